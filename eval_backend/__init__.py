@@ -1,0 +1,1 @@
+"""What runs models: benchmarks, engines and the worker."""

@@ -1,0 +1,1 @@
+"""Engines take batches of chat requests and know no benchmark."""

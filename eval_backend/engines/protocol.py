@@ -1,0 +1,78 @@
+"""What a benchmark may ask of an engine, and what it gets back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
+
+Result = TypeVar("Result")
+
+# Called with the share of one batch that is done, from 0 to 1. It may raise to abandon the batch.
+Progress = Callable[[float], None]
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+# A last assistant message is a prefill: the model continues it.
+Chat = tuple[Message, ...]
+
+
+@dataclass(frozen=True)
+class LabelRequest:
+    """Asks how likely each label is to come next. Labels are bare ("A"); the engine adds a space where one is due."""
+
+    messages: Chat
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LabelScores:
+    """Finite log-probabilities over the whole vocabulary, in the order of the request's labels."""
+
+    logprobs: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One request that has no answer. The rest of its batch is unaffected."""
+
+    kind: Literal["too_long", "error"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Batch(Generic[Result]):
+    """Results in request order. `prompt_tokens` is what plain passes would read, `computed_tokens` what was read."""
+
+    results: Sequence[Result | Failure]
+    prompt_tokens: int
+    computed_tokens: int
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    """Where weights come from: a Hub ID at a commit, or a local folder. An adapter also names its base."""
+
+    name: str
+    revision: str | None = None
+    base: "ModelSource | None" = None
+
+
+class Engine(Protocol):
+    @property
+    def settings(self) -> Mapping[str, str]:
+        """All about this engine that can change a result, and nothing that varies between loads: run IDs hash it."""
+
+    @property
+    def diagnostics(self) -> Mapping[str, str]:
+        """Measurements worth keeping with a run, such as the fast path's error."""
+
+    @property
+    def parameters(self) -> int | None:
+        """The model's size, where the engine can count it."""
+
+    def score_labels(
+        self, requests: Sequence[LabelRequest], progress: Progress | None = None
+    ) -> Batch[LabelScores]: ...

@@ -1,0 +1,1 @@
+"""What people see: statistics, queries, pages, the API and the command line."""

@@ -1,0 +1,1 @@
+"""What is stored: records, model checks, the queue and the store."""
