@@ -1,0 +1,86 @@
+"""Simulated runs whose true scores are known, and the error rates of the statistics on them.
+
+An item is right when a standard normal variable falls below the threshold that gives its family's true score.
+That variable has a part for the cluster and a part for the item, each shared in part by all models.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from leaderboard.stats import Resamples, Tally, resample
+
+CLUSTER_SHARE = 0.4
+SHARED_BY_MODELS = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    name: str
+    items: np.ndarray
+    """Items in each cluster and family."""
+
+
+def nested(name: str, family_sizes: Sequence[int], items: int) -> Shape:
+    return Shape(name, items * np.repeat(np.eye(len(family_sizes), dtype=int), family_sizes, axis=0))
+
+
+def crossed(name: str, n_clusters: int, n_families: int) -> Shape:
+    """Each cluster has one item in each of one to three families, some of which are commoner than others."""
+    rng = np.random.default_rng(0)
+    order = np.argsort(rng.exponential(size=(n_clusters, n_families)) / np.linspace(1, 1.5, n_families), axis=1)
+    asked = rng.choice([1, 2, 3], size=(n_clusters, 1), p=[0.2, 0.4, 0.4])
+    return Shape(name, (np.argsort(order, axis=1) < asked).astype(int))
+
+
+EVENT_LITE = nested("59 + 18 clusters, 4 items each", [59, 18], 4)
+EVENT_TEST = nested("59 + 18 clusters, 288 items each", [59, 18], 288)
+EVENT_OPEN = nested("4 × 24 clusters, 4 items each", [24] * 4, 4)
+PEV = crossed("980 clusters across 7 families", 980, 7)
+PEV_SMALL = crossed("100 clusters across 7 families", 100, 7)
+
+
+def simulate(shape: Shape, scores: Sequence[float], rng: np.random.Generator) -> list[Tally]:
+    """A tally for each true score, on one fresh sample of clusters."""
+    n_clusters, n_families = shape.items.shape
+    truth = np.array(scores)[:, None]
+    family_scores = truth + 0.3 * np.minimum(truth, 1 - truth) * _spread_around_zero(n_families)
+    rows, columns = np.nonzero(shape.items)
+    counts = shape.items[rows, columns]
+
+    clusters = np.sqrt(CLUSTER_SHARE) * _partly_shared(rng, len(scores), n_clusters)
+    room = (ndtri(family_scores)[:, columns] - clusters[:, rows]) / np.sqrt(1 - CLUSTER_SHARE)
+    if counts.max() > 10:
+        # Item noise is slight beside cluster noise here, so it is drawn for each model alone, which is far quicker.
+        right = rng.binomial(counts, ndtr(room))
+    else:
+        items = _partly_shared(rng, len(scores), len(rows), counts.max())
+        right = ((items < room[..., None]) & (np.arange(counts.max()) < counts[:, None])).sum(axis=-1)
+
+    num = np.zeros((len(scores), n_clusters, n_families))
+    num[:, rows, columns] = right
+    return [Tally(each, shape.items) for each in num]
+
+
+def trials(shape: Shape, scores: Sequence[float], n_trials: int, n_resamples: int) -> Iterator[Resamples]:
+    """Resampled simulations. The weights change every 100 trials, so no one draw of them decides a rate."""
+    rng = np.random.default_rng([*shape.items.shape, shape.items.sum(), *(round(1000 * score) for score in scores)])
+    for trial in range(n_trials):
+        yield resample(simulate(shape, scores, rng), n_resamples=n_resamples, seed=trial // 100)
+
+
+def covers(result, truth: float) -> bool:
+    """A missing interval counts as a miss."""
+    return result.low is not None and result.low <= truth <= result.high
+
+
+def _spread_around_zero(n_families: int) -> np.ndarray:
+    steps = np.linspace(-1, 1, n_families)
+    return steps - steps.mean()
+
+
+def _partly_shared(rng: np.random.Generator, n_models: int, *size: int) -> np.ndarray:
+    shared, own = rng.standard_normal(size), rng.standard_normal((n_models, *size))
+    return np.sqrt(SHARED_BY_MODELS) * shared + np.sqrt(1 - SHARED_BY_MODELS) * own
