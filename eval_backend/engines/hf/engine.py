@@ -1,0 +1,119 @@
+"""The engine that runs a model in this process, with transformers."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+
+from eval_backend.engines.hf import hardware
+from eval_backend.engines.hf.architecture import UNLIMITED, context_window
+from eval_backend.engines.hf.labels import LabelEncoder, LabelPath
+from eval_backend.engines.hf.loading import load_checkpoint
+from eval_backend.engines.hf.meter import Meter
+from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads
+from eval_backend.engines.hf.plain_scorer import PlainScorer, count_tokens
+from eval_backend.engines.hf.rendering import ChatRenderer
+from eval_backend.engines.hf.self_check import check_tree
+from eval_backend.engines.hf.tree_scorer import TreeScorer
+from eval_backend.engines.hf.vocabulary import Vocabulary
+from eval_backend.engines.protocol import Batch, Failure, LabelRequest, LabelScores, ModelSource, Progress
+
+# Tokenising a whole batch at once would keep progress silent for seconds.
+REQUESTS_PER_ENCODING = 64
+
+
+class TransformersEngine:
+    def __init__(
+        self, source: ModelSource, *, device: str | None = None, dtype: str = "auto", token: str | None = None
+    ) -> None:
+        self._source = source
+        self._device = hardware.choose_device(device)
+        self._dtype = hardware.choose_dtype(dtype, self._device)
+        with hardware.explaining_lack_of_memory(source.name, self._device):
+            checkpoint = load_checkpoint(source, self._device, self._dtype, token)
+            self._model = checkpoint.model
+            vocabulary = Vocabulary(checkpoint.tokenizer)
+            self._renderer = ChatRenderer(checkpoint.tokenizer, vocabulary)
+            self._verdict = check_tree(self._model, vocabulary)
+        self._encoder = LabelEncoder(self._model, vocabulary, self._renderer)
+        self._window = context_window(self._model.config, checkpoint.tokenizer)
+        step = hardware.tokens_per_step(self._device)
+        self._tree = None if self._verdict.fallback_reason else TreeScorer(self._model, step)
+        # Rows of a batch never attend to each other, so a batch can afford to be larger than a pack.
+        self._plain = PlainScorer(self._model, 2 * step)
+
+    @property
+    def settings(self) -> Mapping[str, str]:
+        libraries = ["torch", "transformers", "tokenizers", *(["peft"] if self._source.base else [])]
+        return {
+            "engine": "transformers",
+            "device": self._device.type,
+            "dtype": hardware.dtype_name(self._dtype),
+            "scoring": "prefix-tree" if self._tree else "plain",
+            "prompt_format": "chat-template" if self._renderer.has_template else "plain-text",
+            "system_message": "merged-into-first-user-turn" if self._renderer.merges_system else "own-turn",
+            "prefill": "encoder-input" if self._model.config.is_encoder_decoder else "assistant-turn",
+            "context_window": "unlimited" if self._window == UNLIMITED else str(self._window),
+            **{library: version(library) for library in libraries},
+        }
+
+    @property
+    def diagnostics(self) -> Mapping[str, str]:
+        if self._tree and self._tree.reach < self._window:
+            return {**self._verdict.diagnostics, "plain_above_tokens": str(self._tree.reach)}
+        return self._verdict.diagnostics
+
+    @property
+    def parameters(self) -> int | None:
+        return self._model.num_parameters()
+
+    def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> Batch[LabelScores]:
+        meter = Meter(self._model, progress)
+        encoded: list[list[LabelPath] | Failure] = []
+        for start in range(0, len(requests), REQUESTS_PER_ENCODING):
+            meter.report(0.0)
+            for paths in self._encoder.encode(requests[start : start + REQUESTS_PER_ENCODING]):
+                encoded.append(paths if isinstance(paths, Failure) else self._refusal(paths) or paths)
+
+        reads: dict[Pass, set[Read]] = defaultdict(set)
+        prompt_tokens = 0
+        for paths in encoded:
+            if not isinstance(paths, Failure):
+                prompt_tokens += count_tokens(path.forward for path in paths)
+                for path in paths:
+                    reads[path.forward].update(path.reads)
+
+        with hardware.explaining_lack_of_memory(self._source.name, self._device):
+            logprobs = self._compute(reads, meter)
+        meter.report(1.0)
+        results = [paths if isinstance(paths, Failure) else self._add_up(paths, logprobs) for paths in encoded]
+        return Batch(results, prompt_tokens, meter.computed_tokens)
+
+    def _refusal(self, paths: Sequence[LabelPath]) -> Failure | None:
+        inputs = {tokens for path in paths for tokens in path.forward if tokens}
+        length = max(map(len, inputs), default=0)
+        if length > self._window:
+            return Failure("too_long", f"The prompt has {length} tokens, and the model's window is {self._window}.")
+        if any(read.position < 0 for path in paths for read in path.reads):
+            return Failure("error", "A label fuses with the whole prompt, leaving no token to score it from.")
+        highest = max([*map(max, inputs), *(read.token for path in paths for read in path.reads)])
+        if highest >= self._model.get_input_embeddings().num_embeddings:
+            return Failure("error", f"The tokenizer gives token {highest}, for which the model has no embedding.")
+        return None
+
+    def _compute(self, reads: Reads, meter: Meter) -> Logprobs:
+        reach = self._tree.reach if self._tree else 0
+        for_tree = {forward: wanted for forward, wanted in reads.items() if len(forward.tokens) <= reach}
+        for_plain = {forward: wanted for forward, wanted in reads.items() if len(forward.tokens) > reach}
+        meter.expect(count_tokens(for_plain))
+        logprobs = self._tree.score(for_tree, meter) if self._tree else {}
+        # A mask does not stop NaN, so one bad prompt spoils its whole pack. Plain passes find out which it was.
+        spoiled = {forward: reads[forward] for forward in logprobs if math.isnan(sum(logprobs[forward].values()))}
+        meter.expect(count_tokens(spoiled))
+        return logprobs | self._plain.score(for_plain | spoiled, meter)
+
+    def _add_up(self, paths: Sequence[LabelPath], logprobs: Logprobs) -> LabelScores | Failure:
+        scores = tuple(sum(logprobs[path.forward][read] for read in path.reads) for path in paths)
+        if all(map(math.isfinite, scores)):
+            return LabelScores(scores)
+        return Failure("error", f"The model gave NaN or infinite scores in {hardware.dtype_name(self._dtype)}.")

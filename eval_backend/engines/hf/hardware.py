@@ -1,0 +1,58 @@
+"""Chooses the device and precision, and recognises a lack of memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from submissions.errors import PrefboardError
+
+DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+def choose_device(name: str | None) -> torch.device:
+    if name is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+    except RuntimeError as error:
+        raise PrefboardError(f"{name!r} is not a device. Use cpu, cuda or cuda:N.") from error
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise PrefboardError(f"This machine has no device {name}. Use cpu, or leave the device unset.")
+    return device
+
+
+def choose_dtype(name: str, device: torch.device) -> torch.dtype:
+    if name == "auto":
+        # Never float16 unasked: Gemma and T5 overflow in it.
+        native_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native_bfloat16 else torch.float32
+    if name not in DTYPES:
+        raise PrefboardError(f"{name!r} is not a dtype. Use auto, {', '.join(DTYPES)}.")
+    return DTYPES[name]
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def tokens_per_step(device: torch.device) -> int:
+    """Enough to fill the device's matrix multiplies. More only adds attention between unrelated branches."""
+    return 512 if device.type == "cpu" else 2048
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # On a CPU, torch raises a bare RuntimeError.
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error)
+
+
+@contextmanager
+def explaining_lack_of_memory(model_name: str, device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError, OSError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise PrefboardError(
+            f"{model_name} ran out of memory on {device.type}. Use a worker with more memory, or a smaller model."
+        ) from error

@@ -1,0 +1,109 @@
+"""Writes a chat as the text that one model expects."""
+
+import re
+from datetime import datetime
+
+from transformers import PreTrainedTokenizerBase
+
+from eval_backend.engines.hf.loading import one_line
+from eval_backend.engines.hf.vocabulary import Vocabulary
+from eval_backend.engines.protocol import Chat, Message
+from submissions.errors import PrefboardError
+
+# Some templates write today's date, which would make each day's prompts differ.
+TEMPLATE_DATE = datetime(2025, 1, 1)
+OPEN_THOUGHT = re.compile(r"([<\[])([\w:]*(?:think|thought|reason)\w*[>\]])\s*\Z", re.IGNORECASE)
+
+SAMPLE_SYSTEM = Message("system", "Sample rule")
+SAMPLE_QUESTION = Message("user", "Sample question")
+SAMPLE_REPLY = Message("assistant", "Sample reply")
+
+
+class ChatRefused(Exception):
+    """The model's template raised on this chat."""
+
+
+class ChatRenderer:
+    """Learns a template's habits from sample chats, once, so that every chat is treated alike."""
+
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, vocabulary: Vocabulary) -> None:
+        self._tokenizer = tokenizer
+        self._vocabulary = vocabulary
+        self.has_template = bool(tokenizer.chat_template)
+        # Templates of image-text models may read content only as a list of typed parts.
+        self._content_in_parts = False
+        if not self._shows_all(SAMPLE_QUESTION):
+            self._content_in_parts = True
+            if not self._shows_all(SAMPLE_QUESTION):
+                raise PrefboardError("The model's chat template cannot write a single user message. Fix the template.")
+        self.merges_system = not self._shows_all(SAMPLE_SYSTEM, SAMPLE_QUESTION)
+        self._reply_lead = self._find_reply_lead()
+
+    def render(self, chat: Chat) -> str:
+        """The text that the model continues, with thinking off. It ends with the prefill, if there is one."""
+        turns = tuple(Message(role, self._vocabulary.defuse(content)) for role, content in chat)
+        prefill = prefill_of(turns)
+        if turns and turns[-1].role == "assistant":
+            turns = turns[:-1]
+        if self.merges_system:
+            turns = _merge_system(turns)
+        return _close_thought(self._write(turns, open_reply=True) + self._reply_lead) + prefill
+
+    def _write(self, turns: Chat, *, open_reply: bool) -> str:
+        if not self.has_template:
+            paragraphs = [f"{role.capitalize()}: {content}" for role, content in turns]
+            return "\n\n".join([*paragraphs, "Assistant:"] if open_reply else paragraphs)
+        messages = [
+            {"role": role, "content": [{"type": "text", "text": content}] if self._content_in_parts else content}
+            for role, content in turns
+        ]
+        try:
+            return self._tokenizer.apply_chat_template(
+                messages,
+                tokenize=False,
+                add_generation_prompt=open_reply,
+                enable_thinking=False,
+                thinking=False,
+                strftime_now=TEMPLATE_DATE.strftime,
+            )
+        except Exception as error:
+            # A template is a program, and can raise anything.
+            raise ChatRefused(f"The chat template refused this chat ({one_line(error)}).") from error
+
+    def _shows_all(self, *turns: Message) -> bool:
+        try:
+            text = self._write(turns, open_reply=True)
+        except ChatRefused:
+            return False
+        return all(turn.content in text for turn in turns)
+
+    def _find_reply_lead(self) -> str:
+        """What the template puts between its generation prompt and a finished reply: a space, or a channel's name."""
+        prompt = self._write((SAMPLE_QUESTION,), open_reply=True)
+        try:
+            answered = self._write((SAMPLE_QUESTION, SAMPLE_REPLY), open_reply=False)
+        except ChatRefused:
+            return ""
+        lead, reply, _ = answered.removeprefix(prompt).partition(SAMPLE_REPLY.content)
+        return lead if reply and answered.startswith(prompt) else ""
+
+
+def prefill_of(chat: Chat) -> str:
+    return chat[-1].content if chat and chat[-1].role == "assistant" else ""
+
+
+def _merge_system(turns: Chat) -> Chat:
+    rules = [content for role, content in turns if role == "system"]
+    if not rules:
+        return turns
+    others = [turn for turn in turns if turn.role != "system"]
+    for index, (role, content) in enumerate(others):
+        if role == "user":
+            others[index] = Message("user", "\n\n".join([*rules, content]))
+            return tuple(others)
+    return (Message("user", "\n\n".join(rules)), *others)
+
+
+def _close_thought(text: str) -> str:
+    opened = OPEN_THOUGHT.search(text[-64:])
+    return f"{text}\n{opened[1]}/{opened[2]}\n\n" if opened else text

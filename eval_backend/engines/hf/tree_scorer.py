@@ -1,0 +1,80 @@
+"""The tuned path: computes each token that prompts share exactly once."""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+from transformers import DynamicCache, PreTrainedModel
+
+from eval_backend.engines.hf.architecture import masked_windows, tree_reach
+from eval_backend.engines.hf.meter import Meter
+from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads, pick_logprobs
+from eval_backend.engines.hf.prefix_tree import Indices, Pack, PrefixTree
+
+
+class TreeScorer:
+    """Takes passes of at most `reach` tokens."""
+
+    def __init__(self, model: PreTrainedModel, pack_size: int) -> None:
+        self._model = model
+        self._pack_size = pack_size
+        self._windows = masked_windows(model.config)
+        self.reach = tree_reach(model.config)
+
+    @torch.inference_mode()
+    def score(self, reads: Reads, meter: Meter) -> Logprobs:
+        tree = PrefixTree(forward.tokens for forward in reads)
+        meter.expect(len(tree))
+        reads_at: dict[int, list[tuple[Pass, Read]]] = defaultdict(list)
+        for forward, wanted in reads.items():
+            for read in wanted:
+                reads_at[int(tree.paths[forward.tokens][read.position])].append((forward, read))
+
+        logprobs: Logprobs = {forward: {} for forward in reads}
+        # Built without the model's config, every layer keeps all its keys, and windows are left to the mask.
+        cache = DynamicCache()
+        cached = np.empty(0, dtype=np.int64)
+        # Some models (GPT-Neo) measure their window in cache slots, so slots stay within the reach too.
+        for pack in tree.packs(self._pack_size, max_slots=self.reach):
+            if len(pack.ancestors) < len(cached):
+                _keep_slots(cache, self._tensor(np.searchsorted(cached, pack.ancestors)))
+            cached = pack.slots
+            read_nodes = [node for node in pack.nodes.tolist() if node in reads_at]
+            with meter.step(len(pack.nodes)):
+                logits = self._forward(tree, pack, cache, read_nodes)
+            found = [(row, *entry) for row, node in enumerate(read_nodes) for entry in reads_at[node]]
+            values = pick_logprobs(logits, [row for row, _, _ in found], [read.token for _, _, read in found])
+            for (_, forward, read), value in zip(found, values, strict=True):
+                logprobs[forward][read] = value
+        return logprobs
+
+    def _forward(self, tree: PrefixTree, pack: Pack, cache: DynamicCache, read_nodes: list[int]) -> torch.Tensor:
+        masks = {kind: self._mask(tree, pack, window) for kind, window in self._windows.items()}
+        output = self._model(
+            input_ids=self._tensor(tree.tokens[pack.nodes])[None],
+            position_ids=self._tensor(tree.positions[pack.nodes])[None],
+            attention_mask=masks if len(masks) > 1 else next(iter(masks.values())),
+            cache=cache,
+            use_cache=True,
+            logits_to_keep=self._tensor(np.array(read_nodes, dtype=np.int64) - pack.nodes[0]),
+        )
+        if output.logits.shape[1] != len(read_nodes):
+            raise ValueError("the model ignores logits_to_keep")
+        return output.logits[0]
+
+    def _mask(self, tree: PrefixTree, pack: Pack, window: int | None) -> torch.Tensor:
+        # Additive, because eager attention would add a boolean mask as ones and zeros.
+        hidden = torch.from_numpy(~tree.visibility(pack, window)).to(self._model.device)
+        mask = torch.zeros_like(hidden, dtype=self._model.dtype)
+        return mask.masked_fill_(hidden, torch.finfo(mask.dtype).min)[None, None]
+
+    def _tensor(self, values: Indices) -> torch.Tensor:
+        return torch.from_numpy(values).to(self._model.device)
+
+
+def _keep_slots(cache: DynamicCache, slots: torch.Tensor) -> None:
+    for layer in cache.layers:
+        # A layer that borrows another's keys stores none.
+        if layer.is_initialized:
+            layer.keys = layer.keys.index_select(-2, slots)
+            layer.values = layer.values.index_select(-2, slots)
