@@ -1,14 +1,13 @@
 """Resample every run once, with shared weights, so that any pair is a subtraction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from leaderboard.stats.results import Flags, Floats
 from leaderboard.stats.tally import Tally
-from leaderboard.stats.weights import WEIGHT_CACHE, Sampler, Weights
+from leaderboard.stats.weights import BLOCK_RESAMPLES, WEIGHT_CACHE, Sampler, Weights
 
 PLAIN_FROM_CLUSTERS = 100
 
@@ -51,11 +50,14 @@ def draw_bootstrap(tallies: Sequence[Tally], n_resamples: int, seed: int, force_
     sums = np.zeros((len(tallies), n_resamples))
     n_families = np.zeros((len(tallies), n_resamples))
     for position, (rows, columns) in enumerate(strata):
-        cells = np.ix_(rows, columns)
         sampler = Sampler(int(rows.sum()), n_resamples, seed, None if plain else position)
-        num = np.stack([tally.num[cells] for tally in tallies], axis=-1)
-        den = np.stack([tally.den[cells] for tally in tallies], axis=-1)
-        _add_family_scores(num, den, WEIGHT_CACHE.blocks(sampler), sums, n_families)
+        tables = [_FamilyTable(tallies, rows, family) for family in columns]
+        for block, weights in enumerate(WEIGHT_CACHE.blocks(sampler)):
+            span = slice(block * BLOCK_RESAMPLES, (block + 1) * BLOCK_RESAMPLES)
+            for table in tables:
+                scores, drawn = table.scores(weights)
+                sums[:, span] += scores
+                n_families[:, span] += drawn
 
     # A resample can miss all of a run's clusters only when the run has very few; it then keeps the observed score.
     draws = np.repeat([[tally.score] for tally in tallies], n_resamples, axis=1)
@@ -68,29 +70,25 @@ def draw_bootstrap(tallies: Sequence[Tally], n_resamples: int, seed: int, force_
 
 
 def _rows_drawn(tally: Tally, plain: bool) -> Flags:
-    return tally.drawn_with if plain and tally.drawn_with is not None else tally.occupied.any(axis=1)
+    return tally.drawn_with if plain and tally.drawn_with is not None else tally.used_clusters
 
 
-def _add_family_scores(num: Floats, den: Floats, blocks: Iterator[Weights], sums: Floats, n_families: Floats) -> None:
-    """Add each resample's family scores to `sums`, and count them. `num` and `den` are (clusters, families, runs)."""
-    if (den == den[:, :, :1]).all():
-        den = den[:, :, :1]
-    n_clusters, width, n_runs = num.shape
-    table = _narrowest_exact(np.hstack([num.reshape(n_clusters, -1), den.reshape(n_clusters, -1)]).T)
-    start = 0
-    for weights in blocks:
-        rows = len(weights)
-        totals = (table @ weights.astype(table.dtype).T).astype(np.float64)
-        tops = totals[: width * n_runs].reshape(width, n_runs, rows)
-        bottoms = totals[width * n_runs :].reshape(width, -1, rows)
-        drawn = bottoms > 0
-        sums[:, start : start + rows] += (tops / np.where(drawn, bottoms, 1)).sum(axis=0)
-        n_families[:, start : start + rows] += drawn.sum(axis=0)
-        start += rows
+class _FamilyTable:
+    """Every run's sums for one family, over just the clusters that hold it."""
 
+    def __init__(self, tallies: Sequence[Tally], rows: Flags, family: int) -> None:
+        num = np.array([tally.num[rows, family] for tally in tallies])
+        den = np.array([tally.den[rows, family] for tally in tallies])
+        self._n_runs = len(tallies)
+        self._clusters = np.flatnonzero(den.any(axis=0))
+        table = np.vstack([num, den[:1] if (den == den[0]).all() else den])[:, self._clusters]
+        # Single precision is twice as quick, and exact for sums of halves below 2**23.
+        exact = (2 * table == np.rint(2 * table)).all() and np.abs(table).max() * rows.sum() < 2**23
+        self._table = table.astype(np.float32 if exact else np.float64)
 
-def _narrowest_exact(table: Floats) -> NDArray[np.floating]:
-    """Single precision is twice as quick, and exact for sums of halves below 2**23."""
-    halves = 2 * table
-    exact = (halves == np.rint(halves)).all() and np.abs(table).max() * table.shape[1] < 2**23
-    return table.astype(np.float32) if exact else table
+    def scores(self, weights: Weights) -> tuple[Floats, Flags]:
+        """Each run's score in each resample (0 if none of its items were drawn), and whether any were."""
+        totals = self._table @ weights[self._clusters].astype(self._table.dtype)
+        num, den = totals[: self._n_runs], totals[self._n_runs :]
+        drawn = den > 0
+        return num / np.where(drawn, den, 1).astype(np.float64), drawn

@@ -32,7 +32,7 @@ class Correction:
 
     @property
     def critical_t(self) -> Floats:
-        return stdtrit(self.degrees, 1 - ALPHA / 2)
+        return np.asarray(stdtrit(self.degrees, 1 - ALPHA / 2), dtype=np.float64)
 
 
 def correct(variances: Floats, clusters: Floats, n_clusters: int, n_resamples: int) -> Correction:

@@ -5,7 +5,7 @@ import numpy as np
 from leaderboard.stats.bootstrap import Bootstrap
 from leaderboard.stats.correction import TOO_FEW_CLUSTERS, correct
 from leaderboard.stats.exact import sign_flip_tails
-from leaderboard.stats.percentile import Distribution, Tails, agree_with, gap
+from leaderboard.stats.percentile import VERY_NEAR_EDGE, Distribution, Tails, agree_with, gap
 from leaderboard.stats.results import Difference, Floats
 from leaderboard.stats.tally import Tally
 
@@ -13,7 +13,8 @@ FEW_DIFFERING_CLUSTERS = 10
 
 SAME_SCORES = "The two score the same in every cluster, so there is no difference to put an interval on."
 CONSTANT_GAP = "The gap does not vary between clusters, so resampling cannot measure its uncertainty."
-FEW_DIFFERENCES = "The two differ in only {} of {} clusters, so the interval may be too narrow."
+FEW_DIFFERENCES = "The two differ in only {} of {} clusters, so the interval may be too narrow and p too small."
+BOTH_NEAR_EDGE = "Both scores are so near 0% or 100% that a few clusters decide the interval, which may be too narrow."
 
 
 def paired_distribution(bootstrap: Bootstrap, first: int, second: int) -> Distribution:
@@ -33,7 +34,7 @@ def cluster_gaps(a: Tally, b: Tally) -> Floats:
 
 def difference(bootstrap: Bootstrap, first: int, second: int) -> Difference:
     a, b = bootstrap.tallies[first], bootstrap.tallies[second]
-    n_clusters = int((a.occupied | b.occupied).any(axis=1).sum())
+    n_clusters = int((a.used_clusters | b.used_clusters).sum())
     n_differing = int(((a.num != b.num) | (a.den != b.den)).any(axis=1).sum())
     distribution = paired_distribution(bootstrap, first, second)
     delta = distribution.observed
@@ -52,6 +53,8 @@ def difference(bootstrap: Bootstrap, first: int, second: int) -> Difference:
         tails = tails.at_least(Tails(0.5**n_differing, 0.5**n_differing))
     if warning is None and n_differing < FEW_DIFFERING_CLUSTERS:
         warning = FEW_DIFFERENCES.format(n_differing, n_clusters)
+    if warning is None and not bootstrap.plain and a.is_near_edge(VERY_NEAR_EDGE) and b.is_near_edge(VERY_NEAR_EDGE):
+        warning = BOTH_NEAR_EDGE
     low, high = agree_with(tails, *interval)
     method = f"paired {bootstrap.method}"
     return Difference(delta, low, high, distribution.se, tails.two_sided, tails.above, n_clusters, method, warning)

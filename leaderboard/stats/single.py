@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from leaderboard.stats.binomial import Binomial
 from leaderboard.stats.bootstrap import Bootstrap
 from leaderboard.stats.correction import TOO_FEW_CLUSTERS, correct
-from leaderboard.stats.percentile import Distribution, Tails, agree_with, gap
+from leaderboard.stats.percentile import VERY_NEAR_EDGE, Distribution, Tails, agree_with, gap
 from leaderboard.stats.results import NO_INTERVAL, Difference, Estimate
 from leaderboard.stats.tally import Tally
 
@@ -62,13 +62,12 @@ def _weigh(bootstrap: Bootstrap, run: int) -> _Evidence:
     if tally.is_proportion and not distribution.too_few:
         binomial = Binomial.from_variance(tally, distribution)
         rarer = min(binomial.successes, binomial.failures)
-        near_edge = min(score, 1 - score) < NEAR_EDGE
-        if rarer < (FEW_OUTCOMES_NEAR_EDGE if near_edge else FEW_OUTCOMES):
+        if rarer < (FEW_OUTCOMES_NEAR_EDGE if tally.is_near_edge(NEAR_EDGE) else FEW_OUTCOMES):
             wide_low, wide_high = binomial.interval()
             low, high = min(low, wide_low), max(high, wide_high)
             method += ", widened to Korn-Graubard limits"
             sources = (distribution, binomial)
-        if near_edge and rarer < FEW_OUTCOMES:
+        if tally.is_near_edge(VERY_NEAR_EDGE) and (rarer < FEW_OUTCOMES or not bootstrap.plain):
             warning = RARE_OUTCOMES.format(f"{round(score):.0%}")
     return _Evidence(Estimate(score, low, high, distribution.se, n_clusters, method, warning), sources)
 

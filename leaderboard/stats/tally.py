@@ -30,12 +30,16 @@ class Tally:
 
     def family(self, index: int) -> "Tally":
         """The tally of one family."""
-        whole = self.occupied.any(axis=1) if self.drawn_with is None else self.drawn_with
+        whole = self.used_clusters if self.drawn_with is None else self.drawn_with
         return Tally(self.num[:, [index]], self.den[:, [index]], whole)
 
     @cached_property
     def occupied(self) -> Flags:
         return self.den > 0
+
+    @property
+    def used_clusters(self) -> Flags:
+        return self.den.sum(axis=1) > 0
 
     @property
     def is_empty(self) -> bool:
@@ -44,6 +48,10 @@ class Tally:
     @property
     def is_proportion(self) -> bool:
         return bool(((self.num >= 0) & (self.num <= self.den)).all())
+
+    def is_near_edge(self, distance: float) -> bool:
+        """Whether the score is a proportion that lies within this distance of 0 or 1."""
+        return min(self.score, 1 - self.score) < distance and self.is_proportion
 
     @cached_property
     def score(self) -> float:

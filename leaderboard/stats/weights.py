@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Weights = NDArray[np.uint8]
 
 CACHE_BYTES = 128 * 2**20
-BLOCK_ROWS = 500
+BLOCK_RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,17 @@ class Sampler:
     """`None` is Pev-Bench's sampler. A number picks an independent stream of a quicker one with the same law."""
 
     def blocks(self) -> Iterator[Weights]:
-        """The weights, a block of resamples at a time."""
+        """The weights, in blocks of shape (clusters, resamples)."""
         rng = np.random.default_rng(self.seed if self.stratum is None else [self.seed, self.stratum + 1])
         size = self.n_clusters
-        for start in range(0, self.n_resamples, BLOCK_ROWS):
-            rows = min(BLOCK_ROWS, self.n_resamples - start)
+        for start in range(0, self.n_resamples, BLOCK_RESAMPLES):
+            rows = min(BLOCK_RESAMPLES, self.n_resamples - start)
             if self.stratum is None:
                 counts = rng.multinomial(size, np.full(size, 1 / size), size=rows)
             else:
                 picks = rng.integers(size, size=(rows, size)) + size * np.arange(rows)[:, None]
                 counts = np.bincount(picks.ravel(), minlength=rows * size).reshape(rows, size)
-            yield counts.astype(np.uint8)
+            yield np.ascontiguousarray(counts.astype(np.uint8).T)
 
     @property
     def n_bytes(self) -> int:

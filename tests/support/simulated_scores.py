@@ -18,28 +18,28 @@ SHARED_BY_MODELS = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    name: str
     items: np.ndarray
     """Items in each cluster and family."""
 
 
-def nested(name: str, family_sizes: Sequence[int], items: int) -> Shape:
-    return Shape(name, items * np.repeat(np.eye(len(family_sizes), dtype=int), family_sizes, axis=0))
+def nested(family_sizes: Sequence[int], items: int) -> Shape:
+    return Shape(items * np.repeat(np.eye(len(family_sizes), dtype=int), family_sizes, axis=0))
 
 
-def crossed(name: str, n_clusters: int, n_families: int) -> Shape:
+def crossed(n_clusters: int, n_families: int) -> Shape:
     """Each cluster has one item in each of one to three families, some of which are commoner than others."""
     rng = np.random.default_rng(0)
     order = np.argsort(rng.exponential(size=(n_clusters, n_families)) / np.linspace(1, 1.5, n_families), axis=1)
     asked = rng.choice([1, 2, 3], size=(n_clusters, 1), p=[0.2, 0.4, 0.4])
-    return Shape(name, (np.argsort(order, axis=1) < asked).astype(int))
+    return Shape((np.argsort(order, axis=1) < asked).astype(int))
 
 
-EVENT_LITE = nested("59 + 18 clusters, 4 items each", [59, 18], 4)
-EVENT_TEST = nested("59 + 18 clusters, 288 items each", [59, 18], 288)
-EVENT_OPEN = nested("4 × 24 clusters, 4 items each", [24] * 4, 4)
-PEV = crossed("980 clusters across 7 families", 980, 7)
-PEV_SMALL = crossed("100 clusters across 7 families", 100, 7)
+EVENT_LITE = nested([59, 18], 4)
+EVENT_TEST = nested([59, 18], 288)
+EVENT_OPEN = nested([24] * 4, 4)
+PEV = crossed(980, 7)
+PEV_SMALL = crossed(100, 7)
+ONE_FAMILY = nested([18], 4)
 
 
 def simulate(shape: Shape, scores: Sequence[float], rng: np.random.Generator) -> list[Tally]:
