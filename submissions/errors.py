@@ -1,5 +1,19 @@
 """The one error type that users see."""
 
+from collections.abc import Iterable
+
 
 class PrefboardError(Exception):
     """A failure whose message names the cause and the cure. It is shown as it is, with no traceback."""
+
+
+def pick_name(given: str, known: Iterable[str], complaint: str) -> str:
+    """The known name that `given` spells, in any letter case, or an error that lists them."""
+    names = list(known)
+    if given in names:
+        return given
+    for name in names:
+        if name.casefold() == given.strip().casefold():
+            return name
+    choices = f"Choose from: {', '.join(names)}." if names else "There are none."
+    raise PrefboardError(f"{complaint} '{given[:80]}'. {choices}")

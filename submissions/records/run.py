@@ -1,0 +1,87 @@
+"""A run: one model at one commit on one suite, split and mode."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from submissions.hashing import digest
+from submissions.records.base import Record, now
+from submissions.records.suite import suite_key
+
+Kind = Literal["model", "imported", "reported", "baseline", "human"]
+
+
+class Manifest(Record):
+    """All that can change a result, and nothing else."""
+
+    kind: Kind
+    model: str
+    revision: str | None = None
+    base_model: str | None = None
+    base_revision: str | None = None
+    suite: str
+    suite_hash: str
+    split: str
+    mode: str
+    prompt_hash: str | None = None
+    decoding: dict[str, str] = {}
+    engine: dict[str, str] = {}
+    files: dict[str, str] = {}
+
+    @property
+    def suite_key(self) -> str:
+        return suite_key(self.suite, self.suite_hash)
+
+    def new_run_id(self) -> str:
+        # Without defaults, so that a field added later leaves the IDs of unchanged work alone.
+        return digest([self.model_dump(mode="json", exclude_defaults=True)])[:16]
+
+
+class Flag(Record):
+    """Something that a reader must know before citing the score."""
+
+    code: str
+    label: str
+    reason: str
+    unranked: bool = False
+
+
+class Summary(Record):
+    score: float | None
+    answered_score: float | None
+    families: dict[str, float | None]
+    metrics: dict[str, float | None]
+    outcomes: dict[str, int]
+    n_items: int
+    n_headline: int
+    flags: list[Flag] = []
+
+
+class Usage(Record):
+    prompt_tokens: int = 0
+    computed_tokens: int = 0
+    seconds: float = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value + getattr(other, name) for name, value in self})
+
+
+class Provenance(Record):
+    """What is known of a run's subject that cannot change its result."""
+
+    description: str | None = None
+    parameters: int | None = None
+    licence: str | None = None
+    trained_on: list[str] = []
+    request: str | None = None
+    diagnostics: dict[str, str] = {}
+
+
+class Run(Record):
+    id: str
+    created_at: datetime = Field(default_factory=now)
+    manifest: Manifest
+    provenance: Provenance
+    summary: Summary
+    usage: Usage

@@ -1,0 +1,122 @@
+"""A suite's card: all that the board knows about a benchmark."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from submissions.errors import pick_name
+from submissions.records.base import Record, now
+
+# Picks items: for each facet named, the values allowed. `family` counts as a facet. Empty picks all.
+Where = dict[str, list[str]]
+
+LITE = "lite"
+TEST = "test"
+
+
+class Facet(Record):
+    name: str
+    label: str
+    values: list[str]
+    ordered: bool = False
+
+
+class Metric(Record):
+    """With `where`, the family-macro score of those items. Without, the benchmark computes it at publication."""
+
+    name: str
+    label: str
+    description: str
+    where: Where | None = None
+    pinned: bool = False  # stands beside the headline in every table and export
+    shown: bool = True  # among the leaderboard's default columns
+
+
+class Headline(Record):
+    label: str
+    description: str
+    where: Where
+
+
+class Contrast(Record):
+    """A paired difference inside one run, between two metrics that have a `where`."""
+
+    first: str
+    second: str
+    question: str
+
+
+class Split(Record):
+    name: str
+    description: str
+    n_items: int
+    n_clusters: int
+
+
+class Mode(Record):
+    name: str
+    description: str
+
+
+class About(Record):
+    title: str
+    measures: str
+    method: list[str]
+    limits: list[str]
+    licence: str
+    citation: str
+    example_item: str  # the ID of an item in the first split
+
+
+class SuiteCard(Record):
+    name: str
+    benchmark: str
+    hash: str
+    official: bool
+    source: str
+    recipe: str | None = None  # of a generated suite: tells whether it is current without generating it
+    added_at: datetime = Field(default_factory=now)
+
+    about: About
+    notes: list[str] = []  # shown with every table and export
+    families: list[str]
+    facets: list[Facet]
+    twin_facet: str | None = None  # an item's twins differ from it in this facet alone
+    cluster_unit: str
+    headline: Headline
+    chance: float
+    metrics: list[Metric]
+    contrasts: list[Contrast] = []
+    splits: list[Split]  # in the order that a worker runs them
+    modes: list[Mode]
+    default_mode: str
+
+    @property
+    def key(self) -> str:
+        return suite_key(self.name, self.hash)
+
+    @property
+    def split_names(self) -> list[str]:
+        return [split.name for split in self.splits]
+
+    @property
+    def mode_names(self) -> list[str]:
+        return [mode.name for mode in self.modes]
+
+    @property
+    def all_facets(self) -> list[Facet]:
+        return [Facet(name="family", label="Family", values=self.families), *self.facets]
+
+    def split(self, name: str) -> Split:
+        return self.splits[self.split_names.index(pick_name(name, self.split_names, f"{self.name} has no split"))]
+
+    def mode(self, name: str | None) -> str:
+        return pick_name(name or self.default_mode, self.mode_names, f"{self.name} has no mode")
+
+    def metric(self, name: str) -> Metric:
+        return next(metric for metric in self.metrics if metric.name == name)
+
+
+def suite_key(name: str, suite_hash: str) -> str:
+    """Names one version of a suite."""
+    return f"{name}@{suite_hash[:12]}"

@@ -1,0 +1,76 @@
+"""Settings, from flags, then `PREFBOARD_*` variables, then `prefboard.toml` in the working folder."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
+
+from submissions.errors import PrefboardError
+
+SETTINGS_FILE = Path("prefboard.toml")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PREFBOARD_", env_ignore_empty=True, extra="forbid", frozen=True)
+
+    store: str = "prefboard-store"
+    host: str = "127.0.0.1"
+    port: int = Field(default=7860, ge=1, le=65535)
+    public_url: str | None = None
+    fetch_official: bool = True
+    hub_timeout_seconds: float = Field(default=15, gt=0)
+
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    lease_seconds: float = Field(default=60, gt=0)
+    max_attempts: int = Field(default=3, ge=1)
+    shard_items: int = Field(default=288, ge=1)
+    cpu_run_minutes: float = Field(default=30, gt=0)
+
+    cpu_max_billions: float = Field(default=2, gt=0)
+    gpu_max_billions: float = Field(default=80, gt=0)
+    max_data_megabytes: float = Field(default=1000, gt=0)
+    max_json_depth: int = Field(default=64, ge=1)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_settings_file())
+
+    @property
+    def board_url(self) -> str:
+        return (self.public_url or f"http://{self.host}:{self.port}").rstrip("/")
+
+    def max_parameters(self, device: str) -> float:
+        return 1e9 * (self.cpu_max_billions if device == "cpu" else self.gpu_max_billions)
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags that are None are left to the environment and the file."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"].lower()
+        raise PrefboardError(
+            f"Setting '{name}': {problem}. Correct the flag, PREFBOARD_{name.upper()} or {SETTINGS_FILE}."
+        ) from None
+
+
+def _read_settings_file() -> dict[str, Any]:
+    if not SETTINGS_FILE.is_file():
+        return {}
+    try:
+        values = tomllib.loads(SETTINGS_FILE.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise PrefboardError(f"{SETTINGS_FILE} is not valid UTF-8 TOML: {error}.") from None
+    return {name.lower(): value for name, value in values.items()}

@@ -1,0 +1,71 @@
+"""The suites in a store: their cards, their items, and the chats made from them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from submissions.errors import pick_name
+from submissions.records.suite import SuiteCard
+from submissions.split_index import SplitIndex
+from submissions.store import Store, write_record
+from submissions.tables import TEXT_GROUP_ROWS, Item, item_from, items_table, write_chats, write_table
+
+CARD = "card.json"
+
+
+class Suites:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def named(self) -> dict[str, SuiteCard]:
+        """Every suite. The newest version goes by the bare name, and older ones by `name@hash`."""
+        cards = self.store.read_all((self.store.root / "suites").glob(f"*/{CARD}"), SuiteCard)
+        named: dict[str, SuiteCard] = {}
+        for card in sorted(cards, key=lambda card: card.added_at, reverse=True):
+            named[card.key if card.name in named else card.name] = card
+        return dict(sorted(named.items()))
+
+    def current(self) -> list[SuiteCard]:
+        return [card for name, card in self.named().items() if name == card.name]
+
+    def get(self, name: str) -> SuiteCard:
+        named = self.named()
+        by_key = {card.key: card for card in named.values()}
+        return by_key.get(name) or named[pick_name(name, named, "There is no suite")]
+
+    def add(self, card: SuiteCard, splits: Mapping[str, Sequence[Item]]) -> None:
+        """Items never change under a hash, but a card's wording may."""
+        folder = self._folder(card)
+        if folder.is_dir():
+            self.store.write(folder / CARD, card)
+            return
+        with self.store.new_folder(folder) as draft:
+            write_record(draft / CARD, card)
+            for split, items in splits.items():
+                write_table(draft / self.items_path(card, split).name, items_table(items), TEXT_GROUP_ROWS)
+
+    def items(self, card: SuiteCard, split: str) -> list[Item]:
+        with pq.ParquetFile(self.items_path(card, split)) as file:
+            return [item_from(record) for batch in file.iter_batches(4096) for record in batch.to_pylist()]
+
+    def index(self, card: SuiteCard, split: str) -> SplitIndex:
+        return SplitIndex(card, pq.read_table(self.items_path(card, split), columns=SplitIndex.columns(card)))
+
+    def items_path(self, card: SuiteCard, split: str) -> Path:
+        return self._folder(card) / f"{split}.parquet"
+
+    def chats_path(self, card: SuiteCard, prompt_hash: str) -> Path:
+        return self._folder(card) / "chats" / f"{prompt_hash[:16]}.parquet"
+
+    def add_chats(
+        self, card: SuiteCard, prompt_hash: str, chats: Iterable[tuple[str, Sequence[tuple[str, str]]]]
+    ) -> None:
+        """Keeps what was sent, once for all the runs that share it, so that it outlives a change of wording."""
+        path = self.chats_path(card, prompt_hash)
+        if not path.exists():
+            with self.store.new_file(path) as draft:
+                write_chats(draft, chats)
+
+    def _folder(self, card: SuiteCard) -> Path:
+        return self.store.root / "suites" / card.key
