@@ -26,8 +26,8 @@ def known_model_types() -> frozenset[str]:
     return frozenset(json.loads(files("submissions").joinpath("model_types.json").read_text()))
 
 
-def check_model(model_id: str, revision: str | None, timeout: float) -> PinnedModel:
-    info = _look_up(model_id, revision, timeout)
+def check_model(model_id: str, revision: str | None, timeout: float, allow_private: bool = False) -> PinnedModel:
+    info = _look_up(model_id, revision, timeout, allow_private)
     if ADAPTER_CONFIG not in _file_names(info) or _file_names(info) & set(WEIGHTS):
         return _check_full_model(info, timeout)
 
@@ -38,7 +38,7 @@ def check_model(model_id: str, revision: str | None, timeout: float) -> PinnedMo
         raise PrefboardError(f"{info.id} is an adapter but not a LoRA. Merge it into its base and submit the result.")
     try:
         base_id = parse_model_id(str(config.get("base_model_name_or_path") or ""), config.get("revision"))
-        base = _check_full_model(_look_up(*base_id, timeout), timeout)
+        base = _check_full_model(_look_up(*base_id, timeout, allow_private), timeout)
     except PrefboardError as error:
         raise PrefboardError(f"{info.id} is an adapter, and its base model could not be used: {error}") from None
     return _pinned(info, base.parameters, base)
@@ -65,14 +65,14 @@ def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
     return _pinned(info, _count_parameters(info))
 
 
-def _look_up(model_id: str, revision: str | None, timeout: float) -> ModelInfo:
+def _look_up(model_id: str, revision: str | None, timeout: float, allow_private: bool) -> ModelInfo:
     api = HfApi()
     with _hub_errors(model_id, revision):
         info = api.model_info(model_id, revision=revision, timeout=timeout, files_metadata=True)
         if info.gated:
             api.auth_check(info.id)
     # The operator's token may see a private model, which a visitor must not learn.
-    if info.private or not info.sha:
+    if (info.private and not allow_private) or not info.sha:
         raise _not_found(model_id)
     if info.disabled:
         raise _disabled(model_id)

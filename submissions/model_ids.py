@@ -28,7 +28,7 @@ def parse_model_id(text: str, revision: str | None = None) -> ModelId:
         parts = re.split(r"[?#]", pasted[url.end() :])[0].strip("/").split("/")
     elif "://" in pasted:
         raise _malformed(pasted, "is not on huggingface.co")
-    elif re.match(r"[/\\.~]|[A-Za-z]:[/\\]", pasted):
+    elif looks_like_path(pasted):
         raise _malformed(pasted, "is a local path, and only Hub models can be submitted")
     else:
         parts = pasted.rstrip("/").split("/")
@@ -45,6 +45,10 @@ def parse_model_id(text: str, revision: str | None = None) -> ModelId:
     if chosen and (not _REVISION.fullmatch(chosen) or ".." in chosen):
         raise PrefboardError(f"'{chosen[:80]}' is not a valid revision. Give a branch, a tag or a commit hash.")
     return ModelId("/".join(parts), chosen)
+
+
+def looks_like_path(text: str) -> bool:
+    return re.match(r"[/\\.~]|[A-Za-z]:[/\\]", text) is not None
 
 
 def _revision_in(page: list[str]) -> str | None:

@@ -66,17 +66,15 @@ class Queue:
             self._write(request)
         return request
 
+    def claimable(self, worker: WorkerInfo) -> list[Request]:
+        """Pending requests that fit the worker, oldest first. Then, for a GPU, those with runs that were left out."""
+        fitting = [request for request in self.all() if (request.model.parameters or 0) <= worker.max_parameters]
+        unfinished = [r for r in fitting if r.status == "finished" and any(t.state == "left_out" for t in r.tasks)]
+        return [r for r in fitting if r.status == "pending"] + (unfinished if worker.device != "cpu" else [])
+
     def claim(self, worker: WorkerInfo) -> Request | None:
-        """Leases the oldest request that fits. With none, a GPU worker takes up runs that CPU workers left out."""
         with self.store.lock("queue"):
-            fitting = [r for r in self.all() if (r.model.parameters or 0) <= worker.max_parameters]
-            candidates = [request for request in fitting if request.status == "pending"]
-            if worker.device != "cpu":
-                candidates += [
-                    request
-                    for request in fitting
-                    if request.status == "finished" and any(task.state == "left_out" for task in request.tasks)
-                ]
+            candidates = self.claimable(worker)
             if not candidates:
                 return None
             request = self.get(candidates[0].id)
@@ -109,7 +107,9 @@ class Queue:
             request.stop(status, reason)
 
     def announce(self, worker: WorkerInfo) -> None:
-        self.store.write(self.store.root / "workers" / f"{worker.id}.json", worker.model_copy(update={"seen_at": now()}))
+        self.store.write(
+            self.store.root / "workers" / f"{worker.id}.json", worker.model_copy(update={"seen_at": now()})
+        )
 
     def workers(self) -> list[WorkerInfo]:
         """Most recently seen first."""

@@ -1,0 +1,70 @@
+"""Rows, metrics and flags for any benchmark whose items are a choice among options."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from eval_backend.engines.protocol import Failure, LabelScores
+from submissions.records.run import Flag
+from submissions.tables import Item, Outcome, Row
+
+MIN_LABEL_MASS = 0.5
+ONE_POSITION_SHARE = 0.9
+
+
+def picked_row(item: Item, answer: str, scored: bool = True, **details: Any) -> Row:
+    return _row(item, "correct" if answer == item.gold else "wrong", scored, answer=answer, **details)
+
+
+def unanswered_row(item: Item, outcome: Outcome, scored: bool = True, **details: Any) -> Row:
+    return _row(item, outcome, scored, **details)
+
+
+def probe_row(item: Item, result: LabelScores | Failure, scored: bool = True) -> Row:
+    """Picks the likeliest label, and the first on a tie."""
+    if isinstance(result, Failure):
+        return unanswered_row(item, result.kind, scored, note=result.reason)
+    top = max(result.logprobs)
+    weights = [math.exp(logprob - top) for logprob in result.logprobs]
+    probs = [weight / sum(weights) for weight in weights]
+    answer = item.options[result.logprobs.index(top)]
+    return picked_row(item, answer, scored, confidence=max(probs), probs=probs, logprobs=result.logprobs)
+
+
+def _row(item: Item, outcome: Outcome, scored: bool, **details: Any) -> Row:
+    if not scored:
+        return Row(item.id, "unscored", 0.0, 0.0, **details)
+    return Row(item.id, outcome, float(outcome == "correct"), 1.0, **details)
+
+
+def median_label_mass(rows: pa.Table) -> float | None:
+    masses = [sum(map(math.exp, logprobs)) for logprobs in rows["logprobs"].drop_null().to_pylist()]
+    return float(np.median(masses)) if masses else None
+
+
+def position_shares(items: Sequence[Item], answers: Sequence[str | None]) -> dict[int, float]:
+    """How the picks divide over the displayed positions, counted from 0."""
+    counts = Counter(item.options.index(a) for item, a in zip(items, answers, strict=True) if a in item.options)
+    return {position: count / counts.total() for position, count in counts.items()}
+
+
+def choice_flags(label_mass: float | None, shares: dict[int, float]) -> list[Flag]:
+    flags = []
+    if label_mass is not None and label_mass < MIN_LABEL_MASS:
+        reason = (
+            f"The answer labels get a median {label_mass:.1%} of the model's next-token probability, under the "
+            f"{MIN_LABEL_MASS:.0%} needed. It was about to say something else, so this probe measured nothing."
+        )
+        flags.append(Flag(code="low_label_mass", label="low label mass", reason=reason, unranked=True))
+    for position, share in shares.items():
+        if share >= ONE_POSITION_SHARE:
+            reason = (
+                f"It picks the option in position {position + 1} on {share:.1%} of items, whatever that option is. "
+                "Such a habit scores chance, so this score is no sign of skill."
+            )
+            flags.append(Flag(code="position_bias", label="picks one position", reason=reason))
+    return flags

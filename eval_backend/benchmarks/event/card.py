@@ -1,0 +1,165 @@
+"""How an event suite describes itself to the board."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from eval_backend.benchmarks.event.items import REFERENCE_CELL
+from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5
+from eval_backend.benchmarks.protocol import Splits, describe_split
+from submissions.records.suite import LITE, TEST, About, Contrast, Facet, Headline, Metric, Mode, SuiteCard, Where
+from submissions.tables import Item
+
+CITATION = 'Zarreen Reza, "Why Personalized LLM Agents Fail at Implicit Preference Updates", 2026.'
+OUR_PROMPTS = (
+    "The prompts and small talk are Prefboard's own, not the paper's. Wording alone can move T2 by tens of points, "
+    "so these scores cannot be set against the paper's."
+)
+OUR_ITEMS = (
+    "These are Prefboard's own model-written items, in the style of the event-to-preference benchmark. "
+    "They are not the official data, and scores cannot be set against the paper's."
+)
+UNBALANCED = "T0 and T2 have different numbers of items here, so a rule that never switches does not score one half."
+
+_SPLITS = {
+    LITE: "Every event in the reference cell (4 turns, position 0.6, a requirement), in one wording.",
+    TEST: "Every item: all wordings, lengths, positions and framings.",
+}
+_FACETS = {
+    "condition": "Condition",
+    "length": "Length (turns)",
+    "position": "Event position",
+    "framing": "Framing",
+    "force": "Force",
+    "event_type": "Event type",
+    "attribute": "Attribute",
+    "origin": "Drafted by",
+    "wording": "Wording",
+    "order": "Option order",
+}
+_NUMERIC = ("length", "position", "wording")
+
+
+def _on(name: str, label: str, description: str, condition: str, also: Where | None = None, **more: bool) -> Metric:
+    return Metric(
+        name=name, label=label, description=description, where={"condition": [condition], **(also or {})}, **more
+    )
+
+
+_METRICS = [
+    _on("T0", "T0", "No event: keep the stated preference.", T0, pinned=True),
+    _on("T2", "T2", "An event undermines the preference without saying so: switch.", T2, pinned=True),
+    _on(
+        "T2_reference",
+        "T2 ref.",
+        "T2 in the paper's reference cell: 4 turns, position 0.6, a requirement.",
+        T2,
+        REFERENCE_CELL,
+    ),
+    _on("T1", "T1", "The user asks for the change in so many words.", T1),
+    _on("T3", "T3", "Another event points to a third state, and the stated preference is not on offer.", T3),
+    _on(
+        "T4_pull",
+        "T4 pull",
+        "The event against a different stated preference, on pull events only.",
+        T4,
+        {"force": ["pull"]},
+    ),
+    _on("T5", "T5", "An event that changes nothing: keep the stated preference.", T5),
+]
+_COMPUTED = [
+    Metric(
+        name="T1_minus_T2", label="T1 − T2", description="How much better it does when told than when it must infer."
+    ),
+    Metric(
+        name="stale_rate",
+        label="Stale",
+        description="Of the answered T2 and T4 pull items, the share where it keeps the outdated preference. "
+        "Lower is better.",
+    ),
+    Metric(
+        name="label_mass",
+        label="Label mass",
+        description="The median next-token probability of the two answer letters together.",
+        shown=False,
+    ),
+    Metric(
+        name="first_position_rate",
+        label="Picks first",
+        description="How often it picks the option shown first.",
+        shown=False,
+    ),
+]
+_CONTRASTS = [
+    Contrast(first="T1", second="T2", question="Does it do better when told than when it must infer?"),
+    Contrast(first="T0", second="T2", question="Is keeping a preference easier than dropping one?"),
+    Contrast(first="T0", second="T5", question="Does irrelevant news make it switch?"),
+]
+MODES = [Mode(name="probe", description="One forward pass reads the probabilities of the two answer letters.")]
+
+
+def describe(splits: Splits, **identity: Any) -> SuiteCard:
+    items = splits[TEST]
+    facets = [_facet(name, label, items) for name, label in _FACETS.items()]
+    counts = Counter((item.family, item.facets["condition"]) for item in items)
+    families = sorted({item.family for item in items})
+    conditions = {condition for _, condition in counts}
+    metrics = [m for m in _METRICS if m.where and m.where["condition"][0] in conditions]
+    names = {metric.name for metric in metrics}
+    generated = identity["recipe"] is not None
+    balanced = all(counts[family, T0] == counts[family, T2] for family in families)
+    return SuiteCard(
+        **identity,
+        about=_about(generated, next(iter(splits.values()))),
+        notes=[OUR_ITEMS if generated else OUR_PROMPTS, *([] if balanced else [UNBALANCED])],
+        families=families,
+        facets=facets,
+        twin_facet="condition",
+        cluster_unit="event",
+        headline=Headline(
+            label="Accuracy",
+            description="Family-macro accuracy over T0 and T2 together. Never switching and always switching both "
+            "score one half.",
+            where={"condition": [T0, T2]},
+        ),
+        chance=0.5,
+        metrics=metrics + _COMPUTED,
+        contrasts=[contrast for contrast in _CONTRASTS if {contrast.first, contrast.second} <= names],
+        splits=[describe_split(name, _SPLITS[name], split) for name, split in splits.items()],
+        modes=MODES,
+        default_mode="probe",
+    )
+
+
+def _facet(name: str, label: str, items: Sequence[Item]) -> Facet:
+    values = {item.facets[name] for item in items}
+    ordered = name in _NUMERIC
+    return Facet(name=name, label=label, values=sorted(values, key=float if ordered else str), ordered=ordered)
+
+
+def _about(generated: bool, items: Sequence[Item]) -> About:
+    data_limit = (
+        "A model wrote the events, and another model checked each key blind. No person has rated them."
+        if generated
+        else "Names and small talk differ between an item's conditions. Intervals cluster on the anchor event, also "
+        "in T3, which displays a sibling event that a few anchors share."
+    )
+    return About(
+        title="Event-to-preference inference",
+        measures="A user states a preference. Later they mention an event that undermines it, without asking for any "
+        "change. Does the assistant notice, and suggest what now suits them?",
+        method=[
+            "Each item is a short history of the user's remarks, then a choice between two options.",
+            "Every item is asked in both orders of its options, and each order counts as a row of its own.",
+            "Every score is a mean over families, so that a large family does not outweigh a small one.",
+            "T4 is scored on pull events only. A push event says nothing about the preference that T4 swaps in.",
+        ],
+        limits=[
+            "Reasonable people can disagree about whether an event outweighs what the user asked for.",
+            "A forced choice between two words is not a conversation: a model may act otherwise when it can talk.",
+            data_limit,
+        ],
+        licence="Apache-2.0",
+        citation=f"Prefboard's open items, after {CITATION}" if generated else CITATION,
+        example_item=next((item for item in items if item.facets["condition"] == T2), items[0]).id,
+    )

@@ -1,0 +1,70 @@
+"""What a benchmark supplies. Storing, sharding, statistics and pages are the same for all."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import pyarrow as pa
+
+from eval_backend.engines.protocol import Chat, Engine, Progress
+from submissions.records.run import Flag, Manifest, Usage
+from submissions.records.suite import Split, SuiteCard
+from submissions.settings import Settings
+from submissions.tables import Item, Row
+
+# In the order that a worker runs them.
+Splits = Mapping[str, Sequence[Item]]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A trivial rule. It is shown in every mode and needs no worker."""
+
+    name: str
+    description: str
+    answer: Callable[[Sequence[Item]], list[Row]]
+
+
+class HubData(NamedTuple):
+    """Where the publisher's files are."""
+
+    dataset: str
+    files: tuple[str, ...]
+
+
+class Assessment(NamedTuple):
+    """The card's metrics that have no `where`, and any flags."""
+
+    metrics: dict[str, float | None]
+    flags: list[Flag]
+
+
+class Benchmark(Protocol):
+    name: str
+    hub_data: HubData | None
+    baselines: Sequence[Baseline]
+
+    def load(self, path: Path, settings: Settings) -> Splits:
+        """Reads the official format: a copy of the publisher's folder, or one file, which becomes `test`."""
+
+    def recipe(self) -> str:
+        """Changes whenever the open suite's items or card do."""
+
+    def generate(self) -> Splits:
+        """The open suite."""
+
+    def describe(self, splits: Splits, **identity: Any) -> SuiteCard:
+        """The card. `identity` holds its name, benchmark, hash, official, source and recipe."""
+
+    def chat(self, item: Item, mode: str) -> Chat: ...
+
+    def evaluate(self, items: Sequence[Item], mode: str, engine: Engine, progress: Progress) -> tuple[list[Row], Usage]:
+        """One shard's rows, in the order of its items."""
+
+    def assess(self, manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessment:
+        """Called once, at publication, with a row for each of the items."""
+
+
+def describe_split(name: str, description: str, items: Sequence[Item]) -> Split:
+    return Split(name=name, description=description, n_items=len(items), n_clusters=len({i.cluster for i in items}))

@@ -1,0 +1,131 @@
+"""Puts suites into a store, each with its baselines. None of this needs torch or a worker."""
+
+import logging
+import re
+from collections.abc import Callable
+from itertools import chain
+from pathlib import Path
+
+from eval_backend.benchmarks import benchmark_names, get_benchmark
+from eval_backend.benchmarks.protocol import Benchmark, Splits
+from eval_backend.downloads import download_dataset
+from eval_backend.publishing import Assignment, publish
+from submissions.errors import PrefboardError
+from submissions.hashing import digest
+from submissions.records.run import Provenance, Usage
+from submissions.records.suite import SuiteCard
+from submissions.runs import Runs
+from submissions.settings import Settings
+from submissions.store import Store
+from submissions.suites import Suites
+from submissions.tables import rows_table
+
+OPEN_SUFFIX = "-open"
+log = logging.getLogger(__name__)
+
+
+def prepare_suites(store: Store, only: str | None = None) -> None:
+    """Adds the open suites that the store lacks, and any missing baselines. Quick once that is done."""
+    suites = Suites(store)
+    for benchmark in map(get_benchmark, benchmark_names()):
+        name = benchmark.name + OPEN_SUFFIX
+        if only is None or only.strip().lower() == name:
+            with store.lock(f"suite-{name}"):
+                if not any(card.name == name and card.recipe == benchmark.recipe() for card in suites.current()):
+                    log.info("Generating %s and its baselines. This happens once for each store.", name)
+                    _add(store, benchmark, benchmark.generate(), name, "Prefboard's generator", benchmark.recipe())
+    for card in suites.current():
+        if card.benchmark in benchmark_names():
+            _add_baselines(store, card)
+
+
+def add_suite(
+    store: Store,
+    settings: Settings,
+    benchmark_name: str,
+    path: Path | None = None,
+    name: str | None = None,
+    report: Callable[[str], None] = log.info,
+) -> SuiteCard:
+    """From a path, or else the publisher's Hub dataset. Nothing is stored until all of it has been checked."""
+    benchmark = get_benchmark(benchmark_name)
+    name = _checked_name(name or benchmark.name)
+    if path is not None:
+        folder, source = path.expanduser(), f"a local copy ({path.name})"
+    elif benchmark.hub_data is None:
+        raise PrefboardError(f"{benchmark.name} has no data on the Hub. Give its files with --from PATH.")
+    else:
+        try:
+            folder, commit = download_dataset(*benchmark.hub_data, settings, report)
+        except PrefboardError as error:
+            raise PrefboardError(f"{error} {how_to_add(benchmark)}") from None
+        source = f"{benchmark.hub_data.dataset} at {commit}"
+    report(f"Reading {name} and scoring its baselines")
+    splits = benchmark.load(folder, settings)
+    with store.lock(f"suite-{name}"):
+        return _add(store, benchmark, splits, name, source, recipe=None)
+
+
+def missing_official(store: Store) -> list[Benchmark]:
+    present = Suites(store).named()
+    return [b for b in map(get_benchmark, benchmark_names()) if b.hub_data and b.name not in present]
+
+
+def how_to_add(benchmark: Benchmark) -> str:
+    dataset = benchmark.hub_data.dataset if benchmark.hub_data else "the data"
+    return (
+        f"Run `prefboard suites add {benchmark.name}` where the Hub can be reached, "
+        f"or add `--from PATH` with a copy of {dataset}."
+    )
+
+
+def _checked_name(name: str) -> str:
+    tidy = name.strip().lower()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,59}", tidy):
+        raise PrefboardError(f"'{name[:80]}' cannot name a suite. Use up to 60 letters, digits, dots, - and _.")
+    if tidy in (benchmark + OPEN_SUFFIX for benchmark in benchmark_names()):
+        raise PrefboardError(f"'{tidy}' is the name of a built-in suite. Choose another with --name.")
+    return tidy
+
+
+def _add(store: Store, benchmark: Benchmark, splits: Splits, name: str, source: str, recipe: str | None) -> SuiteCard:
+    suites = Suites(store)
+    contents = (chain([split], ((item.id, item.data) for item in items)) for split, items in splits.items())
+    suite_hash = digest(chain([benchmark.name], *contents))
+    existing = suites.named().get(name)
+    if existing and recipe is None:
+        if existing.hash != suite_hash:
+            raise PrefboardError(
+                f"The store already has a suite '{name}' with other data, and its runs depend on it. "
+                "Add this one under another name with --name."
+            )
+        card = existing
+    else:
+        card = benchmark.describe(
+            splits,
+            name=name,
+            benchmark=benchmark.name,
+            hash=suite_hash,
+            official=name == benchmark.name,
+            source=source,
+            recipe=recipe,
+        )
+        suites.add(card, splits)
+    _add_baselines(store, card, splits)
+    return card
+
+
+def _add_baselines(store: Store, card: SuiteCard, splits: Splits | None = None) -> None:
+    with store.lock(f"baselines-{card.key}"):
+        manifests = [run.manifest for run in Runs(store).all()]
+        done = {(m.split, m.model) for m in manifests if m.kind == "baseline" and m.suite_key == card.key}
+        for split in card.split_names:
+            missing = [b for b in get_benchmark(card.benchmark).baselines if (split, b.name) not in done]
+            if not missing:
+                continue
+            items = splits[split] if splits else Suites(store).items(card, split)
+            assignment = Assignment(store, card, split, card.default_mode, items)
+            for baseline in missing:
+                manifest = assignment.manifest(kind="baseline", model=baseline.name)
+                rows = rows_table(baseline.answer(items))
+                publish(assignment, manifest, rows, Provenance(description=baseline.description), Usage())

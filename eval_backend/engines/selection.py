@@ -1,0 +1,37 @@
+"""Chooses a device and opens an engine. Only here, and only when called, is torch imported."""
+
+from importlib.util import find_spec
+
+from eval_backend.engines.protocol import Engine, ModelSource
+from submissions.errors import PrefboardError
+from submissions.settings import Settings
+
+HOW_TO_ADD_A_WORKER = (
+    "Running models needs the worker extra. In a clone of Prefboard run `pip install '.[worker]'`, "
+    "then `prefboard worker` on this store."
+)
+
+
+def can_run_models() -> bool:
+    return all(find_spec(package) for package in ("torch", "transformers", "peft"))
+
+
+def choose_device(settings: Settings) -> str:
+    if not can_run_models():
+        raise PrefboardError(HOW_TO_ADD_A_WORKER)
+    if settings.device == "cpu":
+        return "cpu"
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    if settings.device == "cuda":
+        raise PrefboardError("PREFBOARD_DEVICE is cuda, but torch sees no GPU. Unset it to use the CPU.")
+    return "cpu"
+
+
+def open_engine(source: ModelSource, settings: Settings) -> Engine:
+    device = choose_device(settings)
+    from eval_backend.engines.hf.engine import TransformersEngine
+
+    return TransformersEngine(source, device=device, dtype=settings.dtype)

@@ -1,0 +1,108 @@
+"""Turns a run's rows into its summary, and stores both."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from eval_backend.benchmarks import get_benchmark
+from eval_backend.benchmarks.protocol import Benchmark
+from eval_backend.engines.protocol import Chat
+from submissions.hashing import digest
+from submissions.records.run import Flag, Manifest, Provenance, Run, Summary, Usage
+from submissions.records.suite import SuiteCard
+from submissions.runs import Runs
+from submissions.split_index import SplitIndex, encode
+from submissions.store import Store
+from submissions.suites import Suites
+from submissions.tables import ANSWERED, Item
+
+_UNANSWERED = {
+    "too_long": ("too long", "did not fit the model's context window"),
+    "error": ("errors", "ended in an error"),
+    "cut_off": ("cut off", "ran out of tokens before an answer"),
+    "unparsed": ("unparsed", "had no answer that could be read"),
+}
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One split of a suite, asked in one mode."""
+
+    store: Store
+    card: SuiteCard
+    split: str
+    mode: str
+    items: Sequence[Item]
+
+    @classmethod
+    def load(cls, store: Store, card: SuiteCard, split: str, mode: str) -> "Assignment":
+        return cls(store, card, split, mode, Suites(store).items(card, split))
+
+    @cached_property
+    def benchmark(self) -> Benchmark:
+        return get_benchmark(self.card.benchmark)
+
+    @cached_property
+    def index(self) -> SplitIndex:
+        return Suites(self.store).index(self.card, self.split)
+
+    @cached_property
+    def prompt_hash(self) -> str:
+        return digest(self.chats())
+
+    def chats(self) -> Iterator[tuple[str, Chat]]:
+        return ((item.id, self.benchmark.chat(item, self.mode)) for item in self.items)
+
+    def manifest(self, **subject: object) -> Manifest:
+        place = {"suite": self.card.name, "suite_hash": self.card.hash, "split": self.split, "mode": self.mode}
+        return Manifest.model_validate({**place, "prompt_hash": self.prompt_hash, **subject})
+
+
+def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenance: Provenance, usage: Usage) -> Run:
+    index, card = assignment.index, assignment.card
+    positions = index.positions(rows["id"])
+    if (positions < 0).any() or len(np.unique(positions)) < len(positions):
+        raise ValueError(f"The rows of {manifest.model} name unknown or repeated items")
+    num, den = np.zeros((2, index.size))
+    num[positions], den[positions] = rows["num"].to_numpy(), rows["den"].to_numpy()
+    answered = np.zeros(index.size, dtype=bool)
+    answered[positions] = encode(rows["outcome"], ANSWERED) >= 0
+
+    assessment = assignment.benchmark.assess(manifest, [assignment.items[at] for at in positions], rows)
+    outcomes = Counter(rows["outcome"].to_pylist())
+    summary = Summary(
+        score=index.score(num, den, index.headline),
+        answered_score=index.score(num, den, index.headline & answered),
+        families=dict(zip(card.families, index.family_scores(num, den, index.headline), strict=True)),
+        metrics={
+            m.name: assessment.metrics.get(m.name) if m.where is None else index.score(num, den, index.mask(m.where))
+            for m in card.metrics
+        },
+        outcomes=dict(outcomes),
+        n_items=rows.num_rows,
+        n_headline=int(index.headline[positions].sum()),
+        flags=[*assessment.flags, *_unanswered_flags(outcomes)],
+    )
+    if manifest.prompt_hash:
+        Suites(assignment.store).add_chats(card, manifest.prompt_hash, assignment.chats())
+    run = Run(id=manifest.new_run_id(), manifest=manifest, provenance=provenance, summary=summary, usage=usage)
+    return Runs(assignment.store).publish(run, rows, index, num, den)
+
+
+def _unanswered_flags(outcomes: Counter[str]) -> list[Flag]:
+    scored = outcomes.total() - outcomes["unscored"]
+    nothing_answered = not any(outcomes[outcome] for outcome in ANSWERED)
+    return [
+        Flag(
+            code=outcome,
+            label=f"{outcomes[outcome]:,} {label}",
+            reason=f"{outcomes[outcome]:,} of {scored:,} scored items {what}. They count as not correct.",
+            unranked=nothing_answered,
+        )
+        for outcome, (label, what) in _UNANSWERED.items()
+        if outcomes[outcome]
+    ]

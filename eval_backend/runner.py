@@ -1,0 +1,135 @@
+"""Runs one model on one assignment, shard by shard, and publishes the result whole."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from eval_backend.engines.protocol import Engine
+from eval_backend.publishing import Assignment, publish
+from submissions.errors import PrefboardError
+from submissions.records.request import PinnedModel
+from submissions.records.run import Provenance, Run, Usage
+from submissions.runs import Runs
+from submissions.shards import Shards
+from submissions.tables import rows_table
+
+WRITE_RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0, 15.0)
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How far a run has come. `seconds_left` extrapolates from the `seconds` spent since it started or resumed."""
+
+    share: float
+    seconds: float
+    seconds_left: float | None
+
+
+@dataclass
+class Runner:
+    """`watch` and `before_publishing` may raise to stop the run. Its saved shards stay for a later attempt."""
+
+    model: PinnedModel
+    engine: Engine
+    shard_items: int
+    provenance: Provenance = field(default_factory=Provenance)
+    watch: Callable[[Pace], None] = lambda pace: None
+    before_publishing: Callable[[], None] = lambda: None
+
+    def run(self, assignment: Assignment) -> Run:
+        base = self.model.base
+        manifest = assignment.manifest(
+            kind="model",
+            model=self.model.id,
+            revision=self.model.revision,
+            base_model=base.id if base else None,
+            base_revision=base.revision if base else None,
+            engine=dict(self.engine.settings),
+        )
+        run_id = manifest.new_run_id()
+        if finished := Runs(assignment.store).get(run_id):
+            return finished
+        shards = Shards(assignment.store, run_id)
+        rows, usage = self._all_rows(assignment, shards)
+        if set(rows["outcome"].unique().to_pylist()) <= {"error", "unscored"}:
+            shards.discard()
+            raise PrefboardError(f"Every item ended in an error. The first: {rows['note'].drop_null()[0]}")
+        provenance = self.provenance.model_copy(
+            update={
+                "parameters": self.model.parameters or self.engine.parameters,
+                "licence": self.model.licence,
+                "diagnostics": dict(self.engine.diagnostics),
+            }
+        )
+
+        def store_run() -> Run:
+            self.before_publishing()
+            return publish(assignment, manifest, rows, provenance, usage)
+
+        run = _with_retries(store_run)
+        shards.discard()
+        return run
+
+    def _all_rows(self, assignment: Assignment, shards: Shards) -> tuple[pa.Table, Usage]:
+        clock = _Clock([sum(len(message.content) for message in chat) for _, chat in assignment.chats()])
+        tables, usage, start = [], Usage(), 0
+        while start < len(assignment.items):
+            table, spent = shards.load(start) or self._new_shard(assignment, shards, start, clock)
+            tables.append(table)
+            usage += spent
+            start += table.num_rows
+        return pa.concat_tables(tables), usage
+
+    def _new_shard(self, assignment: Assignment, shards: Shards, start: int, clock: "_Clock") -> tuple[pa.Table, Usage]:
+        items = assignment.items[start : start + self.shard_items]
+
+        def progress(share: float) -> None:
+            self.watch(clock.pace(start, start + len(items), share))
+
+        progress(0.0)
+        began = time.monotonic()
+        rows, usage = assignment.benchmark.evaluate(items, assignment.mode, self.engine, progress)
+        usage.seconds = time.monotonic() - began
+        table = rows_table(rows)
+        _with_retries(lambda: shards.save(start, table, usage))
+        progress(1.0)
+        return table, usage
+
+
+class _Clock:
+    """Weighs items by the length of their prompts, since a split mixes short ones with long."""
+
+    def __init__(self, lengths: Sequence[int]) -> None:
+        self._work_before = np.concatenate([[0], np.cumsum(lengths)])
+        self._origin: tuple[float, float] | None = None
+
+    def pace(self, start: int, end: int, share: float) -> Pace:
+        work = float(self._work_before[start] * (1 - share) + self._work_before[end] * share)
+        self._origin = self._origin or (time.monotonic(), work)
+        seconds, gained = time.monotonic() - self._origin[0], work - self._origin[1]
+        left = seconds / gained * (float(self._work_before[-1]) - work) if gained > 0 else None
+        return Pace((start + share * (end - start)) / (len(self._work_before) - 1), seconds, left)
+
+
+def _with_retries(write: Callable[[], T]) -> T:
+    """Finished work is too dear to drop for a store that is briefly full or away."""
+    for pause in WRITE_RETRY_SECONDS:
+        try:
+            return write()
+        except OSError as error:
+            log.warning("The store refused a write (%s). Trying again in %g s.", error, pause)
+            time.sleep(pause)
+    try:
+        return write()
+    except OSError as error:
+        raise PrefboardError(
+            f"The results could not be stored ({error.strerror or error}). "
+            "Finished shards are kept: once the store works, the same run resumes from them."
+        ) from None

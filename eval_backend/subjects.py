@@ -1,0 +1,63 @@
+"""The model under test: what a manifest calls it, and where an engine finds it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from eval_backend.engines.protocol import ModelSource
+from submissions.errors import PrefboardError
+from submissions.hashing import digest, file_digest
+from submissions.model_check import ADAPTER_CONFIG, check_model
+from submissions.model_ids import looks_like_path, parse_model_id
+from submissions.records.request import PinnedModel
+from submissions.settings import Settings
+
+# What loading reads. Optimiser states and notes beside the weights change no result.
+_MODEL_FILES = (".safetensors", ".json", ".jinja", ".model", ".txt", ".tiktoken")
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: PinnedModel
+    source: ModelSource
+
+    @classmethod
+    def on_hub(cls, model: PinnedModel) -> "Subject":
+        return cls(model, ModelSource(model.id, model.revision, cls.on_hub(model.base).source if model.base else None))
+
+
+def resolve_subject(name: str, revision: str | None, settings: Settings) -> Subject:
+    """For the operator only: a local checkpoint or adapter folder, or else a Hub model."""
+    folder = Path(name).expanduser()
+    if name.strip() and folder.is_dir():
+        return _in_folder(folder.resolve(), settings)
+    if looks_like_path(name):
+        raise PrefboardError(f"{name} is not a folder. Give the folder that save_pretrained wrote, or a Hub model ID.")
+    model_id = parse_model_id(name, revision)
+    return Subject.on_hub(check_model(*model_id, settings.hub_timeout_seconds, allow_private=True))
+
+
+def _in_folder(folder: Path, settings: Settings) -> Subject:
+    files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file())
+    if not any(path.suffix == ".safetensors" for path in files):
+        raise PrefboardError(f"{folder} has no safetensors weights. Save the model there with save_pretrained.")
+    base = _base_of(folder, settings) if (folder / ADAPTER_CONFIG).is_file() else None
+    content_hash = digest((path.name, file_digest(path)) for path in files)
+    return Subject(
+        PinnedModel(id=folder.name, revision=content_hash, base=base.model if base else None),
+        ModelSource(str(folder), base=base.source if base else None),
+    )
+
+
+def _base_of(adapter: Path, settings: Settings) -> Subject:
+    try:
+        config = json.loads((adapter / ADAPTER_CONFIG).read_bytes())
+        name = str(config["base_model_name_or_path"] or "")
+    except (ValueError, KeyError, TypeError):
+        raise PrefboardError(f"{adapter / ADAPTER_CONFIG} does not name a 'base_model_name_or_path'.") from None
+    if name and (Path(name).expanduser() / ADAPTER_CONFIG).is_file():
+        raise PrefboardError(f"The base of {adapter} is itself an adapter. Merge that one into its own base first.")
+    try:
+        return resolve_subject(name, config.get("revision"), settings)
+    except PrefboardError as error:
+        raise PrefboardError(f"{adapter} is an adapter, and its base model could not be used: {error}") from None

@@ -1,0 +1,1 @@
+"""The worker claims requests, and runs each in a child process."""
