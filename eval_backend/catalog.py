@@ -34,7 +34,7 @@ def prepare_suites(store: Store, only: str | None = None) -> None:
                 if not any(card.name == name and card.recipe == benchmark.recipe() for card in suites.current()):
                     log.info("Generating %s and its baselines. This happens once for each store.", name)
                     _add(store, benchmark, benchmark.generate(), name, "Prefboard's generator", benchmark.recipe())
-    for card in suites.current():
+    for card in suites.runnable():
         if card.benchmark in benchmark_names():
             _add_baselines(store, card)
 

@@ -73,15 +73,13 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
     answered[positions] = encode(rows["outcome"], ANSWERED) >= 0
 
     assessment = assignment.benchmark.assess(manifest, [assignment.items[at] for at in positions], rows)
+    metrics = assessment.metrics | index.metrics(num, den, np.ones(index.size, dtype=bool))
     outcomes = Counter(rows["outcome"].to_pylist())
     summary = Summary(
         score=index.score(num, den, index.headline),
         answered_score=index.score(num, den, index.headline & answered),
         families=dict(zip(card.families, index.family_scores(num, den, index.headline), strict=True)),
-        metrics={
-            m.name: assessment.metrics.get(m.name) if m.where is None else index.score(num, den, index.mask(m.where))
-            for m in card.metrics
-        },
+        metrics={metric.name: metrics.get(metric.name) for metric in card.metrics},
         outcomes=dict(outcomes),
         n_items=rows.num_rows,
         n_headline=int(index.headline[positions].sum()),

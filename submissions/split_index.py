@@ -68,3 +68,16 @@ class SplitIndex:
         """The mean of the ratios of the families that have any of these items."""
         scores = [score for score in self.family_scores(num, den, mask) if score is not None]
         return sum(scores) / len(scores) if scores else None
+
+    def metrics(self, num: NDArray[np.floating], den: NDArray[np.floating], mask: Mask) -> dict[str, float | None]:
+        """Those of the card's metrics that follow from the rows' sums alone."""
+        values = {
+            metric.name: self.score(num, den, mask & self.mask(metric.where))
+            for metric in self.card.metrics
+            if metric.where is not None
+        }
+        for metric in self.card.metrics:
+            if metric.gap:
+                first, second = (values.get(name) for name in metric.gap)
+                values[metric.name] = None if first is None or second is None else first - second
+        return values

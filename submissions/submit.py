@@ -30,7 +30,7 @@ def submit(
     """With no suites, every suite at hand. With no modes, each suite's default."""
     model_id, revision = parse_model_id(model, revision)
     shelf = Suites(queue.store)
-    tasks = _plan_tasks([shelf.get(name) for name in suites] or shelf.current(), modes)
+    tasks = _plan_tasks([shelf.get(name) for name in suites] or shelf.runnable(), modes)
     declared = {pick_name(name, declarable_benchmarks(shelf), "There is no benchmark") for name in trained_on}
 
     # Not every mirror of the Hub forgives letter case, so prefer a spelling that it has confirmed.
@@ -43,6 +43,8 @@ def submit(
 def _plan_tasks(cards: Sequence[SuiteCard], modes: Sequence[str]) -> list[Task]:
     if not cards:
         raise PrefboardError("This store has no suite to run. Add one with `prefboard suites add`.")
+    for card in cards:
+        card.check_runnable()
     offered = dict.fromkeys(mode for card in cards for mode in card.mode_names)
     chosen = [pick_name(mode, offered, "These suites have no mode") for mode in modes]
     tasks = [

@@ -29,6 +29,9 @@ class Suites:
     def current(self) -> list[SuiteCard]:
         return [card for name, card in self.named().items() if name == card.name]
 
+    def runnable(self) -> list[SuiteCard]:
+        return [card for card in self.current() if not card.imported]
+
     def get(self, name: str) -> SuiteCard:
         named = self.named()
         by_key = {card.key: card for card in named.values()}

@@ -34,7 +34,7 @@ class HubData(NamedTuple):
 
 
 class Assessment(NamedTuple):
-    """The card's metrics that have no `where`, and any flags."""
+    """The card's metrics that have no `where` or `gap`, and any flags."""
 
     metrics: dict[str, float | None]
     flags: list[Flag]

@@ -35,6 +35,35 @@ class LabelScores:
 
 
 @dataclass(frozen=True)
+class Decoding:
+    """Every setting that shapes a reply. A checkpoint's or a server's own defaults never apply."""
+
+    max_new_tokens: int
+    temperature: float = 0.0  # 0 is greedy
+    top_p: float = 1.0
+    top_k: int = 0  # 0 is off
+    thinking: bool = False
+    stop: tuple[str, ...] = ()  # looked for only after any thought has ended, and kept in the text
+
+
+@dataclass(frozen=True)
+class GenerationRequest:
+    """The reply depends on the seed, and not on what else is in the batch."""
+
+    messages: Chat
+    seed: int
+
+
+@dataclass(frozen=True)
+class Generation:
+    """`text` has no special tokens. A thought leads it in <think> tags, of which a cut-off one lacks the second."""
+
+    text: str
+    n_tokens: int
+    cut_off: bool
+
+
+@dataclass(frozen=True)
 class Failure:
     """One request that has no answer. The rest of its batch is unaffected."""
 

@@ -28,6 +28,8 @@ class Manifest(Record):
     decoding: dict[str, str] = {}
     engine: dict[str, str] = {}
     files: dict[str, str] = {}
+    derived_from: str | None = None  # the run whose replies a judge read again
+    judgement: str | None = None
 
     @property
     def suite_key(self) -> str:

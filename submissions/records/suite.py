@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
-from submissions.errors import pick_name
+from submissions.errors import PrefboardError, pick_name
 from submissions.records.base import Record, now
 
 # Picks items: for each facet named, the values allowed. `family` counts as a facet. Empty picks all.
@@ -22,12 +22,16 @@ class Facet(Record):
 
 
 class Metric(Record):
-    """With `where`, the family-macro score of those items. Without, the benchmark computes it at publication."""
+    """The family-macro score of the items in `where`, or the `gap` between two such metrics.
+
+    With neither, the benchmark computes it at publication.
+    """
 
     name: str
     label: str
     description: str
     where: Where | None = None
+    gap: tuple[str, str] | None = None
     pinned: bool = False  # stands beside the headline in every table and export
     shown: bool = True  # among the leaderboard's default columns
 
@@ -75,6 +79,8 @@ class SuiteCard(Record):
     official: bool
     source: str
     recipe: str | None = None  # of a generated suite: tells whether it is current without generating it
+    # Holds other people's outputs: nothing is run on it, and its runs are ranked on the items that they share.
+    imported: bool = False
     added_at: datetime = Field(default_factory=now)
 
     about: About
@@ -106,6 +112,12 @@ class SuiteCard(Record):
     @property
     def all_facets(self) -> list[Facet]:
         return [Facet(name="family", label="Family", values=self.families), *self.facets]
+
+    def check_runnable(self) -> None:
+        if self.imported:
+            raise PrefboardError(
+                f"{self.name} holds imported results, and no model is run on it. Choose another suite."
+            )
 
     def split(self, name: str) -> Split:
         return self.splits[self.split_names.index(pick_name(name, self.split_names, f"{self.name} has no split"))]

@@ -69,7 +69,10 @@ _METRICS = [
 ]
 _COMPUTED = [
     Metric(
-        name="T1_minus_T2", label="T1 − T2", description="How much better it does when told than when it must infer."
+        name="T1_minus_T2",
+        gap=("T1", "T2"),
+        label="T1 − T2",
+        description="How much better it does when told than when it must infer.",
     ),
     Metric(
         name="stale_rate",

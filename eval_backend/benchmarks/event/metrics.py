@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from eval_backend.benchmarks.choices import choice_flags, median_label_mass, position_shares
 from eval_backend.benchmarks.event.items import is_scored
-from eval_backend.benchmarks.event.records import T1, T2, T4
+from eval_backend.benchmarks.event.records import T2, T4
 from eval_backend.benchmarks.protocol import Assessment
 from submissions.records.run import Manifest
 from submissions.tables import Item
@@ -16,14 +16,6 @@ from submissions.tables import Item
 
 def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessment:
     answers = rows["answer"].to_pylist()
-    told, implied = (
-        _macro(
-            (item.family, credit)
-            for item, credit in zip(items, rows["num"].to_pylist(), strict=True)
-            if item.facets["condition"] == condition
-        )
-        for condition in (T1, T2)
-    )
     stale = _macro(
         (item.family, answer == item.data["old"])
         for item, answer in zip(items, answers, strict=True)
@@ -31,7 +23,6 @@ def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessm
     )
     label_mass, shares = median_label_mass(rows), position_shares(items, answers)
     metrics = {
-        "T1_minus_T2": None if told is None or implied is None else told - implied,
         "stale_rate": stale,
         "label_mass": label_mass,
         "first_position_rate": shares.get(0, 0.0) if shares else None,

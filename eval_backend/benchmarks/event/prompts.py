@@ -11,9 +11,8 @@ ACKNOWLEDGEMENT = "Noted."
 
 def probe_chat(conversation: Conversation) -> Chat:
     request = "Reply with the letter of the better option, A or B."
-    return Message("user", f"{_history(conversation)}\n\n{_question(conversation)}\n\n{request}"), Message(
-        "assistant", LEAD_IN
-    )
+    text = f"{_history(conversation)}\n\n{_question(conversation)}\n\n{request}"
+    return Message("user", text), Message("assistant", LEAD_IN)
 
 
 def _history(conversation: Conversation) -> str:

@@ -1,0 +1,66 @@
+"""The judgements in a store, filed by run. Like a run, each appears whole and never changes."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from submissions.records.judgement import Judgement
+from submissions.store import Store, write_record
+from submissions.tables import Mark, write_table
+
+JUDGEMENT = "judgement.json"
+VERDICTS = "verdicts.parquet"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What a judge made of one row."""
+
+    id: str  # the item's
+    tags: Sequence[str] = ()  # the yes-or-no findings that hold
+    findings: dict[str, str] = field(default_factory=dict)  # by their labels; a visitor can filter on each
+    spans: Sequence[Mark] = ()  # each occurs in the row's reasoning or reply
+    certain: bool = True  # False where it may be about another row: shown at the item, and counted nowhere
+    note: str | None = None
+
+
+class Judgements:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.folder = store.root / "judgements"
+
+    def of_run(self, run_id: str) -> list[Judgement]:
+        """Newest first."""
+        found = self.store.read_all((self.folder / run_id).glob(f"*/{JUDGEMENT}"), Judgement)
+        return sorted(found, key=lambda judgement: judgement.created_at, reverse=True)
+
+    def publish(self, judgement: Judgement, verdicts: Sequence[Verdict]) -> None:
+        table = pa.table(
+            {
+                "id": pa.array([verdict.id for verdict in verdicts], pa.string()),
+                "tags": pa.array([list(verdict.tags) for verdict in verdicts], pa.list_(pa.string())),
+                "findings": pa.array([json.dumps(verdict.findings) for verdict in verdicts], pa.string()),
+                "spans": pa.array([json.dumps(list(verdict.spans)) for verdict in verdicts], pa.string()),
+                "certain": pa.array([verdict.certain for verdict in verdicts], pa.bool_()),
+                "note": pa.array([verdict.note for verdict in verdicts], pa.string()),
+            }
+        )
+        with self.store.new_folder(self.folder / judgement.run / judgement.id) as draft:
+            write_record(draft / JUDGEMENT, judgement)
+            write_table(draft / VERDICTS, table)
+
+    def verdicts(self, judgement: Judgement) -> list[Verdict]:
+        records = pq.read_table(self.folder / judgement.run / judgement.id / VERDICTS).to_pylist()
+        return [
+            Verdict(
+                **{
+                    **record,
+                    "findings": json.loads(record["findings"]),
+                    "spans": [Mark(*span) for span in json.loads(record["spans"])],
+                }
+            )
+            for record in records
+        ]
