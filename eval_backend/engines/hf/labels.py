@@ -65,10 +65,11 @@ class LabelEncoder:
         return f"{text} " if prefill and not prefill.endswith((" ", *NO_SPACE_AFTER)) else text
 
     def _paths(self, request: LabelRequest, text: str, prompt: Tokens) -> list[LabelPath]:
+        encoder_tokens: Tokens = ()
         if self._decoder_start is None:
             stem = text.rstrip(" ")
             fork = self._fork_prompt(stem, prompt, tuple(text[len(stem) :] + label for label in request.labels))
-            context, encoder_tokens = self._opening + prompt[: fork.shared], ()
+            context = self._opening + prompt[: fork.shared]
         else:
             fork = self._cached_fork("", request.labels)
             context, encoder_tokens = self._decoder_start, self._opening + prompt + self._closing

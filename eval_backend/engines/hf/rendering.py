@@ -30,6 +30,7 @@ class ChatRenderer:
         self._tokenizer = tokenizer
         self._vocabulary = vocabulary
         self.has_template = bool(tokenizer.chat_template)
+        self._template = _fix_date(tokenizer.get_chat_template()) if self.has_template else None
         # Templates of image-text models may read content only as a list of typed parts.
         self._content_in_parts = False
         if not self._shows_all(SAMPLE_QUESTION):
@@ -60,11 +61,11 @@ class ChatRenderer:
         try:
             return self._tokenizer.apply_chat_template(
                 messages,
+                chat_template=self._template,
                 tokenize=False,
                 add_generation_prompt=open_reply,
                 enable_thinking=False,
                 thinking=False,
-                strftime_now=TEMPLATE_DATE.strftime,
             )
         except Exception as error:
             # A template is a program, and can raise anything.
@@ -90,6 +91,14 @@ class ChatRenderer:
 
 def prefill_of(chat: Chat) -> str:
     return chat[-1].content if chat and chat[-1].role == "assistant" else ""
+
+
+def _fix_date(template: str) -> str:
+    """Shadows `strftime_now` with a macro, since transformers lets only plain data into a template."""
+    fields = {f"%{code}": TEMPLATE_DATE.strftime(f"%{code}") for code in "aAbBcdHIjmMpSwxXyY"}
+    fields |= {"%-d": str(TEMPLATE_DATE.day), "%-m": str(TEMPLATE_DATE.month), "%F": f"{TEMPLATE_DATE:%Y-%m-%d}"}
+    filters = "".join(f" | replace({code!r}, {value!r})" for code, value in fields.items())
+    return "{% macro strftime_now(format) %}{{ format" + filters + " }}{% endmacro %}\n" + template
 
 
 def _merge_system(turns: Chat) -> Chat:

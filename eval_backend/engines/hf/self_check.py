@@ -15,7 +15,7 @@ from eval_backend.engines.hf.plain_scorer import PlainScorer, count_tokens
 from eval_backend.engines.hf.tree_scorer import TreeScorer
 from eval_backend.engines.hf.vocabulary import Vocabulary
 
-# The largest gap allowed in a log-probability. Leaking branches move one by several times the widest of these.
+# The largest gap allowed in a log-probability. In bfloat16, rounding gives about 0.1 and a leak 1 or more.
 TOLERANCES = {torch.float32: 1e-4, torch.float16: 0.1, torch.bfloat16: 0.5}
 
 # The branches contradict each other, so a model that sees the wrong one changes its mind.
