@@ -10,6 +10,9 @@ from leaderboard.stats.paired import cluster_gaps, difference
 from leaderboard.stats.results import ALPHA, DETECTABLE_ERRORS, Flags, Floats, Pairwise
 
 BLOCK_RESAMPLES = 2000
+# On few clusters the bootstrap overrates how much the pairs move together: 20 equal models on 18 clusters were
+# separated 12% of the time. Below these degrees of freedom p is at least Sidak's, which takes pairs as independent.
+FEW_DEGREES = 200
 # Beyond this normal score a pair's own test always agrees that it differs.
 BEYOND_DOUBT = 3.5
 
@@ -29,9 +32,12 @@ def pairwise(bootstrap: Bootstrap) -> Pairwise:
     precision = np.divide(1, deviation, out=np.zeros_like(deviation), where=measurable)
 
     # The resampled differences are divided by a fixed deviation, so they are near normal; the observed ones are t.
-    normal_scores = -ndtri(correction.nominal_tail(-np.abs(delta) * precision))
+    tails = correction.nominal_tail(-np.abs(delta) * precision)
+    normal_scores = -ndtri(tails)
     largest = np.sort(_largest_studentised(centred, precision))
     p = (1 + len(largest) - np.searchsorted(largest, normal_scores)) / (len(largest) + 1)
+    sidak = 1 - (1 - 2 * tails) ** (n_runs * (n_runs - 1) / 2)
+    p = np.where(correction.degrees < FEW_DEGREES, np.maximum(p, sidak), p)
     p[delta == 0] = 1
     for first, second in _pairs(~measurable & (delta != 0)):
         p[first, second] = p[second, first] = _sign_flip_bound(bootstrap, first, second)

@@ -1,6 +1,6 @@
 """Measure how often the intervals and rank ranges err, and print the tables of docs/statistics.md.
 
-OMP_NUM_THREADS=1 python -m tests.perf.coverage [--trials N] [--resamples N] [--table NAME]...
+OMP_NUM_THREADS=1 python -m tests.perf.coverage [--only NAME]... [--resamples N]
 """
 
 import argparse
@@ -13,6 +13,7 @@ import numpy as np
 from leaderboard.stats import ALPHA, Resamples
 from tests.support.simulated_scores import (
     EVENT_LITE,
+    EVENT_LOPSIDED,
     EVENT_OPEN,
     EVENT_TEST,
     ONE_FAMILY,
@@ -25,6 +26,7 @@ from tests.support.simulated_scores import (
 SHAPES = {
     "Event lite": EVENT_LITE,
     "Event test": EVENT_TEST,
+    "Lopsided": EVENT_LOPSIDED,
     "Open event": EVENT_OPEN,
     "Pev": PEV,
     "Small Pev": PEV_SMALL,
@@ -64,13 +66,9 @@ def margins(run_trials: Trials) -> Rates:
     )
 
 
-def ranks(run_trials: Trials) -> Rates:
-    return {
-        f"Any false separation, {count} equal models at {score}": float(
-            np.mean([resamples.pairwise().separated.any() for resamples in run_trials([score] * count)])
-        )
-        for count, score in [(20, 0.5), (20, 0.95), (2, 0.5)]
-    }
+def ranks(run_trials: Trials, score: float) -> Rates:
+    separated = [resamples.pairwise().separated.any() for resamples in run_trials([score] * 20)]
+    return {f"Any false separation among 20 models at {score}": float(np.mean(separated))}
 
 
 def power(run_trials: Trials) -> Rates:
@@ -80,24 +78,30 @@ def power(run_trials: Trials) -> Rates:
     return {"Detectable gap (points)": gap, "That gap is found": float(np.mean(found))}
 
 
-TABLES = {table.__name__: table for table in (intervals, margins, ranks, power)}
+# Each measurement with its number of trials.
+MEASUREMENTS: dict[str, tuple[Callable[[Trials], Rates], int]] = {
+    "ranks": (partial(ranks, score=0.5), 4000),
+    "edge-ranks": (partial(ranks, score=0.95), 1000),
+    "intervals": (intervals, 4000),
+    "margins": (margins, 1000),
+    "power": (power, 1000),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Print simulated coverage and error rates, in percent.")
-    parser.add_argument("--trials", type=int, default=4000)
+    parser.add_argument("--only", choices=MEASUREMENTS, action="append")
     parser.add_argument("--resamples", type=int, default=2000)
-    parser.add_argument("--table", choices=TABLES, action="append")
     args = parser.parse_args()
-    for name in args.table or TABLES:
+    print(f"| | Trials | {' | '.join(SHAPES)} |\n|---|---:|{'---:|' * len(SHAPES)}")
+    for name in args.only or MEASUREMENTS:
+        measure, n_trials = MEASUREMENTS[name]
         columns = [
-            TABLES[name](partial(trials, shape, n_trials=args.trials, n_resamples=args.resamples))
-            for shape in SHAPES.values()
+            measure(partial(trials, shape, n_trials=n_trials, n_resamples=args.resamples)) for shape in SHAPES.values()
         ]
-        print(f"| {name.capitalize()} | {' | '.join(SHAPES)} |\n|---|{'---:|' * len(SHAPES)}")
         for row in columns[0]:
-            print(f"| {row} | {' | '.join(f'{100 * column[row]:.1f}' for column in columns)} |")
-        print(flush=True)
+            rates = " | ".join(f"{100 * column[row]:.1f}" for column in columns)
+            print(f"| {row} | {n_trials:,} | {rates} |", flush=True)
 
 
 if __name__ == "__main__":

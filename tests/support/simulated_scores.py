@@ -12,7 +12,6 @@ from scipy.special import ndtr, ndtri
 
 from leaderboard.stats import Resamples, Tally, resample
 
-CLUSTER_SHARE = 0.4
 SHARED_BY_MODELS = 0.5
 
 
@@ -20,6 +19,8 @@ SHARED_BY_MODELS = 0.5
 class Shape:
     items: np.ndarray
     """Items in each cluster and family."""
+    cluster_share: float | tuple[float, ...] = 0.4
+    """The cluster's part of the variance, for all families or for each."""
 
 
 def nested(family_sizes: Sequence[int], items: int) -> Shape:
@@ -36,6 +37,7 @@ def crossed(n_clusters: int, n_families: int) -> Shape:
 
 EVENT_LITE = nested([59, 18], 4)
 EVENT_TEST = nested([59, 18], 288)
+EVENT_LOPSIDED = Shape(EVENT_TEST.items, cluster_share=(0.05, 0.8))
 EVENT_OPEN = nested([24] * 4, 4)
 PEV = crossed(980, 7)
 PEV_SMALL = crossed(100, 7)
@@ -50,8 +52,9 @@ def simulate(shape: Shape, scores: Sequence[float], rng: np.random.Generator) ->
     rows, columns = np.nonzero(shape.items)
     counts = shape.items[rows, columns]
 
-    clusters = np.sqrt(CLUSTER_SHARE) * _partly_shared(rng, len(scores), n_clusters)
-    room = (ndtri(family_scores)[:, columns] - clusters[:, rows]) / np.sqrt(1 - CLUSTER_SHARE)
+    share = np.broadcast_to(shape.cluster_share, n_families)[columns]
+    clusters = np.sqrt(share) * _partly_shared(rng, len(scores), n_clusters)[:, rows]
+    room = (ndtri(family_scores)[:, columns] - clusters) / np.sqrt(1 - share)
     if counts.max() > 10:
         # Item noise is slight beside cluster noise here, so it is drawn for each model alone, which is far quicker.
         right = rng.binomial(counts, ndtr(room))

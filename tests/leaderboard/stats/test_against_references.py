@@ -87,16 +87,18 @@ def test_one_family_behaves_like_a_paired_t_test():
     assert ours.p == pytest.approx(stats.ttest_rel(a.num, b.num).pvalue[0], abs=0.03)
 
 
-@pytest.mark.parametrize("shape", [EVENT_LITE, PEV_SMALL])
+@pytest.mark.parametrize("shape", [EVENT_LITE, PEV_SMALL, PEV])
 def test_pairwise_matches_its_definition(shape):
-    tallies = simulate(shape, [0.3, 0.45, 0.5, 0.55, 0.6, 0.8], np.random.default_rng(5))
+    tallies = simulate(shape, [0.3, 0.47, 0.5, 0.52, 0.6, 0.8], np.random.default_rng(5))
     bootstrap = draw_bootstrap(tallies, 3000, DEFAULT_SEED, force_plain=False)
     pairs = {pair: paired_distribution(bootstrap, *pair) for pair in combinations(range(6), 2)}
     largest = np.max([np.abs(stats.zscore(each.draws)) for each in pairs.values()], axis=0)
     result = resample(tallies, n_resamples=3000).pairwise()
     for pair, each in pairs.items():
         normal_score = stats.norm.isf(stats.t.sf(abs(each.observed) / each.se, each.correction.degrees))
-        assert result.p[pair] == pytest.approx((1 + (largest >= normal_score).sum()) / 3001, abs=1e-3)
+        max_t = (1 + (largest >= normal_score).sum()) / 3001
+        sidak = 0 if shape is PEV else 1 - (1 - 2 * stats.norm.sf(normal_score)) ** len(pairs)
+        assert result.p[pair] == pytest.approx(max(max_t, sidak), abs=1e-3)
         assert result.se[pair] == pytest.approx(each.se)
         assert result.delta[pair] == pytest.approx(each.observed)
     assert result.detectable == pytest.approx(2.8 * np.median([each.se for each in pairs.values()]))

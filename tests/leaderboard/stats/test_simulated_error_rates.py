@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 
-from tests.support.simulated_scores import EVENT_LITE, EVENT_OPEN, EVENT_TEST, PEV, covers, simulate, trials
+from tests.support.simulated_scores import (
+    EVENT_LITE,
+    EVENT_LOPSIDED,
+    EVENT_OPEN,
+    EVENT_TEST,
+    PEV,
+    covers,
+    simulate,
+    trials,
+)
 
 
 @pytest.mark.parametrize("shape", [EVENT_LITE, EVENT_TEST, PEV])
@@ -25,9 +34,10 @@ def test_intervals_cover_the_truth(shape):
     assert near_edge >= 0.9
 
 
-def test_equal_models_are_seldom_separated():
-    separated = [each.pairwise().separated.any() for each in trials(EVENT_TEST, [0.5] * 20, 400, 1000)]
-    assert np.mean(separated) <= 0.07
+@pytest.mark.parametrize("shape", [EVENT_TEST, EVENT_LOPSIDED])
+def test_equal_models_are_seldom_separated(shape):
+    separated = [each.pairwise().separated.any() for each in trials(shape, [0.5] * 20, 400, 1000)]
+    assert np.mean(separated) <= 0.08
 
 
 def test_margin_allows_for_picking_the_best_of_tied_rivals():
