@@ -90,6 +90,11 @@ def _fetch(source: ModelSource, patterns: Sequence[str], token: str | None) -> P
             f"{name} is not on the Hub: it may be deleted, disabled or private. Check the ID and submit it again."
         ) from error
     except (httpx2.HTTPError, errors.LocalEntryNotFoundError, ConnectionError, TimeoutError) as error:
+        # A mirror of the Hub answers 404 without saying whether the model or the commit is missing.
+        if isinstance(error.__cause__, errors.HfHubHTTPError) and error.__cause__.response.status_code == 404:
+            raise PrefboardError(
+                f"The Hub has no {name} at {source.revision or 'main'}. Check the ID and submit it again."
+            ) from error
         raise PrefboardError(
             f"The Hub could not be reached to download {name}. This is no fault of the model: try again later."
         ) from error

@@ -153,6 +153,7 @@ def test_only_needed_files_are_downloaded_and_all_at_the_pinned_commit(chat_mode
     [
         (404, "RevisionNotFound", f"no longer has commit {COMMIT}"),
         (404, "RepoNotFound", "not on the Hub"),
+        (404, "", f"has no acme/owl at {COMMIT}"),
         (403, "GatedRepo", "gated"),
         (503, "", "no fault of the model"),
         (None, "", "no fault of the model"),
