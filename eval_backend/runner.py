@@ -51,6 +51,7 @@ class Runner:
             revision=self.model.revision,
             base_model=base.id if base else None,
             base_revision=base.revision if base else None,
+            decoding=assignment.benchmark.decoding(assignment.mode),
             engine=dict(self.engine.settings),
         )
         run_id = manifest.new_run_id()

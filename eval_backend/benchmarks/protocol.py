@@ -59,6 +59,9 @@ class Benchmark(Protocol):
 
     def chat(self, item: Item, mode: str) -> Chat: ...
 
+    def decoding(self, mode: str) -> dict[str, str]:
+        """For the manifest: all besides the chats that shapes this mode's rows, such as sampling and the parser."""
+
     def evaluate(self, items: Sequence[Item], mode: str, engine: Engine, progress: Progress) -> tuple[list[Row], Usage]:
         """One shard's rows, in the order of its items."""
 

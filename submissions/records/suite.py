@@ -60,6 +60,8 @@ class Split(Record):
 class Mode(Record):
     name: str
     description: str
+    needs_thinking: bool = False  # refused for a model whose chat template has no thinking switch
+    instead: dict[str, str] = {}  # by flag code: the mode to queue when a run earns that flag
 
 
 class About(Record):
@@ -96,6 +98,7 @@ class SuiteCard(Record):
     splits: list[Split]  # in the order that a worker runs them
     modes: list[Mode]
     default_mode: str
+    trace_modes: list[str] = []  # a default submission also runs the first of these that its model can do
 
     @property
     def key(self) -> str:

@@ -46,6 +46,9 @@ class EventBenchmark:
     def chat(self, item: Item, mode: str) -> Chat:
         return probe_chat(conversation_of(item))
 
+    def decoding(self, mode: str) -> dict[str, str]:
+        return {}
+
     def evaluate(self, items: Sequence[Item], mode: str, engine: Engine, progress: Progress) -> tuple[list[Row], Usage]:
         batch = engine.score_labels([LabelRequest(self.chat(item, mode), LETTERS) for item in items], progress)
         rows = [probe_row(item, result, is_scored(item)) for item, result in zip(items, batch.results, strict=True)]
