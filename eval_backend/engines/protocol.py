@@ -105,3 +105,8 @@ class Engine(Protocol):
     def score_labels(
         self, requests: Sequence[LabelRequest], progress: Progress | None = None
     ) -> Batch[LabelScores]: ...
+
+    def generate(
+        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
+    ) -> Batch[Generation]:
+        """Raises PrefboardError if `decoding` asks for thinking and the model has no switch for it."""
