@@ -5,7 +5,7 @@ import numpy as np
 from leaderboard.stats.bootstrap import Bootstrap
 from leaderboard.stats.correction import TOO_FEW_CLUSTERS, correct
 from leaderboard.stats.exact import sign_flip_tails
-from leaderboard.stats.percentile import VERY_NEAR_EDGE, Distribution, Tails, agree_with, gap
+from leaderboard.stats.percentile import Distribution, Tails, agree_with, gap
 from leaderboard.stats.results import Difference, Floats
 from leaderboard.stats.tally import Tally
 
@@ -14,7 +14,7 @@ FEW_DIFFERING_CLUSTERS = 10
 SAME_SCORES = "The two score the same in every cluster, so there is no difference to put an interval on."
 CONSTANT_GAP = "The gap does not vary between clusters, so resampling cannot measure its uncertainty."
 FEW_DIFFERENCES = "The two differ in only {} of {} clusters, so the interval may be too narrow and p too small."
-BOTH_NEAR_EDGE = "Both scores are so near 0% or 100% that a few clusters decide the interval, which may be too narrow."
+RARE_OUTCOMES = "A score, overall or in one family, is near 0% or 100%, where the interval may be too narrow."
 
 
 def paired_distribution(bootstrap: Bootstrap, first: int, second: int) -> Distribution:
@@ -53,8 +53,8 @@ def difference(bootstrap: Bootstrap, first: int, second: int) -> Difference:
         tails = tails.at_least(Tails(0.5**n_differing, 0.5**n_differing))
     if warning is None and n_differing < FEW_DIFFERING_CLUSTERS:
         warning = FEW_DIFFERENCES.format(n_differing, n_clusters)
-    if warning is None and not bootstrap.plain and a.is_near_edge(VERY_NEAR_EDGE) and b.is_near_edge(VERY_NEAR_EDGE):
-        warning = BOTH_NEAR_EDGE
+    if warning is None and not bootstrap.plain and (a.extreme_families | b.extreme_families).any():
+        warning = RARE_OUTCOMES
     low, high = agree_with(tails, *interval)
     method = f"paired {bootstrap.method}"
     return Difference(delta, low, high, distribution.se, tails.two_sided, tails.above, n_clusters, method, warning)

@@ -8,9 +8,6 @@ from scipy.special import ndtr, ndtri
 from leaderboard.stats.correction import ROUNDING, Correction
 from leaderboard.stats.results import ALPHA, Floats
 
-# This near 0 or 1 a few hard clusters hold most of the rarer outcome, and a small sample may have missed them.
-VERY_NEAR_EDGE = 0.05
-
 
 @dataclass(frozen=True)
 class Tails:

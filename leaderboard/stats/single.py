@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from leaderboard.stats.binomial import Binomial
 from leaderboard.stats.bootstrap import Bootstrap
 from leaderboard.stats.correction import TOO_FEW_CLUSTERS, correct
-from leaderboard.stats.percentile import VERY_NEAR_EDGE, Distribution, Tails, agree_with, gap
+from leaderboard.stats.percentile import Distribution, Tails, agree_with, gap
 from leaderboard.stats.results import NO_INTERVAL, Difference, Estimate
 from leaderboard.stats.tally import Tally
 
@@ -17,7 +17,7 @@ NEAR_EDGE = 0.2
 
 NO_VARIANCE = "The score does not vary between clusters, so resampling cannot measure its uncertainty."
 AT_EDGE = "Every answer is {}, so the interval is a cautious one that counts each cluster as a single trial."
-RARE_OUTCOMES = "The score is so near {} that a few clusters decide its interval, which may be too narrow."
+RARE_OUTCOMES = "The score, overall or in one family, is near 0% or 100%, where the interval may be too narrow."
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,13 @@ def _weigh(bootstrap: Bootstrap, run: int) -> _Evidence:
     if tally.is_proportion and not distribution.too_few:
         binomial = Binomial.from_variance(tally, distribution)
         rarer = min(binomial.successes, binomial.failures)
-        if rarer < (FEW_OUTCOMES_NEAR_EDGE if tally.is_near_edge(NEAR_EDGE) else FEW_OUTCOMES):
+        if rarer < (FEW_OUTCOMES_NEAR_EDGE if min(score, 1 - score) < NEAR_EDGE else FEW_OUTCOMES):
             wide_low, wide_high = binomial.interval()
             low, high = min(low, wide_low), max(high, wide_high)
             method += ", widened to Korn-Graubard limits"
             sources = (distribution, binomial)
-        if tally.is_near_edge(VERY_NEAR_EDGE) and (rarer < FEW_OUTCOMES or not bootstrap.plain):
-            warning = RARE_OUTCOMES.format(f"{round(score):.0%}")
+        if tally.extreme_families.any() and (rarer < FEW_OUTCOMES or not bootstrap.plain):
+            warning = RARE_OUTCOMES
     return _Evidence(Estimate(score, low, high, distribution.se, n_clusters, method, warning), sources)
 
 

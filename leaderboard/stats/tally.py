@@ -7,6 +7,9 @@ import numpy as np
 
 from leaderboard.stats.results import Flags, Floats
 
+# This near 0 or 1 a few clusters hold most of the rarer outcome, and a small sample may have missed them.
+EXTREME_WITHIN = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Tally:
@@ -49,9 +52,11 @@ class Tally:
     def is_proportion(self) -> bool:
         return bool(((self.num >= 0) & (self.num <= self.den)).all())
 
-    def is_near_edge(self, distance: float) -> bool:
-        """Whether the score is a proportion that lies within this distance of 0 or 1."""
-        return min(self.score, 1 - self.score) < distance and self.is_proportion
+    @cached_property
+    def extreme_families(self) -> Flags:
+        """The families that score near 0 or 1."""
+        distances = np.minimum(self._family_scores, 1 - self._family_scores)
+        return (self._totals > 0) & (distances < EXTREME_WITHIN) & self.is_proportion
 
     @cached_property
     def score(self) -> float:

@@ -1,6 +1,6 @@
 """Measure how often the intervals and rank ranges err, and print the tables of docs/statistics.md.
 
-OMP_NUM_THREADS=1 python -m tests.perf.coverage [--only NAME]... [--resamples N]
+OMP_NUM_THREADS=1 python -m tests.perf.coverage [--only NAME]... [--shape NAME]... [--resamples N]
 """
 
 import argparse
@@ -92,12 +92,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Print simulated coverage and error rates, in percent.")
     parser.add_argument("--only", choices=MEASUREMENTS, action="append")
     parser.add_argument("--resamples", type=int, default=2000)
+    parser.add_argument("--shape", choices=SHAPES, action="append")
     args = parser.parse_args()
-    print(f"| | Trials | {' | '.join(SHAPES)} |\n|---|---:|{'---:|' * len(SHAPES)}")
+    shapes = args.shape or list(SHAPES)
+    print(f"| | Trials | {' | '.join(shapes)} |\n|---|---:|{'---:|' * len(shapes)}")
     for name in args.only or MEASUREMENTS:
         measure, n_trials = MEASUREMENTS[name]
         columns = [
-            measure(partial(trials, shape, n_trials=n_trials, n_resamples=args.resamples)) for shape in SHAPES.values()
+            measure(partial(trials, SHAPES[shape], n_trials=n_trials, n_resamples=args.resamples)) for shape in shapes
         ]
         for row in columns[0]:
             rates = " | ".join(f"{100 * column[row]:.1f}" for column in columns)

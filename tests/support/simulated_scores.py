@@ -12,8 +12,6 @@ from scipy.special import ndtr, ndtri
 
 from leaderboard.stats import Resamples, Tally, resample
 
-SHARED_BY_MODELS = 0.5
-
 
 @dataclass(frozen=True, eq=False)
 class Shape:
@@ -21,6 +19,7 @@ class Shape:
     """Items in each cluster and family."""
     cluster_share: float | tuple[float, ...] = 0.4
     """The cluster's part of the variance, for all families or for each."""
+    shared_by_models: float = 0.5
 
 
 def nested(family_sizes: Sequence[int], items: int) -> Shape:
@@ -37,7 +36,7 @@ def crossed(n_clusters: int, n_families: int) -> Shape:
 
 EVENT_LITE = nested([59, 18], 4)
 EVENT_TEST = nested([59, 18], 288)
-EVENT_LOPSIDED = Shape(EVENT_TEST.items, cluster_share=(0.05, 0.8))
+EVENT_LOPSIDED = Shape(EVENT_TEST.items, cluster_share=(0.05, 0.8), shared_by_models=0)
 EVENT_OPEN = nested([24] * 4, 4)
 PEV = crossed(980, 7)
 PEV_SMALL = crossed(100, 7)
@@ -53,13 +52,13 @@ def simulate(shape: Shape, scores: Sequence[float], rng: np.random.Generator) ->
     counts = shape.items[rows, columns]
 
     share = np.broadcast_to(shape.cluster_share, n_families)[columns]
-    clusters = np.sqrt(share) * _partly_shared(rng, len(scores), n_clusters)[:, rows]
+    clusters = np.sqrt(share) * _partly_shared(shape, rng, len(scores), n_clusters)[:, rows]
     room = (ndtri(family_scores)[:, columns] - clusters) / np.sqrt(1 - share)
     if counts.max() > 10:
         # Item noise is slight beside cluster noise here, so it is drawn for each model alone, which is far quicker.
         right = rng.binomial(counts, ndtr(room))
     else:
-        items = _partly_shared(rng, len(scores), len(rows), counts.max())
+        items = _partly_shared(shape, rng, len(scores), len(rows), counts.max())
         right = ((items < room[..., None]) & (np.arange(counts.max()) < counts[:, None])).sum(axis=-1)
 
     num = np.zeros((len(scores), n_clusters, n_families))
@@ -84,6 +83,6 @@ def _spread_around_zero(n_families: int) -> np.ndarray:
     return steps - steps.mean()
 
 
-def _partly_shared(rng: np.random.Generator, n_models: int, *size: int) -> np.ndarray:
+def _partly_shared(shape: Shape, rng: np.random.Generator, n_models: int, *size: int) -> np.ndarray:
     shared, own = rng.standard_normal(size), rng.standard_normal((n_models, *size))
-    return np.sqrt(SHARED_BY_MODELS) * shared + np.sqrt(1 - SHARED_BY_MODELS) * own
+    return np.sqrt(shape.shared_by_models) * shared + np.sqrt(1 - shape.shared_by_models) * own

@@ -39,7 +39,16 @@ def test_one_error_gets_a_binomial_interval_and_a_warning():
     (result,) = estimates([column([0] + [1] * 299)])
     assert result.low == pytest.approx(0.9816, abs=0.001)
     assert "Korn-Graubard" in result.method
-    assert "near 100%" in result.warning
+    assert "near 0% or 100%" in result.warning
+
+
+def test_one_extreme_family_warns_though_the_score_is_middling():
+    middling, extreme = simulate(EVENT_LITE, [0.5, 0.98], np.random.default_rng(0))
+    mixed = Tally(np.column_stack([middling.num[:, 0], extreme.num[:, 1]]), middling.den)
+    resamples = resample([mixed, middling])
+    assert "in one family" in resamples.estimate(0).warning
+    assert "in one family" in resamples.difference(0, 1).warning
+    assert resamples.estimate(1).warning is None
 
 
 @pytest.mark.parametrize("family_sizes", [[1], [5], [59, 1], [59, 2], [2, 2]])
