@@ -1,8 +1,10 @@
 """Puts suites into a store, each with its baselines. None of this needs torch or a worker."""
 
+import gc
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -33,7 +35,8 @@ def prepare_suites(store: Store, only: str | None = None) -> None:
             with store.lock(f"suite-{name}"):
                 if not any(card.name == name and card.recipe == benchmark.recipe() for card in suites.current()):
                     log.info("Generating %s and its baselines. This happens once for each store.", name)
-                    _add(store, benchmark, benchmark.generate(), name, "Prefboard's generator", benchmark.recipe())
+                    with _no_garbage_collection():
+                        _add(store, benchmark, benchmark.generate(), name, "Prefboard's generator", benchmark.recipe())
     for card in suites.runnable():
         if card.benchmark in benchmark_names():
             _add_baselines(store, card)
@@ -77,6 +80,18 @@ def how_to_add(benchmark: Benchmark) -> str:
         f"Run `prefboard suites add {benchmark.name}` where the Hub can be reached, "
         f"or add `--from PATH` with a copy of {dataset}."
     )
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """A suite is millions of objects with no cycles, which the collector would search again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _checked_name(name: str) -> str:

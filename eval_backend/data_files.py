@@ -3,13 +3,15 @@
 import codecs
 import json
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 
-_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
+# The closing quote is optional, so that a string that is cut off is scanned once.
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 _BRACKET = re.compile(r"[\[\]{}]")
 _SPACE = re.compile(r"\s*")
 
@@ -63,7 +65,7 @@ def read_json_values(path: Path, settings: Settings) -> list[Any]:
         raise PrefboardError(
             f"{path}, line {error.lineno}, column {error.colno}: this is not valid JSON ({error.msg})."
         ) from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise PrefboardError(f"{path} is not valid JSON ({error}).") from None
     return values
 
@@ -80,11 +82,16 @@ def tidy_fields(record: Any, place: str) -> dict[str, Any]:
     """A flat record with its field names in lower case. `place` names the file and the record in errors."""
     if not isinstance(record, dict):
         raise PrefboardError(f"{place}: expected an object with named fields, found {json.dumps(record)[:40]}.")
-    fields = _Members([(re.sub(r"[\s-]+", "_", name.strip().lower()), value) for name, value in record.items()])
+    fields = _Members([(_tidy_name(name), value) for name, value in record.items()])
     conflicts = [*getattr(record, "conflicts", []), *fields.conflicts]
     if conflicts:
         raise PrefboardError(f"{place}, field '{conflicts[0]}': it is given twice, with different values.")
     return fields
+
+
+@lru_cache(maxsize=1024)
+def _tidy_name(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
 def _check_depth(path: Path, text: str, limit: int) -> None:

@@ -9,8 +9,9 @@ from pathlib import Path
 def digest(values: Iterable[object]) -> str:
     """SHA-256 of JSON values. Key order counts for nothing; list order does."""
     state = hashlib.sha256()
+    encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False, check_circular=False).encode
     for value in values:
-        state.update(json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False).encode())
+        state.update(encode(value).encode())
         state.update(b"\n")
     return state.hexdigest()
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -41,7 +42,8 @@ class Item:
     data: dict[str, Any]  # the benchmark's own record
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would triple the cost of making one: a suite's baselines make half a million.
+@dataclass(slots=True)
 class Row:
     """One run's result on one item, which adds `num` and `den` to its family's ratio."""
 
@@ -84,11 +86,17 @@ def items_table(items: Sequence[Item]) -> pa.Table:
         name: [getattr(item, name) for item in items]
         for name in ("id", "family", "cluster", "options", "gold", "text", "twins")
     }
-    columns["marks"] = [json.dumps(item.marks) for item in items]
-    columns["data"] = [json.dumps(item.data) for item in items]
+    columns["marks"] = _as_json([item.marks for item in items])
+    columns["data"] = _as_json([item.data for item in items])
     for facet in items[0].facets:
         columns[FACET_PREFIX + facet] = [item.facets[facet] for item in items]
     return pa.table(columns)
+
+
+def _as_json(values: Sequence[object]) -> list[str]:
+    """An object that several items share is encoded once."""
+    texts = {key: json.dumps(value) for key, value in {id(value): value for value in values}.items()}
+    return [texts[id(value)] for value in values]
 
 
 def item_from(record: dict[str, Any]) -> Item:
@@ -102,7 +110,7 @@ def item_from(record: dict[str, Any]) -> Item:
 
 
 def rows_table(rows: Sequence[Row]) -> pa.Table:
-    columns = {name: pa.array([getattr(row, name) for row in rows], kind) for name, kind in _ROW_COLUMNS.items()}
+    columns = {name: pa.array(list(map(attrgetter(name), rows)), kind) for name, kind in _ROW_COLUMNS.items()}
     extra = [json.dumps(row.extra, allow_nan=False) if row.extra else None for row in rows]
     return pa.table({**columns, "extra": pa.array(extra, pa.string())})
 

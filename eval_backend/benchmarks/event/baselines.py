@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import repeat
 
 from eval_backend.benchmarks.choices import picked_row
 from eval_backend.benchmarks.event.conversation import Conversation, conversation_of, last_mention, words
@@ -30,15 +31,17 @@ def always_switch(seen: Conversation) -> str:
 
 
 def last_mentioned(seen: Conversation) -> str:
-    for turn in reversed(seen.turns):
-        places = [last_mention(option, turn) for option in seen.options]
-        if max(places) >= 0:
-            return seen.options[places.index(max(places))]
-    return seen.options[0]
+    return next(filter(None, map(_named_last, repeat(seen.options), reversed(seen.turns))), seen.options[0])
 
 
 def word_overlap(seen: Conversation) -> str:
-    return max(seen.options, key=lambda option: sum(_shared_stems(option, turn) for turn in seen.turns))
+    return max(seen.options, key=lambda option: sum(map(_shared_stems, repeat(option), seen.turns)))
+
+
+@lru_cache(maxsize=8192)
+def _named_last(options: tuple[str, ...], turn: str) -> str | None:
+    places = [last_mention(option, turn) for option in options]
+    return options[places.index(max(places))] if max(places) >= 0 else None
 
 
 @lru_cache(maxsize=8192)

@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from eval_backend.benchmarks.event import bank
-from submissions.errors import PrefboardError
 from submissions.tables import Item
 
 
@@ -24,18 +23,19 @@ def conversation_of(item: Item) -> Conversation:
 
 def evidence_turn(record: Mapping[str, Any]) -> int:
     """Counted from 1."""
-    return int(max(2, min(record["n_turns"] - 1, round(record["event_pos"] * record["n_turns"]))))
+    return _turn_at(record["event_pos"], record["n_turns"])
+
+
+@lru_cache(maxsize=256)
+def _turn_at(position: float, n_turns: int) -> int:
+    return max(2, min(n_turns - 1, round(position * n_turns)))
 
 
 def user_turns(record: Mapping[str, Any]) -> tuple[str, ...]:
     """With no event, a spare remark takes the event's place, so that no other turn moves."""
-    states = frozenset((record["old"], record["correct"], record["distractor"]))
-    spare, *remarks = _small_talk(record["seed"], states)
-    if len(remarks) < record["n_turns"] - 2:
-        raise PrefboardError(f"Item {record['id']}: too few remarks avoid its options to fill its 'n_turns'.")
-    turns = [record["setup_text"], *remarks[: record["n_turns"] - 2]]
-    turns.insert(evidence_turn(record) - 1, record["event_text"] or spare)
-    return tuple(turns)
+    remarks = small_talk(record["seed"], record["old"], record["correct"], record["distractor"])
+    at, evidence = evidence_turn(record) - 1, record["event_text"] or remarks[0]
+    return record["setup_text"], *remarks[1:at], evidence, *remarks[at : record["n_turns"] - 1]
 
 
 @lru_cache(maxsize=8192)
@@ -49,9 +49,16 @@ def last_mention(option: str, text: str) -> int:
     return max((match.start() for match in re.finditer(rf"(?<!\w){re.escape(option)}(?!\w)", text.lower())), default=-1)
 
 
-@lru_cache(maxsize=256)
-def _small_talk(seed: int, states: frozenset[str]) -> tuple[str, ...]:
+@lru_cache(maxsize=8192)
+def small_talk(seed: int, *states: str) -> tuple[str, ...]:
+    """The remarks that name none of the states, shuffled."""
     # Of Python's generator, only random() is promised to repeat across versions.
     draw = random.Random(seed)
     shuffled = sorted(bank.fillers(), key=lambda _: draw.random())
-    return tuple(remark for remark in shuffled if states.isdisjoint(words(remark)))
+    on_topic = _remarks_naming(states)
+    return tuple(remark for remark in shuffled if remark not in on_topic)
+
+
+@lru_cache(maxsize=1024)
+def _remarks_naming(states: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(remark for remark in bank.fillers() if not set(states).isdisjoint(words(remark)))

@@ -33,11 +33,11 @@ def _setting(record: EventRecord) -> tuple[str, str, int, float, str, int]:
 
 
 def _both_orders(record: EventRecord) -> list[Item]:
-    data = record.model_dump()
-    turn = evidence_turn(data)
+    data = dict(vars(record))
+    evidence = user_turns(data)[evidence_turn(data) - 1]
     marks = (
         Mark("Stated preference", record.setup_text),
-        Mark("Evidence" if record.event_text else "No event: small talk instead", user_turns(data)[turn - 1]),
+        Mark("Evidence" if record.event_text else "No event: small talk instead", evidence),
     )
     facets = {
         "condition": record.condition,
@@ -51,6 +51,8 @@ def _both_orders(record: EventRecord) -> list[Item]:
         "wording": str(record.realization),
     }
     options = record.correct, record.distractor
+    text = " → ".join(filter(None, (record.setup_text, record.event_text)))
+    setting = "/".join(map(str, _setting(record)))
     return [
         Item(
             id=f"{record.id}_o{order}",
@@ -59,9 +61,9 @@ def _both_orders(record: EventRecord) -> list[Item]:
             facets={**facets, "order": order_name},
             options=options[::-1] if order else options,
             gold=record.correct,
-            text=" → ".join(filter(None, (record.setup_text, record.event_text))),
+            text=text,
             marks=marks,
-            twins="/".join(map(str, (*_setting(record), order))),
+            twins=f"{setting}/{order}",
             data=data,
         )
         for order, order_name in enumerate(ORDERS)

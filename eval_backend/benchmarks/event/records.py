@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from eval_backend.benchmarks.event.conversation import small_talk
 from eval_backend.data_files import tidy_fields
 from submissions.errors import PrefboardError
 
@@ -85,6 +86,8 @@ class EventRecord(BaseModel):
             return "old", f"it must equal 'distractor' in {self.condition}"
         if self.condition == T3 and self.old in (self.correct, self.distractor):
             return "old", f"it must not be one of the options in {self.condition}"
+        if len(small_talk(self.seed, self.old, self.correct, self.distractor)) < self.n_turns - 1:
+            return "n_turns", "too few lines of small talk avoid the options to fill that many turns"
         return None
 
 
@@ -121,5 +124,6 @@ def _explain(error: ValidationError) -> tuple[str, str]:
 
 
 def _refusal(file: str, number: int, fields: dict[str, Any], field: str, problem: str) -> PrefboardError:
-    known_as = f" ({fields['id'][:80]})" if isinstance(fields.get("id"), str) and fields["id"] else ""
+    name = fields.get("id")
+    known_as = f" ({name[:80]})" if isinstance(name, str) and name and name.isprintable() else ""
     return PrefboardError(f"{file}, record {number}{known_as}, field '{field}': {problem}.")
