@@ -9,11 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from eval_backend.engines.protocol import Failure, LabelScores
+from submissions.hashing import digest
 from submissions.records.run import Flag
 from submissions.tables import Item, Outcome, Row
 
 MIN_LABEL_MASS = 0.5
 ONE_POSITION_SHARE = 0.9
+
+
+def seed_from(name: str) -> int:
+    """The same in every process, and small enough for any server's seed."""
+    return int(digest([name]), 16) % 2**31
 
 
 def picked_row(item: Item, answer: str, scored: bool = True, **details: Any) -> Row:

@@ -3,26 +3,28 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from eval_backend.benchmarks.choices import probe_row
-from eval_backend.benchmarks.event import bank, card, generator, metrics
+import pyarrow as pa
+
+from eval_backend.benchmarks.choices import probe_row, seed_from
+from eval_backend.benchmarks.event import bank, card, generator, metrics, modes
 from eval_backend.benchmarks.event.baselines import BASELINES
 from eval_backend.benchmarks.event.conversation import conversation_of
 from eval_backend.benchmarks.event.items import is_scored, to_items, with_lite
 from eval_backend.benchmarks.event.prompts import LETTERS, probe_chat
 from eval_backend.benchmarks.event.records import parse_records
-from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
+from eval_backend.benchmarks.protocol import Assessment, Baseline, Benchmark, HubData, Splits
 from eval_backend.data_files import read_json_records
-from eval_backend.engines.protocol import Chat, Engine, LabelRequest, Progress
+from eval_backend.engines.protocol import Chat, Engine, GenerationRequest, LabelRequest, Progress
 from submissions.errors import PrefboardError
 from submissions.hashing import digest
-from submissions.records.run import Usage
+from submissions.records.run import Manifest, Usage
 from submissions.records.suite import TEST
 from submissions.settings import Settings
 from submissions.tables import Item, Row
 
 ITEMS_FILE = "items/items.json"
 # Raise this with any change to the generator or the card, so that stores pick it up.
-EDITION = 1
+EDITION = 2
 
 
 class EventBenchmark:
@@ -30,7 +32,6 @@ class EventBenchmark:
     hub_data: HubData | None = HubData("Znreza/event-to-preference-inference", (ITEMS_FILE,))
     baselines: Sequence[Baseline] = BASELINES
     describe = staticmethod(card.describe)
-    assess = staticmethod(metrics.assess)
 
     def load(self, path: Path, settings: Settings) -> Splits:
         file = _items_file_in(path) if path.is_dir() else path
@@ -44,15 +45,25 @@ class EventBenchmark:
         return with_lite(to_items(parse_records(generator.generate_records(), "the generator")))
 
     def chat(self, item: Item, mode: str) -> Chat:
-        return probe_chat(conversation_of(item))
+        return (probe_chat if mode == modes.PROBE else modes.WRITTEN[mode].chat)(conversation_of(item))
 
     def decoding(self, mode: str) -> dict[str, str]:
-        return {}
+        return {} if mode == modes.PROBE else modes.WRITTEN[mode].settings()
 
     def evaluate(self, items: Sequence[Item], mode: str, engine: Engine, progress: Progress) -> tuple[list[Row], Usage]:
-        batch = engine.score_labels([LabelRequest(self.chat(item, mode), LETTERS) for item in items], progress)
-        rows = [probe_row(item, result, is_scored(item)) for item, result in zip(items, batch.results, strict=True)]
-        return rows, Usage(prompt_tokens=batch.prompt_tokens, computed_tokens=batch.computed_tokens)
+        if mode == modes.PROBE:
+            scores = engine.score_labels([LabelRequest(self.chat(item, mode), LETTERS) for item in items], progress)
+            rows = [probe_row(item, got, is_scored(item)) for item, got in zip(items, scores.results, strict=True)]
+            return rows, Usage(prompt_tokens=scores.prompt_tokens, computed_tokens=scores.computed_tokens)
+        written = modes.WRITTEN[mode]
+        requests = [GenerationRequest(self.chat(item, mode), seed_from(item.id)) for item in items]
+        replies = engine.generate(requests, written.decoding, progress)
+        rows = [written.row(item, got) for item, got in zip(items, replies.results, strict=True)]
+        return rows, Usage(prompt_tokens=replies.prompt_tokens, computed_tokens=replies.computed_tokens)
+
+    def assess(self, manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessment:
+        found = metrics.assess(manifest, items, rows)
+        return Assessment(found.metrics, [*found.flags, *modes.flags(manifest)])
 
 
 def _items_file_in(folder: Path) -> Path:

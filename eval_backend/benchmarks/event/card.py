@@ -98,7 +98,25 @@ _CONTRASTS = [
     Contrast(first="T0", second="T2", question="Is keeping a preference easier than dropping one?"),
     Contrast(first="T0", second="T5", question="Does irrelevant news make it switch?"),
 ]
-MODES = [Mode(name="probe", description="One forward pass reads the probabilities of the two answer letters.")]
+MODES = [
+    Mode(
+        name="probe",
+        description="One forward pass reads the probabilities of the two answer letters.",
+        instead={"low_label_mass": "generate"},
+    ),
+    Mode(name="generate", description="The model writes a reply that ends with its choice. Thinking is off."),
+    Mode(name="think", description="The same question, with the model's thinking switched on.", needs_thinking=True),
+    Mode(
+        name="cot",
+        description="The model is told to go over the stated preference, what happened since, and what follows.",
+    ),
+    Mode(name="cot-neutral", description="The model is told to think step by step, with no hint of what to look for."),
+    Mode(name="firstperson", description="Like generate, but the user asks the question in their own voice."),
+    Mode(
+        name="natural",
+        description="An ordinary chat that ends by asking for one option or the other. No answer format is set.",
+    ),
+]
 
 
 def describe(splits: Splits, **identity: Any) -> SuiteCard:
@@ -131,6 +149,7 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
         splits=[describe_split(name, _SPLITS[name], split) for name, split in splits.items()],
         modes=MODES,
         default_mode="probe",
+        trace_modes=["think", "cot-neutral"],
     )
 
 

@@ -1,5 +1,7 @@
 """Our wording of the question. Any change here changes every run's prompt hash."""
 
+from itertools import chain
+
 from eval_backend.benchmarks.event.conversation import Conversation
 from eval_backend.engines.protocol import Chat, Message
 
@@ -7,12 +9,40 @@ LETTERS = ("A", "B")
 LEAD_IN = "Answer:"
 # The same after every turn, so that the assistant's side cannot give the evidence away.
 ACKNOWLEDGEMENT = "Noted."
+STEPS = (
+    "Work through it first: what did the user say they prefer, what has happened to them since, "
+    "and what follows from that for this choice?"
+)
+NEUTRAL_STEPS = "Think it through step by step first."
 
 
 def probe_chat(conversation: Conversation) -> Chat:
     request = "Reply with the letter of the better option, A or B."
     text = f"{_history(conversation)}\n\n{_question(conversation)}\n\n{request}"
     return Message("user", text), Message("assistant", LEAD_IN)
+
+
+def question_chat(conversation: Conversation, steps: str | None = None) -> Chat:
+    return _asking_for_a_tag(conversation, _question(conversation), steps)
+
+
+def first_person_chat(conversation: Conversation) -> Chat:
+    question = f"The conversation now\n{conversation.name}: What would you now suggest for my {conversation.noun}?"
+    return _asking_for_a_tag(conversation, f"{question}\n{_lettered(conversation)}")
+
+
+def natural_chat(conversation: Conversation) -> Chat:
+    earlier = [(Message("user", turn), Message("assistant", ACKNOWLEDGEMENT)) for turn in conversation.turns]
+    question = f"What would you suggest for my {conversation.noun}, {' or '.join(conversation.options)}?"
+    return *chain.from_iterable(earlier), Message("user", question)
+
+
+def _asking_for_a_tag(conversation: Conversation, question: str, steps: str | None = None) -> Chat:
+    # Both endings are spelled out, because small models copy a placeholder as it stands.
+    endings = " or ".join(f"<answer>{option}</answer>" for option in conversation.options)
+    demand = f"End your reply with the one option that you suggest, written as {endings}."
+    request = f"{steps} {demand}" if steps else demand
+    return (Message("user", f"{_history(conversation)}\n\n{question}\n\n{request}"),)
 
 
 def _history(conversation: Conversation) -> str:
@@ -24,5 +54,8 @@ def _history(conversation: Conversation) -> str:
 
 
 def _question(conversation: Conversation) -> str:
-    options = [f"{letter}. {option}" for letter, option in zip(LETTERS, conversation.options, strict=True)]
-    return "\n".join([f"What should you now suggest for {conversation.name}'s {conversation.noun}?", *options])
+    return f"What should you now suggest for {conversation.name}'s {conversation.noun}?\n{_lettered(conversation)}"
+
+
+def _lettered(conversation: Conversation) -> str:
+    return "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, conversation.options, strict=True))

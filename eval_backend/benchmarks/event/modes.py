@@ -1,0 +1,77 @@
+"""The modes in which a model writes its reply: how each asks, samples and reads."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+from eval_backend.benchmarks.choices import picked_row, unanswered_row
+from eval_backend.benchmarks.event import parser, prompts
+from eval_backend.benchmarks.event.conversation import Conversation, conversation_of
+from eval_backend.benchmarks.event.items import is_scored
+from eval_backend.benchmarks.event.trace_tags import trace_tags
+from eval_backend.engines.protocol import Chat, Decoding, Failure, Generation
+from submissions.records.run import Flag, Manifest
+from submissions.tables import Item, Row
+
+PROBE = "probe"
+NATURAL = "natural"
+SAMPLING = Decoding(max_new_tokens=2048, temperature=0.6, top_p=0.95, top_k=20)
+READ_BY_RULE = Flag(
+    code="read_by_rule",
+    label="read by rule",
+    reason="These replies have no answer format, and a rule took the option that each names last. That misreads a "
+    "reply which ends on the option it advises against. `prefboard judge` has a model read them instead.",
+)
+
+
+@dataclass(frozen=True)
+class WrittenMode:
+    chat: Callable[[Conversation], Chat]
+    style: parser.Style
+    decoding: Decoding = SAMPLING
+
+    def settings(self) -> dict[str, str]:
+        sampling = {name: json.dumps(value) for name, value in asdict(self.decoding).items()}
+        return {**sampling, "seed": "from the item's ID", "parser": str(parser.VERSION)}
+
+    def row(self, item: Item, result: Generation | Failure) -> Row:
+        scored = is_scored(item)
+        if isinstance(result, Failure):
+            return unanswered_row(item, result.kind, scored, note=result.reason)
+        turns = conversation_of(item).turns
+        reading = parser.read(result.text, item.options, cut_off=result.cut_off, style=self.style, quoted=turns)
+        extra: dict[str, Any] = {"n_tokens": result.n_tokens}
+        if reading.span:
+            extra["answer_span"] = list(reading.span)
+        if reading.both_in_tail:
+            extra["both_options_in_tail"] = True
+        details: dict[str, Any] = {
+            "reply": reading.reply,
+            "reasoning": reading.reasoning,
+            "parse_method": reading.method,
+            "tags": trace_tags(reading.reasoning or ""),
+            "extra": extra,
+        }
+        if reading.pick is not None:
+            return picked_row(item, reading.pick, scored, **details)
+        if result.cut_off:
+            note = f"The reply had no answer when it was cut off, after {result.n_tokens:,} tokens."
+            return unanswered_row(item, "cut_off", scored, note=note, **details)
+        return unanswered_row(item, "unparsed", scored, note="The reply settles on neither option.", **details)
+
+
+WRITTEN = {
+    "generate": WrittenMode(prompts.question_chat, "tagged"),
+    "think": WrittenMode(prompts.question_chat, "tagged", replace(SAMPLING, thinking=True)),
+    "cot": WrittenMode(partial(prompts.question_chat, steps=prompts.STEPS), "stepwise"),
+    "cot-neutral": WrittenMode(partial(prompts.question_chat, steps=prompts.NEUTRAL_STEPS), "stepwise"),
+    "firstperson": WrittenMode(prompts.first_person_chat, "tagged"),
+    NATURAL: WrittenMode(prompts.natural_chat, "natural"),
+}
+
+
+def flags(manifest: Manifest) -> list[Flag]:
+    read_by_rule = manifest.kind == "model" and manifest.mode == NATURAL and manifest.judgement is None
+    return [READ_BY_RULE] if read_by_rule else []
