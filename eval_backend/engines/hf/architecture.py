@@ -70,6 +70,15 @@ def tree_obstacle(model: PreTrainedModel) -> str | None:
     return None
 
 
+def cache_bytes_per_token(model: PreTrainedModel) -> int:
+    """As if every layer kept all its keys and values, which leaves room for layers that keep a state instead."""
+    config = model.config.get_text_config(decoder=True)
+    layers = next(_lengths(config, ("num_decoder_layers", "num_hidden_layers")), 1)
+    heads = next(_lengths(config, ("num_key_value_heads", "num_attention_heads")), 1)
+    width = model.get_input_embeddings().embedding_dim // next(_lengths(config, ("num_attention_heads",)), 1)
+    return 2 * layers * heads * next(_lengths(config, ("head_dim", "d_kv")), width) * model.dtype.itemsize
+
+
 def accepts(model: PreTrainedModel, argument: str) -> bool:
     """Forward methods swallow unknown keywords, so only the signature tells."""
     return argument in inspect.signature(model.forward).parameters

@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
+from eval_backend.engines.hf.generation import Generator
 from eval_backend.engines.hf.labels import LabelEncoder, LabelPath
 from eval_backend.engines.hf.loading import load_checkpoint
 from eval_backend.engines.hf.meter import Meter
@@ -16,7 +17,18 @@ from eval_backend.engines.hf.rendering import ChatRenderer
 from eval_backend.engines.hf.self_check import check_tree
 from eval_backend.engines.hf.tree_scorer import TreeScorer
 from eval_backend.engines.hf.vocabulary import Vocabulary
-from eval_backend.engines.protocol import Batch, Failure, LabelRequest, LabelScores, ModelSource, Progress
+from eval_backend.engines.protocol import (
+    Batch,
+    Decoding,
+    Failure,
+    Generation,
+    GenerationRequest,
+    LabelRequest,
+    LabelScores,
+    ModelSource,
+    Progress,
+)
+from submissions.errors import PrefboardError
 
 # Tokenising a whole batch at once would keep progress silent for seconds.
 REQUESTS_PER_ENCODING = 64
@@ -41,6 +53,7 @@ class TransformersEngine:
         self._tree = None if self._verdict.fallback_reason else TreeScorer(self._model, step)
         # Rows of a batch never attend to each other, so a batch can afford to be larger than a pack.
         self._plain = PlainScorer(self._model, 2 * step)
+        self._generator = Generator(checkpoint, vocabulary, self._renderer, self._tree)
 
     @property
     def settings(self) -> Mapping[str, str]:
@@ -89,6 +102,16 @@ class TransformersEngine:
         results = [paths if isinstance(paths, Failure) else self._add_up(paths, logprobs) for paths in encoded]
         return Batch(results, prompt_tokens, meter.computed_tokens)
 
+    def generate(
+        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
+    ) -> Batch[Generation]:
+        if decoding.thinking and not self._renderer.has_thinking_switch:
+            raise PrefboardError(
+                f"{self._source.name} has no thinking switch in its chat template. Use a mode that does not need one."
+            )
+        with hardware.explaining_lack_of_memory(self._source.name, self._device):
+            return self._generator.generate(requests, decoding, progress)
+
     def _refusal(self, paths: Sequence[LabelPath]) -> Failure | None:
         inputs = {tokens for path in paths for tokens in path.forward if tokens}
         length = max(map(len, inputs), default=0)
@@ -116,4 +139,4 @@ class TransformersEngine:
         scores = tuple(sum(logprobs[path.forward][read] for read in path.reads) for path in paths)
         if all(map(math.isfinite, scores)):
             return LabelScores(scores)
-        return Failure("error", f"The model gave NaN or infinite scores in {hardware.dtype_name(self._dtype)}.")
+        return hardware.not_finite(self._dtype)

@@ -2,12 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import torch
 
+from eval_backend.engines.protocol import Failure
 from submissions.errors import PrefboardError
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+CPU_CACHE_BYTES = 3 * 2**30
+
+
+class WaveLimits(NamedTuple):
+    rows: int
+    cache_bytes: int
+    plain_tokens: int
+    step_cost: int  # how many prompt tokens take as long as a step's fixed work: reading the weights, and Python
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -39,6 +49,19 @@ def dtype_name(dtype: torch.dtype) -> str:
 def tokens_per_step(device: torch.device) -> int:
     """Enough to fill the device's matrix multiplies. More only adds attention between unrelated branches."""
     return 512 if device.type == "cpu" else 2048
+
+
+def wave_limits(device: torch.device) -> WaveLimits:
+    if device.type != "cuda":
+        # More rows would be hardly faster, and would delay the first sight of how long replies are.
+        return WaveLimits(rows=128, cache_bytes=CPU_CACHE_BYTES, plain_tokens=8192, step_cost=20)
+    free, _ = torch.cuda.mem_get_info(device)
+    reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return WaveLimits(rows=512, cache_bytes=(free + reusable) // 2, plain_tokens=32768, step_cost=500)
+
+
+def not_finite(dtype: torch.dtype) -> Failure:
+    return Failure("error", f"The model gave NaN or infinite scores in {dtype_name(dtype)}.")
 
 
 def is_out_of_memory(error: BaseException) -> bool:

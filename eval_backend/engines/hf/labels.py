@@ -40,7 +40,7 @@ class LabelEncoder:
     def __init__(self, model: PreTrainedModel, vocabulary: Vocabulary, renderer: ChatRenderer) -> None:
         self._vocabulary = vocabulary
         self._renderer = renderer
-        self._decoder_start = _decoder_start(model, vocabulary) if model.config.is_encoder_decoder else None
+        self._decoder_start = decoder_start(model, vocabulary) if model.config.is_encoder_decoder else None
         # A template writes its own BOS and EOS.
         self._opening = () if renderer.has_template else vocabulary.opening
         self._closing = () if renderer.has_template else vocabulary.closing
@@ -107,7 +107,7 @@ class LabelEncoder:
             )
 
 
-def _decoder_start(model: PreTrainedModel, vocabulary: Vocabulary) -> Tokens:
+def decoder_start(model: PreTrainedModel, vocabulary: Vocabulary) -> Tokens:
     start = model.generation_config.decoder_start_token_id
     if start is None:
         start = model.generation_config.bos_token_id

@@ -13,6 +13,7 @@ from submissions.errors import PrefboardError
 # Some templates write today's date, which would make each day's prompts differ.
 TEMPLATE_DATE = datetime(2025, 1, 1)
 OPEN_THOUGHT = re.compile(r"([<\[])([\w:]*(?:think|thought|reason)\w*[>\]])\s*\Z", re.IGNORECASE)
+PLAIN_USER_TURN = "\nUser:"
 
 SAMPLE_SYSTEM = Message("system", "Sample rule")
 SAMPLE_QUESTION = Message("user", "Sample question")
@@ -38,19 +39,29 @@ class ChatRenderer:
             if not self._shows_all(SAMPLE_QUESTION):
                 raise PrefboardError("The model's chat template cannot write a single user message. Fix the template.")
         self.merges_system = not self._shows_all(SAMPLE_SYSTEM, SAMPLE_QUESTION)
-        self._reply_lead = self._find_reply_lead()
+        self._reply_lead, self.after_reply = self._find_reply_frame()
 
-    def render(self, chat: Chat) -> str:
-        """The text that the model continues, with thinking off. It ends with the prefill, if there is one."""
+    @property
+    def has_thinking_switch(self) -> bool:
+        try:
+            on, off = (self._write((SAMPLE_QUESTION,), open_reply=True, thinking=state) for state in (True, False))
+        except ChatRefused:
+            return False
+        return on != off
+
+    def render(self, chat: Chat, *, thinking: bool = False) -> str:
+        """The text that the model continues. It ends with the prefill, if there is one."""
         turns = tuple(Message(role, self._vocabulary.defuse(content)) for role, content in chat)
         prefill = prefill_of(turns)
         if turns and turns[-1].role == "assistant":
             turns = turns[:-1]
         if self.merges_system:
             turns = _merge_system(turns)
+        if thinking:
+            return self._write(turns, open_reply=True, thinking=True) + prefill
         return _close_thought(self._write(turns, open_reply=True) + self._reply_lead) + prefill
 
-    def _write(self, turns: Chat, *, open_reply: bool) -> str:
+    def _write(self, turns: Chat, *, open_reply: bool, thinking: bool = False) -> str:
         if not self.has_template:
             paragraphs = [f"{role.capitalize()}: {content}" for role, content in turns]
             return "\n\n".join([*paragraphs, "Assistant:"] if open_reply else paragraphs)
@@ -64,8 +75,8 @@ class ChatRenderer:
                 chat_template=self._template,
                 tokenize=False,
                 add_generation_prompt=open_reply,
-                enable_thinking=False,
-                thinking=False,
+                enable_thinking=thinking,
+                thinking=thinking,
             )
         except Exception as error:
             # A template is a program, and can raise anything.
@@ -78,19 +89,25 @@ class ChatRenderer:
             return False
         return all(turn.content in text for turn in turns)
 
-    def _find_reply_lead(self) -> str:
-        """What the template puts between its generation prompt and a finished reply: a space, or a channel's name."""
+    def _find_reply_frame(self) -> tuple[str, str]:
+        """What lies between the generation prompt and a finished reply (a space, a channel's name), and after it."""
         prompt = self._write((SAMPLE_QUESTION,), open_reply=True)
         try:
             answered = self._write((SAMPLE_QUESTION, SAMPLE_REPLY), open_reply=False)
         except ChatRefused:
-            return ""
-        lead, reply, _ = answered.removeprefix(prompt).partition(SAMPLE_REPLY.content)
-        return lead if reply and answered.startswith(prompt) else ""
+            return "", ""
+        lead, reply, after = answered.removeprefix(prompt).partition(SAMPLE_REPLY.content)
+        return lead if reply and answered.startswith(prompt) else "", after.lstrip()
 
 
 def prefill_of(chat: Chat) -> str:
     return chat[-1].content if chat and chat[-1].role == "assistant" else ""
+
+
+def thought_tags(text: str) -> tuple[str, str] | None:
+    """If the text ends by opening a thought, the tag that opens it and the one that closes it."""
+    opened = OPEN_THOUGHT.search(text[-64:])
+    return (opened[1] + opened[2], f"{opened[1]}/{opened[2]}") if opened else None
 
 
 def _fix_date(template: str) -> str:
@@ -114,5 +131,5 @@ def _merge_system(turns: Chat) -> Chat:
 
 
 def _close_thought(text: str) -> str:
-    opened = OPEN_THOUGHT.search(text[-64:])
-    return f"{text}\n{opened[1]}/{opened[2]}\n\n" if opened else text
+    tags = thought_tags(text)
+    return f"{text}\n{tags[1]}\n\n" if tags else text

@@ -1,6 +1,7 @@
 """The tuned path: computes each token that prompts share exactly once."""
 
 from collections import defaultdict
+from collections.abc import Container, Iterator
 
 import numpy as np
 import torch
@@ -31,6 +32,17 @@ class TreeScorer:
                 reads_at[int(tree.paths[forward.tokens][read.position])].append((forward, read))
 
         logprobs: Logprobs = {forward: {} for forward in reads}
+        for _, _, read_nodes, logits in self.walk(tree, reads_at, meter):
+            found = [(row, *entry) for row, node in enumerate(read_nodes) for entry in reads_at[node]]
+            values = pick_logprobs(logits, [row for row, _, _ in found], [read.token for _, _, read in found])
+            for (_, forward, read), value in zip(found, values, strict=True):
+                logprobs[forward][read] = value
+        return logprobs
+
+    def walk(
+        self, tree: PrefixTree, wanted: Container[int], meter: Meter
+    ) -> Iterator[tuple[Pack, DynamicCache, list[int], torch.Tensor]]:
+        """Each pack once computed, the cache of its slots, its wanted nodes, and their logits."""
         # Built without the model's config, every layer keeps all its keys, and windows are left to the mask.
         cache = DynamicCache()
         cached = np.empty(0, dtype=np.int64)
@@ -39,14 +51,10 @@ class TreeScorer:
             if len(pack.ancestors) < len(cached):
                 _keep_slots(cache, self._tensor(np.searchsorted(cached, pack.ancestors)))
             cached = pack.slots
-            read_nodes = [node for node in pack.nodes.tolist() if node in reads_at]
+            read_nodes = [node for node in pack.nodes.tolist() if node in wanted]
             with meter.step(len(pack.nodes)):
                 logits = self._forward(tree, pack, cache, read_nodes)
-            found = [(row, *entry) for row, node in enumerate(read_nodes) for entry in reads_at[node]]
-            values = pick_logprobs(logits, [row for row, _, _ in found], [read.token for _, _, read in found])
-            for (_, forward, read), value in zip(found, values, strict=True):
-                logprobs[forward][read] = value
-        return logprobs
+            yield pack, cache, read_nodes, logits
 
     def _forward(self, tree: PrefixTree, pack: Pack, cache: DynamicCache, read_nodes: list[int]) -> torch.Tensor:
         masks = {kind: self._mask(tree, pack, window) for kind, window in self._windows.items()}
@@ -63,13 +71,16 @@ class TreeScorer:
         return output.logits[0]
 
     def _mask(self, tree: PrefixTree, pack: Pack, window: int | None) -> torch.Tensor:
-        # Additive, because eager attention would add a boolean mask as ones and zeros.
         hidden = torch.from_numpy(~tree.visibility(pack, window)).to(self._model.device)
-        mask = torch.zeros_like(hidden, dtype=self._model.dtype)
-        return mask.masked_fill_(hidden, torch.finfo(mask.dtype).min)[None, None]
+        return additive_mask(hidden, self._model.dtype)[None, None]
 
     def _tensor(self, values: Indices) -> torch.Tensor:
         return torch.from_numpy(values).to(self._model.device)
+
+
+def additive_mask(hidden: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """Eager attention would add a boolean mask as ones and zeros."""
+    return torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, torch.finfo(dtype).min)
 
 
 def _keep_slots(cache: DynamicCache, slots: torch.Tensor) -> None:

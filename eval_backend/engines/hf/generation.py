@@ -1,0 +1,73 @@
+"""Turns requests into replies to be written, and has them written."""
+
+from collections.abc import Sequence
+
+from eval_backend.engines.hf.architecture import context_window
+from eval_backend.engines.hf.labels import decoder_start
+from eval_backend.engines.hf.loading import Checkpoint
+from eval_backend.engines.hf.rendering import ChatRefused, ChatRenderer, prefill_of, thought_tags
+from eval_backend.engines.hf.reply import Reply
+from eval_backend.engines.hf.reply_text import ReplyText, Spelling
+from eval_backend.engines.hf.row_maker import RowMaker
+from eval_backend.engines.hf.tree_scorer import TreeScorer
+from eval_backend.engines.hf.vocabulary import Vocabulary
+from eval_backend.engines.hf.writer import Writer
+from eval_backend.engines.protocol import Batch, Decoding, Failure, Generation, GenerationRequest, Progress
+
+
+class Generator:
+    def __init__(
+        self, checkpoint: Checkpoint, vocabulary: Vocabulary, renderer: ChatRenderer, scorer: TreeScorer | None
+    ) -> None:
+        self._model = model = checkpoint.model
+        self._vocabulary = vocabulary
+        self._renderer = renderer
+        self._window = context_window(model.config, checkpoint.tokenizer)
+        self._spelling = Spelling(model, checkpoint.tokenizer, renderer)
+        self._maker = RowMaker(model, vocabulary, scorer)
+        self._decoder_start = decoder_start(model, vocabulary) if model.config.is_encoder_decoder else None
+
+    def generate(
+        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None
+    ) -> Batch[Generation]:
+        report = progress or (lambda _: None)
+        prepared = []
+        for request in requests:
+            report(0.0)
+            prepared.append(self._prepare(request, decoding))
+        replies = [reply for reply in prepared if isinstance(reply, Reply)]
+        computed_tokens = 0
+        if replies:
+            writer = Writer(self._model, self._maker, replies, decoding, progress)
+            writer.run()
+            computed_tokens = writer.computed_tokens
+        report(1.0)
+        results = [_result(reply) for reply in prepared]
+        return Batch(results, sum(len(reply.prompt) for reply in replies), computed_tokens)
+
+    def _prepare(self, request: GenerationRequest, decoding: Decoding) -> Reply | Failure:
+        try:
+            text = self._renderer.render(request.messages, thinking=decoding.thinking)
+        except ChatRefused as refusal:
+            return Failure("error", str(refusal))
+        # A space belongs to the token after it, so the model is left to write a last one itself.
+        (prompt,) = self._vocabulary.encode([text.rstrip(" ")])
+        if not self._renderer.has_template:
+            prompt = self._vocabulary.opening + prompt + (self._vocabulary.closing if self._decoder_start else ())
+        room = self._window - len(self._decoder_start or prompt)
+        if room <= 0 or len(prompt) > self._window:
+            reason = f"The prompt has {len(prompt)} tokens, and the model's window is {self._window}."
+            return Failure("too_long", reason)
+        if max(prompt) >= self._model.get_input_embeddings().num_embeddings:
+            return Failure("error", f"The tokenizer gives token {max(prompt)}, for which the model has no embedding.")
+        prefill = prefill_of(request.messages)
+        lead = text.removesuffix(self._vocabulary.defuse(prefill))
+        opened = thought_tags(lead) if decoding.thinking else None
+        reply_text = ReplyText(self._spelling, decoding.stop, opened, bool(prefill) and not prefill.endswith(" "))
+        return Reply(prompt, min(decoding.max_new_tokens, room), request.seed, reply_text)
+
+
+def _result(reply: Reply | Failure) -> Generation | Failure:
+    result = reply.result if isinstance(reply, Reply) else reply
+    assert result
+    return result

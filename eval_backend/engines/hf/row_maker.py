@@ -1,0 +1,67 @@
+"""Decides, before a model's first reply, which ways of generating give it the logits of plain passes."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import torch
+from transformers import PreTrainedModel
+
+from eval_backend.engines.hf.hardware import is_out_of_memory
+from eval_backend.engines.hf.labels import decoder_start
+from eval_backend.engines.hf.meter import Meter
+from eval_backend.engines.hf.plain_rows import PlainRows
+from eval_backend.engines.hf.self_check import LABELS, PROMPTS, TOLERANCES
+from eval_backend.engines.hf.tree_rows import TreeRows
+from eval_backend.engines.hf.tree_scorer import TreeScorer
+from eval_backend.engines.hf.vocabulary import Vocabulary
+
+# Rounding differs more between a cached step and a whole pass than between two whole passes.
+SMALLEST_TOLERANCE = 2e-3
+
+
+class RowMaker:
+    def __init__(self, model: PreTrainedModel, vocabulary: Vocabulary, scorer: TreeScorer | None) -> None:
+        self._model = model
+        self._scorer = scorer
+        self._start = decoder_start(model, vocabulary) if model.config.is_encoder_decoder else None
+        self._prompts = [vocabulary.opening + tokens for tokens in vocabulary.encode([*PROMPTS[:2], PROMPTS[-1]])]
+        self._labels = [tokens[-1] for tokens in vocabulary.encode(LABELS)]
+
+    @cached_property
+    def tree_reach(self) -> int:
+        """The longest sequence that tree rows take, or 0."""
+        return self._scorer.reach if self._scorer and self._agrees(self.tree_rows) else 0
+
+    @cached_property
+    def can_batch(self) -> bool:
+        """Whether plain rows may be padded, cached and dropped. If not, each goes alone, and without a cache."""
+        return self._agrees(lambda: PlainRows(self._model, self._start))
+
+    def tree_rows(self) -> TreeRows:
+        assert self._scorer
+        return TreeRows(self._model, self._scorer)
+
+    def plain_rows(self) -> PlainRows:
+        return PlainRows(self._model, self._start, cached=self.can_batch)
+
+    @torch.inference_mode()
+    def _agrees(self, make_rows: Callable[[], TreeRows | PlainRows]) -> bool:
+        """Starts three rows of different lengths, drops the middle one, and takes a step."""
+        kept = (0, 2)
+        try:
+            rows = make_rows()
+            rows.start(self._prompts, [()] * len(self._prompts), Meter(self._model))
+            rows.keep(kept)
+            actual = rows.step([[self._labels[row]] for row in kept])[:, 0]
+        except Exception as error:
+            # An architecture that cannot take padding or a foreign cache fails in its own way.
+            if is_out_of_memory(error):
+                raise
+            return False
+        expected = torch.cat([self._alone(row) for row in kept])
+        gaps = actual.float().log_softmax(dim=-1) - expected.float().log_softmax(dim=-1)
+        return bool(gaps[:, self._labels].abs().max() <= max(TOLERANCES[self._model.dtype], SMALLEST_TOLERANCE))
+
+    def _alone(self, row: int) -> torch.Tensor:
+        rows = PlainRows(self._model, self._start, cached=False)
+        return rows.start([self._prompts[row]], [(self._labels[row],)], Meter(self._model))
