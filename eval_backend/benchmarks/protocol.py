@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import pyarrow as pa
 
 from eval_backend.engines.protocol import Chat, Engine, Progress
+from eval_backend.judges.task import JudgeTask
 from submissions.records.run import Flag, Manifest, Usage
 from submissions.records.suite import Split, SuiteCard
 from submissions.settings import Settings
@@ -67,6 +68,9 @@ class Benchmark(Protocol):
 
     def assess(self, manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessment:
         """Called once, at publication, with a row for each of the items."""
+
+    def judge_task(self, manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
+        """What a judge is asked about this run, which has a row for each of the items. It may refuse."""
 
 
 def describe_split(name: str, description: str, items: Sequence[Item]) -> Split:

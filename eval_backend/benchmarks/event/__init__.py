@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from eval_backend.benchmarks.choices import probe_row, seed_from
-from eval_backend.benchmarks.event import bank, card, generator, metrics, modes
+from eval_backend.benchmarks.event import bank, card, generator, judge_tasks, metrics, modes
 from eval_backend.benchmarks.event.baselines import BASELINES
 from eval_backend.benchmarks.event.conversation import conversation_of
 from eval_backend.benchmarks.event.items import is_scored, to_items, with_lite
@@ -32,6 +32,7 @@ class EventBenchmark:
     hub_data: HubData | None = HubData("Znreza/event-to-preference-inference", (ITEMS_FILE,))
     baselines: Sequence[Baseline] = BASELINES
     describe = staticmethod(card.describe)
+    judge_task = staticmethod(judge_tasks.judge_task)
 
     def load(self, path: Path, settings: Settings) -> Splits:
         file = _items_file_in(path) if path.is_dir() else path

@@ -61,10 +61,14 @@ def trace_verdict(
     if ground:
         findings[GROUND] = ground.replace("_", " ")
     if favours:
-        # By role, since a filter over every item's own option words would say nothing.
-        findings[FAVOURS] = favours if favours in NO_OPTION else "the key" if favours == gold else "the other option"
+        findings[FAVOURS] = favours if favours in NO_OPTION else role(favours, gold)
     spans = [*(Mark(CONSEQUENCE, text) for text in consequence), *(Mark(CONCLUSION, text) for text in conclusion)]
     return Verdict(item_id, [name for name in BOOLEANS if holds.get(name)], findings, spans, certain, note)
+
+
+def role(option: str, gold: str) -> str:
+    """Findings name an option by its role, since a filter over every item's own words would say nothing."""
+    return "the key" if option == gold else "the other option"
 
 
 def trace_gate(judged: Iterable[Agreement]) -> Gate:

@@ -1,0 +1,1 @@
+"""Has one model read what another wrote. A benchmark says what to ask; this package asks, checks and stores."""
