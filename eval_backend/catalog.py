@@ -64,7 +64,13 @@ def add_suite(
             raise PrefboardError(f"{error} {how_to_add(benchmark)}") from None
         source = f"{benchmark.hub_data.dataset} at {commit}"
     report(f"Reading {name} and scoring its baselines")
-    splits = benchmark.load(folder, settings)
+    try:
+        splits = benchmark.load(folder, settings)
+    except PrefboardError as error:
+        if path is None and benchmark.hub_data:
+            # The board shows this to visitors, who have no business knowing where the cache is.
+            raise PrefboardError(str(error).replace(str(folder), benchmark.hub_data.dataset)) from None
+        raise
     with store.lock(f"suite-{name}"):
         return _add(store, benchmark, splits, name, source, recipe=None)
 

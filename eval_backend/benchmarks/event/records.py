@@ -1,9 +1,10 @@
 """The official item format, which the open suite's generator also writes."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from eval_backend.benchmarks.event.conversation import small_talk
 from eval_backend.data_files import tidy_fields
@@ -28,7 +29,7 @@ def condition_named(text: Any) -> str:
 
 
 def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+    return " ".join(value.lower().split()) if isinstance(value, str) else value
 
 
 def _blank_as_none(value: Any) -> Any:
@@ -41,7 +42,16 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
-Text = Annotated[str, Field(min_length=1)]
+def _plain(text: str) -> str:
+    """Editors slip in no-break spaces, which look the same and tokenise differently."""
+    if text.isprintable():
+        return text
+    if re.search(r"[\x00-\x08\x0e-\x1f\x7f]", text):
+        raise ValueError("expected text without control characters")
+    return text.replace("\N{NO-BREAK SPACE}", " ")
+
+
+Text = Annotated[str, Field(min_length=1), AfterValidator(_plain)]
 Word = Annotated[Text, BeforeValidator(_lower)]
 Count = Annotated[int, BeforeValidator(_not_boolean)]
 
@@ -57,7 +67,7 @@ class EventRecord(BaseModel):
     condition: Annotated[str, BeforeValidator(condition_named)]
     setup_frame: Annotated[Literal["requirement", "incidental"], BeforeValidator(_lower)]
     setup_text: Text
-    event_text: Annotated[str | None, BeforeValidator(_blank_as_none)] = None
+    event_text: Annotated[Text | None, BeforeValidator(_blank_as_none)] = None
     old: Word
     new: Word
     correct: Word
