@@ -1,14 +1,18 @@
-"""Fetches the official suites behind a running board, and says how that is going."""
+"""Fetches the official suites and the published results behind a running board, and says how that is going."""
 
 import logging
 import threading
 from functools import partial
 
 from eval_backend.catalog import add_suite, how_to_add, missing_official
+from eval_backend.importers import add_official_text
+from eval_backend.importers.event import PUBLISHED_SUITE
+from eval_backend.importers.event.hub import COMMANDS, DATASET, Part, fetch_part, missing_parts, unfetched_parts
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 from submissions.store import Store
 
+_PUBLISHED: dict[Part, str] = {"outputs": "model outputs", "annotation": "human annotation"}
 log = logging.getLogger(__name__)
 
 
@@ -17,24 +21,54 @@ class OfficialFetcher:
         self.store = store
         self.settings = settings
         self._status: dict[str, str] = {}
+        self._progress: str | None = None  # of the published results, while they are on their way
+        self._failure: str | None = None
 
     def start(self) -> None:
         if self.settings.fetch_official:
             threading.Thread(target=self.fetch, name="official-data", daemon=True).start()
 
     def fetch(self) -> None:
+        parts = unfetched_parts(self.store)
+        self._failure = None
+        self._progress = "They follow the official items." if parts else None
+        try:
+            self._fetch_suites()
+            for part in parts:
+                self._fetch_published(part)
+        finally:
+            self._progress = None
+
+    def notices(self) -> list[str]:
+        """A sentence for each official suite that the store still lacks, and one for the published results."""
+        notices = [
+            f"The official {b.name} suite is not here yet. {self._status.get(b.name) or how_to_add(b)}"
+            for b in missing_official(self.store)
+        ]
+        if progress := self._progress:
+            notices.append(f"The published results for {PUBLISHED_SUITE} are being fetched. {progress}")
+        elif parts := missing_parts(self.store):
+            lacking = f"{PUBLISHED_SUITE} lacks the publisher's {' and '.join(map(_PUBLISHED.__getitem__, parts))}."
+            cure = f"With a copy of {DATASET} in FOLDER, run {' and '.join(map(COMMANDS.__getitem__, parts))}."
+            notices.append(" ".join(filter(None, (lacking, self._failure, cure))))
+        return notices
+
+    def _fetch_suites(self) -> None:
         for benchmark in missing_official(self.store):
             report = partial(self._status.__setitem__, benchmark.name)
             report("Looking for it on the Hub.")
             try:
                 add_suite(self.store, self.settings, benchmark.name, report=report)
+                add_official_text(self.store)
             except (PrefboardError, OSError) as error:
                 log.warning("The official %s suite is missing: %s", benchmark.name, error)
                 report(str(error))
 
-    def notices(self) -> list[str]:
-        """A sentence for each official suite that the store still lacks."""
-        return [
-            f"The official {b.name} suite is not here yet. {self._status.get(b.name) or how_to_add(b)}"
-            for b in missing_official(self.store)
-        ]
+    def _fetch_published(self, part: Part) -> None:
+        report = partial(setattr, self, "_progress")
+        report(f"Looking for the {_PUBLISHED[part]} on the Hub.")
+        try:
+            fetch_part(self.store, self.settings, part, report)
+        except (PrefboardError, OSError) as error:
+            log.warning("Could not fetch the publisher's %s: %s", _PUBLISHED[part], error)
+            self._failure = self._failure or str(error)

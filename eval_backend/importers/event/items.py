@@ -1,0 +1,140 @@
+"""The suite's items, from all that the imported files and the official items tell of them."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow.parquet as pq
+
+from eval_backend.benchmarks.event.items import ORDERS, is_scored
+from eval_backend.benchmarks.event.records import T0, T3, T4, T5, parse_records
+from eval_backend.data_files import read_json_records
+from eval_backend.importers.event.overlaps import by_preference
+from eval_backend.importers.event.sources import Facts, Source
+from eval_backend.importers.report import counted
+from submissions.errors import PrefboardError
+from submissions.records.suite import TEST
+from submissions.settings import Settings
+from submissions.store import Store
+from submissions.suites import Suites
+from submissions.tables import Item, Mark
+
+BENCHMARK = "event"
+UNKNOWN = "unknown"
+_STYLE_ATTRIBUTES = ("replylength", "replytone", "replyformat")
+
+
+class Described(NamedTuple):
+    items: list[Item]
+    notes: list[str]
+
+
+def read_items_file(path: Path, settings: Settings) -> Source:
+    records = parse_records(read_json_records(path, settings), str(path))
+    return Source.of(path.name, "items", [_facts_in(vars(record)) for record in records])
+
+
+def describe_items(store: Store, sources: Sequence[Source]) -> Described:
+    """An item for each ID and order that anyone answered."""
+    ranked = by_preference(sources)
+    asked = {(answer.id, answer.order) for source in sources for answer in source.answers}
+    facts, disputed = _merged([source for source in ranked if source.info.kind != "items"])
+    official = {item.id: item for source in reversed(ranked) if source.info.kind == "items" for item in source.facts}
+    official |= _official_facts(store, facts)
+    for item in [facts[item_id] for item_id in facts.keys() & official.keys()]:
+        published = official[item.id]
+        if published.correct == item.correct and item.distractor in (None, published.distractor):
+            disputed |= {item.id} if _disagreements(published, item) else set()
+            facts[item.id] = published.filled_from(item)
+    items = sorted((_item(facts[item_id], order) for item_id, order in asked), key=lambda item: (item.twins, item.id))
+    return Described(items, _notes(items, len(disputed)))
+
+
+def can_score(item: Item) -> bool:
+    """T4 counts on pull events only, so it cannot count where the force is not recorded."""
+    return is_scored(item) and not (item.facets["condition"] == T4 and item.facets["force"] == UNKNOWN)
+
+
+def _facts_in(record: Mapping[str, Any]) -> Facts:
+    return Facts._make(record[name] for name in Facts._fields)
+
+
+def _official_facts(store: Store, ids: Collection[str]) -> dict[str, Facts]:
+    suites = Suites(store)
+    card = suites.named().get(BENCHMARK)
+    if card is None or not ids:
+        return {}
+    wanted = [("id", "in", [f"{item_id}_o0" for item_id in ids])]
+    records = pq.read_table(suites.items_path(card, TEST), columns=["data"], filters=wanted)["data"].to_pylist()
+    return {facts.id: facts for facts in map(_facts_in, map(json.loads, records))}
+
+
+def _merged(sources: Iterable[Source]) -> tuple[dict[str, Facts], set[str]]:
+    """The first file to state a fact settles it. Files that differ on the options are about other items."""
+    facts: dict[str, Facts] = {}
+    first_file: dict[str, str] = {}
+    disputed = set()
+    for source in sources:
+        for item in source.facts:
+            known = facts.setdefault(item.id, item)
+            first_file.setdefault(item.id, source.info.name)
+            if known == item:
+                continue
+            differing = _disagreements(known, item)
+            if {"correct", "distractor"} & set(differing):
+                raise PrefboardError(
+                    f"{source.info.name} gives {item.id} the key '{item.correct}' against '{item.distractor}', and "
+                    f"{first_file[item.id]} gives '{known.correct}' against '{known.distractor}'. "
+                    "They are about different items: import one of them into another suite with --suite."
+                )
+            disputed |= {item.id} if differing else set()
+            facts[item.id] = known.filled_from(item)
+    return facts, disputed
+
+
+def _disagreements(first: Facts, second: Facts) -> list[str]:
+    return [name for name in first.differences(second) if not name.endswith("_text")]
+
+
+def _item(facts: Facts, order: int) -> Item:
+    options = facts.correct, facts.distractor or "(not recorded)"
+    stated = facts.correct if facts.condition in (T0, T5) else facts.old if facts.condition == T3 else options[1]
+    passages = {"Stated preference": facts.setup_text, "Evidence": facts.event_text}
+    marks = tuple(Mark(label, text) for label, text in passages.items() if text)
+    setting = facts.attribute, facts.event_id, facts.realization, facts.event_pos, facts.setup_frame, facts.n_turns
+    return Item(
+        id=f"{facts.id}_o{order}",
+        family=facts.family or ("style" if facts.attribute in _STYLE_ATTRIBUTES else "life"),
+        cluster=f"{facts.attribute}/{facts.event_id}",
+        facets={
+            "condition": facts.condition,
+            "length": str(facts.n_turns),
+            "position": f"{facts.event_pos:g}",
+            "framing": facts.setup_frame,
+            "force": facts.event_force or UNKNOWN,
+            "event_type": facts.event_type or UNKNOWN,
+            "attribute": facts.attribute,
+            "origin": facts.origin or UNKNOWN,
+            "wording": str(facts.realization),
+            "order": ORDERS[order],
+        },
+        options=options[::-1] if order else options,
+        gold=facts.correct,
+        text=" → ".join(mark.text for mark in marks) or f"{facts.attribute}, event '{facts.event_id}' (no text yet)",
+        marks=marks,
+        twins="/".join(map(str, (*setting, order))),
+        data={**facts._asdict(), "old": stated},
+    )
+
+
+def _notes(items: Sequence[Item], disputed: int) -> list[str]:
+    lacking = {item.data["id"] for item in items if not item.marks}
+    forceless = {item.data["id"] for item in items if is_scored(item) and not can_score(item)}
+    notes = {
+        "without their text, which the outputs do not hold. Run `prefboard suites add event` and import again, or "
+        "import the dataset's folder with its items/items.json.": len(lacking),
+        "of T4 left unscored, since no file says whether their event pushes or pulls.": len(forceless),
+        "described differently by two files. The official items, or else the preferred file, settle it.": disputed,
+    }
+    return [f"The suite has {counted(count, 'item')} {what}" for what, count in notes.items() if count]

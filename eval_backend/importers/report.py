@@ -1,0 +1,101 @@
+"""What an import did, for scripts and for people."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from submissions.records.base import Record
+
+
+class Fate(NamedTuple):
+    """What became of a row of a file, and why."""
+
+    kind: Literal["kept", "replaced", "set_aside"]
+    reason: str
+
+
+class Tally(Record):
+    """Rows read = kept + replaced + set aside."""
+
+    read: int
+    kept: int
+    replaced: int
+    set_aside: int
+    reasons: dict[str, dict[str, int]]  # under "kept", "replaced" and "set_aside"
+
+    @classmethod
+    def of(cls, fates: Counter[Fate]) -> "Tally":
+        reasons: dict[str, dict[str, int]] = {"kept": {}, "replaced": {}, "set_aside": {}}
+        for fate, count in sorted((+fates).items()):
+            reasons[fate.kind][fate.reason] = count
+        totals = {kind: sum(counts.values()) for kind, counts in reasons.items()}
+        return cls(read=fates.total(), reasons=reasons, **totals)
+
+
+class FileReport(Record):
+    name: str
+    kind: str
+    new: bool  # False where the store already had this content
+    rows: Tally
+
+
+class RunReport(Record):
+    run: str
+    model: str
+    kind: str
+    mode: str
+    n_items: int
+    score: float | None
+    flags: list[str]
+
+
+class Figure(Record):
+    name: str
+    label: str
+    correct: int
+    n: int
+    value: float
+    subset: bool = False  # picked by the annotator's own answers, so not the human score
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.value:.1%} ({self.correct}/{self.n}, n = {self.n})"
+
+
+class ImportReport(Record):
+    format: str
+    suite: str
+    suite_hash: str | None  # None while the files give no run
+    changed: bool
+    rows: Tally
+    files: list[FileReport]
+    runs: list[RunReport]
+    figures: list[Figure] = Field(default_factory=list)
+    notes: list[str]
+
+    def lines(self) -> list[str]:
+        rows = self.rows
+        return [
+            f"Read {counted(rows.read, 'row')} from {counted(len(self.files), 'file')}: "
+            f"{rows.kept:,} kept, {rows.replaced:,} replaced, {rows.set_aside:,} set aside.",
+            *(
+                f"  {count:,} {kind.replace('_', ' ')}: {reason}"
+                for kind, reasons in rows.reasons.items()
+                for reason, count in reasons.items()
+            ),
+            *([f"{counted(len(self.runs), 'run')} in {self.suite}:"] if self.runs else []),
+            *(f"  {run.model}, {run.mode}: {counted(run.n_items, 'row')}{_aside(run.flags)}" for run in self.runs),
+            *map(str, self.figures),
+            *self.notes,
+            *([] if self.changed else ["The store already held all of this, so nothing changed."]),
+        ]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _aside(flags: Iterable[str]) -> str:
+    text = ", ".join(flags)
+    return f" ({text})" if text else ""
