@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from eval_backend.engines.hf.engine import TransformersEngine
-from eval_backend.engines.protocol import LabelRequest, Message, ModelSource
+from eval_backend.engines.protocol import GenerationRequest, LabelRequest, Message, ModelSource
 
 WORDS = ("the", "train", "is", "my", "friend", "today", "quiet", "place", "dinner", "week")
 
@@ -77,3 +77,12 @@ class Reference:
 
 def assert_scores(batch, expected, tolerance=1e-4):
     assert [result.logprobs for result in batch.results] == [pytest.approx(row, abs=tolerance) for row in expected]
+
+
+def say(question, seed=0, prefill=None):
+    return GenerationRequest(ask(question, prefill).messages, seed)
+
+
+def open_requests(count=6):
+    """The branching prompts, with no prefill."""
+    return [GenerationRequest(request.messages[:-1], seed) for seed, request in enumerate(branching_requests(count))]
