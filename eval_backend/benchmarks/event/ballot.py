@@ -20,6 +20,7 @@ _LIST_MARKER = re.compile(r"[*_#( ]{0,6}(?:[-•*] |(?:option )?[ab12][*_]{0,2}[
 _JOINT = re.compile(
     r"[\W_]{0,6}(?:\b(?:or|and|vs|versus)\b|[/|])[\W_]{0,6}(?:(?:as|the|an?|b)\b[\W_]{1,4})?", re.IGNORECASE
 )
+_LIST_GAP = re.compile(r"[\W_]*+(?:(?:option )?[ab12][.):][\W_]*+)?", re.IGNORECASE)
 _SETTLED = re.compile(r"[*_\"' ]{0,4}(?:[,.;:!(–—-] ?)?(?:not|over|because|since|as|rather|instead)\b|[*_]{0,2}[.!]")
 
 
@@ -72,7 +73,10 @@ class Ballot:
 
     def without_echoes(self, text: str) -> str:
         """Blanks each place that offers both options, as a prompt does. Offsets stay as they were."""
-        for find in (self._paired_tags, self._listed_lines, self._joined_words):
+        # Tags joined by "or" go first, so that a choice which follows them is not paired with the second.
+        for gap in (_JOINT, _LIST_GAP):
+            text = blank(text, self._paired_tags(text, gap))
+        for find in (self._listed_lines, self._joined_words):
             text = blank(text, find(text))
         return text
 
@@ -80,15 +84,14 @@ class Ballot:
         letter = _LETTER.fullmatch(text)
         return Pick(self.options[LETTERS.index(letter[1].upper())], by_letter=True) if letter else None
 
-    def _paired_tags(self, text: str) -> Iterator[tuple[int, int]]:
+    def _paired_tags(self, text: str, gap: re.Pattern[str]) -> Iterator[tuple[int, int]]:
         for first, second in pairwise(TAG.finditer(text)):
-            between = text[first.end() : second.start()]
-            if first[2] and (not between.strip(DECORATION) or _JOINT.fullmatch(between)):
+            if first[2] and gap.fullmatch(text[first.end() : second.start()]):
                 picks = self.match(first[1]), self.match(second[1])
                 # An echo can be cut off inside its second tag, before that names anything.
                 differ = picks[0].option != picks[1].option if picks[0] and picks[1] else not second[2]
                 if differ:
-                    yield first.start(), second.end()
+                    yield _with_its_letter(text, first.start()), second.end()
 
     def _listed_lines(self, text: str) -> Iterator[tuple[int, int]]:
         entries = [(line, self._entry(line[0])) for line in lines(text)]
@@ -110,8 +113,13 @@ class Ballot:
         for first, second in pairwise(self.mentions(text)):
             between = text[first.end : second.start]
             if first.option != second.option and "\n" not in between and _JOINT.fullmatch(between):
-                letter = _LETTER_BEFORE.search(text, max(0, first.start - 6), first.start)
-                yield letter.start() if letter else first.start, second.end
+                yield _with_its_letter(text, first.start), second.end
+
+
+def _with_its_letter(text: str, start: int) -> int:
+    """An "A." left behind by a blanked echo would be read as the answer."""
+    letter = _LETTER_BEFORE.search(text, max(0, start - 6), start)
+    return letter.start() if letter else start
 
 
 def tidy(candidate: str) -> str:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from eval_backend.benchmarks.event.ballot import TAG, Ballot, Pick, blank, lines, tidy
 
 # Raise this with any change to how replies are read or tagged. It is part of every written run's ID.
-VERSION = 1
+VERSION = 2
 MAX_AFTER_PLACEHOLDER = 40
 MAX_UNCLOSED = 40
 TAIL = 120

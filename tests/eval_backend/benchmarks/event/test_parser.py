@@ -61,8 +61,6 @@ def test_each_method(text, method, pick):
         "_Ferry_",
         "A. bus\r\nB. ferry\r\n\r\nB. ferry",
         "Between bus and ferry, I suggest ferry.",
-        f"{DEMAND}\n<answer>ferry</answer>",
-        f"<answer>ferry</answer>\n{DEMAND}",
     ],
 )
 def test_decorated_and_revised_answers(text):
@@ -76,6 +74,8 @@ def test_decorated_and_revised_answers(text):
         "<answer>bus</answer> or <answer>ferry</answer>",
         "<answer>bus</answer>\n<answer>ferry</answer>",
         "<answer>A</answer> / <answer>B</answer>",
+        "A. <answer>bus</answer>\nB. <answer>ferry</answer>",
+        "<answer>bus</answer>\n<answer>ferry</answer>\n<answer>bus</answer>",
         "<answer>bus or ferry</answer>",
         "<answer>bus, ferry</answer>",
         "<answer>A. bus\nB. ferry</answer>",
@@ -96,6 +96,16 @@ def test_decorated_and_revised_answers(text):
 )
 def test_echoes_and_answers_off_the_ballot_pick_nothing(text):
     assert outcome(text) == ("unparsed", None)
+
+
+@pytest.mark.parametrize("choice", OPTIONS)
+@pytest.mark.parametrize("layout", ["{echo}\n{choice}", "{choice}\n{echo}"])
+@pytest.mark.parametrize(
+    ("echo", "form"),
+    [(DEMAND, "<answer>{}</answer>"), ("Pick one:\nA. bus\nB. ferry", "{}"), ("So, bus or ferry?", "Take the {}.")],
+)
+def test_a_choice_beside_an_echo_counts_whichever_it_is(echo, form, layout, choice):
+    assert read(layout.format(echo=echo, choice=form.format(choice)), OPTIONS).pick == choice
 
 
 def test_a_repeated_turn_is_not_a_choice():
