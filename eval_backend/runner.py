@@ -55,13 +55,14 @@ class Runner:
             engine=dict(self.engine.settings),
         )
         run_id = manifest.new_run_id()
-        if finished := Runs(assignment.store).get(run_id):
-            return finished
         shards = Shards(assignment.store, run_id)
-        rows, usage = self._all_rows(assignment, shards)
-        if set(rows["outcome"].unique().to_pylist()) <= {"error", "unscored"}:
+        if finished := Runs(assignment.store).get(run_id):
             shards.discard()
-            raise PrefboardError(f"Every item ended in an error. The first: {rows['note'].drop_null()[0]}")
+            return finished
+        rows, usage = self._all_rows(assignment, shards)
+        if set(rows["outcome"].to_pylist()) - {"unscored"} == {"error"}:
+            shards.discard()
+            raise PrefboardError(f"Every item ended in an error. The first: {next(iter(rows['note'].drop_null()), '')}")
         provenance = self.provenance.model_copy(
             update={
                 "parameters": self.model.parameters or self.engine.parameters,
@@ -74,7 +75,7 @@ class Runner:
             self.before_publishing()
             return publish(assignment, manifest, rows, provenance, usage)
 
-        run = _with_retries(store_run)
+        run = with_retries(store_run)
         shards.discard()
         return run
 
@@ -82,7 +83,8 @@ class Runner:
         clock = _Clock([sum(len(message.content) for message in chat) for _, chat in assignment.chats()])
         tables, usage, start = [], Usage(), 0
         while start < len(assignment.items):
-            table, spent = shards.load(start) or self._new_shard(assignment, shards, start, clock)
+            saved = _saved_shard(assignment, shards, start)
+            table, spent = saved or self._new_shard(assignment, shards, start, clock)
             tables.append(table)
             usage += spent
             start += table.num_rows
@@ -99,9 +101,18 @@ class Runner:
         rows, usage = assignment.benchmark.evaluate(items, assignment.mode, self.engine, progress)
         usage.seconds = time.monotonic() - began
         table = rows_table(rows)
-        _with_retries(lambda: shards.save(start, table, usage))
+        with_retries(lambda: shards.save(start, table, usage))
         progress(1.0)
         return table, usage
+
+
+def _saved_shard(assignment: Assignment, shards: Shards, start: int) -> tuple[pa.Table, Usage] | None:
+    """Only if it holds the items that come next, in this release's columns."""
+    saved = shards.load(start)
+    if saved is None or saved[0].schema != rows_table([]).schema:
+        return None
+    ids = saved[0]["id"].to_pylist()
+    return saved if ids and ids == [item.id for item in assignment.items[start : start + len(ids)]] else None
 
 
 class _Clock:
@@ -119,7 +130,7 @@ class _Clock:
         return Pace((start + share * (end - start)) / (len(self._work_before) - 1), seconds, left)
 
 
-def _with_retries(write: Callable[[], T]) -> T:
+def with_retries(write: Callable[[], T]) -> T:
     """Finished work is too dear to drop for a store that is briefly full or away."""
     for pause in WRITE_RETRY_SECONDS:
         try:

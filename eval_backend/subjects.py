@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eval_backend.engines.protocol import ModelSource
+from submissions.chat_templates import find_template, has_thinking_switch
 from submissions.errors import PrefboardError
 from submissions.hashing import digest, file_digest
 from submissions.model_check import ADAPTER_CONFIG, check_model
@@ -28,13 +29,23 @@ class Subject:
 
 def resolve_subject(name: str, revision: str | None, settings: Settings) -> Subject:
     """For the operator only: a local checkpoint or adapter folder, or else a Hub model."""
-    folder = Path(name).expanduser()
-    if name.strip() and folder.is_dir():
-        return _in_folder(folder.resolve(), settings)
+    if folder := _folder_named(name):
+        try:
+            return _in_folder(folder, settings)
+        except OSError as error:
+            raise PrefboardError(f"{error.filename or folder} cannot be read: {error.strerror}.") from None
     if looks_like_path(name):
         raise PrefboardError(f"{name} is not a folder. Give the folder that save_pretrained wrote, or a Hub model ID.")
     model_id = parse_model_id(name, revision)
     return Subject.on_hub(check_model(*model_id, settings.hub_timeout_seconds, allow_private=True))
+
+
+def _folder_named(name: str) -> Path | None:
+    try:
+        folder = Path(name).expanduser()
+        return folder.resolve() if name.strip() and folder.is_dir() else None
+    except (OSError, RuntimeError):  # a name too long for a path, or an unknown user's home
+        return None
 
 
 def _in_folder(folder: Path, settings: Settings) -> Subject:
@@ -43,8 +54,10 @@ def _in_folder(folder: Path, settings: Settings) -> Subject:
         raise PrefboardError(f"{folder} has no safetensors weights. Save the model there with save_pretrained.")
     base = _base_of(folder, settings) if (folder / ADAPTER_CONFIG).is_file() else None
     content_hash = digest((path.name, file_digest(path)) for path in files)
+    template = find_template(lambda name: (folder / name).read_bytes() if folder / name in files else None)
+    thinks = has_thinking_switch(template) if template else bool(base and base.model.thinking_switch)
     return Subject(
-        PinnedModel(id=folder.name, revision=content_hash, base=base.model if base else None),
+        PinnedModel(id=folder.name, revision=content_hash, thinking_switch=thinks, base=base.model if base else None),
         ModelSource(str(folder), base=base.source if base else None),
     )
 
@@ -55,9 +68,9 @@ def _base_of(adapter: Path, settings: Settings) -> Subject:
         name = str(config["base_model_name_or_path"] or "")
     except (ValueError, KeyError, TypeError):
         raise PrefboardError(f"{adapter / ADAPTER_CONFIG} does not name a 'base_model_name_or_path'.") from None
-    if name and (Path(name).expanduser() / ADAPTER_CONFIG).is_file():
+    if (base := _folder_named(name)) and (base / ADAPTER_CONFIG).is_file():
         raise PrefboardError(f"The base of {adapter} is itself an adapter. Merge that one into its own base first.")
     try:
-        return resolve_subject(name, config.get("revision"), settings)
+        return resolve_subject(name, str(config.get("revision") or ""), settings)
     except PrefboardError as error:
         raise PrefboardError(f"{adapter} is an adapter, and its base model could not be used: {error}") from None

@@ -7,6 +7,11 @@ class PrefboardError(Exception):
     """A failure whose message names the cause and the cure. It is shown as it is, with no traceback."""
 
 
+def quoted(given: str, length: int = 80) -> str:
+    """What a user typed, cut short and kept to one line of printable text."""
+    return "'" + "".join(letter if letter.isprintable() else " " for letter in given[:length]) + "'"
+
+
 def pick_name(given: str, known: Iterable[str], complaint: str) -> str:
     """The known name that `given` spells, in any letter case, or an error that lists them."""
     names = list(known)
@@ -16,4 +21,4 @@ def pick_name(given: str, known: Iterable[str], complaint: str) -> str:
         if name.casefold() == given.strip().casefold():
             return name
     choices = f"Choose from: {', '.join(names)}." if names else "There are none."
-    raise PrefboardError(f"{complaint} '{given[:80]}'. {choices}")
+    raise PrefboardError(f"{complaint} {quoted(given)}. {choices}")

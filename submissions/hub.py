@@ -1,15 +1,14 @@
 """Small helpers for talking to the Hugging Face Hub."""
 
-import json
-
-from huggingface_hub import errors, get_session, hf_hub_url
+import httpx2
+from huggingface_hub import constants, errors, get_session, hf_hub_url, set_client_factory
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
 MAX_CONFIG_BYTES = 5_000_000
 
 
-def fetch_small_json(repo_id: str, name: str, revision: str | None, timeout: float) -> object:
-    """A repository's configuration file, or None if it is not JSON of a sane size. Nothing is cached or retried."""
+def fetch_small_file(repo_id: str, name: str, revision: str | None, timeout: float) -> bytes | None:
+    """A repository's configuration file, or None if it is not of a sane size. Nothing is cached or retried."""
     url = hf_hub_url(repo_id, name, revision=revision)
     body = b""
     with get_session().stream("GET", url, headers=build_hf_headers(), timeout=timeout) as response:
@@ -18,10 +17,26 @@ def fetch_small_json(repo_id: str, name: str, revision: str | None, timeout: flo
             body += chunk
             if len(body) > MAX_CONFIG_BYTES:
                 return None
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        return None
+    return body
+
+
+def check_access(model_id: str, timeout: float) -> None:
+    """What the client's `auth_check` does, which takes no timeout."""
+    url = f"{constants.ENDPOINT}/api/models/{model_id}/auth-check"
+    hf_raise_for_status(get_session().get(url, headers=build_hf_headers(), timeout=timeout))
+
+
+def limit_hub_waits(seconds: float) -> None:
+    """Gives a timeout to every call of this process that names none. A download's file listing is one."""
+    hooks = get_session().event_hooks
+    set_client_factory(lambda: httpx2.Client(event_hooks=hooks, follow_redirects=True, timeout=seconds))
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether this error, or one that caused it, comes from a Hub that is away or busy."""
+    if isinstance(error, errors.HfHubHTTPError):
+        return error.response.status_code >= 500 or error.response.status_code == 429
+    return error is not None and (isinstance(error, httpx2.TransportError) or is_outage(error.__cause__))
 
 
 def describe_outage(error: BaseException) -> str:

@@ -2,22 +2,23 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from huggingface_hub import HfApi, ModelInfo, errors
 
+from submissions.chat_templates import find_template, has_thinking_switch, template_in
 from submissions.errors import PrefboardError
-from submissions.hub import describe_outage, fetch_small_json
+from submissions.hub import check_access, describe_outage, fetch_small_file
 from submissions.model_ids import parse_model_id
 from submissions.records.request import PinnedModel
 
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
-_GENERATOR_CLASSES = ("ForCausalLM", "ForConditionalGeneration", "LMHeadModel")
+_GENERATOR_CLASSES = ("CausalLM", "ConditionalGeneration", "LMHeadModel", "ImageTextToText")
 
 
 @cache
@@ -37,11 +38,11 @@ def check_model(model_id: str, revision: str | None, timeout: float, allow_priva
     if config.get("peft_type") != "LORA":
         raise PrefboardError(f"{info.id} is an adapter but not a LoRA. Merge it into its base and submit the result.")
     try:
-        base_id = parse_model_id(str(config.get("base_model_name_or_path") or ""), config.get("revision"))
+        base_id = parse_model_id(str(config.get("base_model_name_or_path") or ""), str(config.get("revision") or ""))
         base = _check_full_model(_look_up(*base_id, timeout, allow_private), timeout)
     except PrefboardError as error:
         raise PrefboardError(f"{info.id} is an adapter, and its base model could not be used: {error}") from None
-    return _pinned(info, base.parameters, base)
+    return _pinned(info, base.parameters, timeout, base)
 
 
 def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
@@ -50,7 +51,8 @@ def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
     config = info.config or {}
     if "model_type" not in config and "config.json" in _file_names(info):
         config = _read_config(info, "config.json", timeout)
-    model_type, classes = config.get("model_type"), [str(name) for name in config.get("architectures") or []]
+    model_type, declared = config.get("model_type"), config.get("architectures") or []
+    classes = [str(name) for name in (declared if isinstance(declared, list) else [declared])]
     built_in = str(model_type) in known_model_types()
     if not built_in and config.get("auto_map"):
         raise PrefboardError(
@@ -58,39 +60,58 @@ def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
             "Submit a version in an architecture that is built into transformers."
         )
     if not built_in or (classes and not any(name.endswith(_GENERATOR_CLASSES) for name in classes)):
+        named = ", ".join(classes) or str(model_type or "none is declared")
         raise PrefboardError(
-            f"{info.id} has an unknown architecture ({', '.join(classes) or model_type or 'none is declared'}). "
+            f"{info.id} has an unknown architecture ({named[:80]}). "
             "Submit a causal or encoder-decoder language model that transformers can load."
         )
-    return _pinned(info, _count_parameters(info))
+    return _pinned(info, _count_parameters(info), timeout)
 
 
 def _look_up(model_id: str, revision: str | None, timeout: float, allow_private: bool) -> ModelInfo:
-    api = HfApi()
     with _hub_errors(model_id, revision):
-        info = api.model_info(model_id, revision=revision, timeout=timeout, files_metadata=True)
+        try:
+            info = HfApi().model_info(model_id, revision=revision, timeout=timeout, files_metadata=True)
+        except errors.RevisionNotFoundError:
+            if not allow_private and revision and HfApi().model_info(model_id, timeout=timeout).private:
+                raise _not_found(model_id) from None
+            raise
+        # The operator's token may see a private model, which a visitor must not learn.
+        if (info.private and not allow_private) or not info.sha:
+            raise _not_found(model_id)
+        if info.disabled:
+            raise _disabled(model_id)
         if info.gated:
-            api.auth_check(info.id)
-    # The operator's token may see a private model, which a visitor must not learn.
-    if (info.private and not allow_private) or not info.sha:
-        raise _not_found(model_id)
-    if info.disabled:
-        raise _disabled(model_id)
+            check_access(info.id, timeout)
     return info
 
 
-def _read_config(info: ModelInfo, name: str, timeout: float) -> dict[str, Any]:
+def _read_file(info: ModelInfo, name: str, timeout: float) -> bytes | None:
     with _hub_errors(info.id, info.sha):
-        config = fetch_small_json(info.id, name, info.sha, timeout)
-    if not isinstance(config, dict):
-        raise PrefboardError(f"The {name} of {info.id} is not a valid configuration. Repair it and submit again.")
-    return config
+        return fetch_small_file(info.id, name, info.sha, timeout) if name in _file_names(info) else None
+
+
+def _read_config(info: ModelInfo, name: str, timeout: float) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(config := json.loads(_read_file(info, name, timeout) or ""), dict):
+            return config
+    raise PrefboardError(f"The {name} of {info.id} is not a valid configuration. Repair it and submit again.")
+
+
+def _chat_template(info: ModelInfo, timeout: float) -> str | None:
+    """The Hub's excerpt saves a download, but a template in a file of its own overrides it."""
+    excerpt = template_in((info.config or {}).get("tokenizer_config"))
+    if excerpt and "chat_template.jinja" not in _file_names(info):
+        return excerpt
+    return find_template(lambda name: _read_file(info, name, timeout))
 
 
 @contextmanager
 def _hub_errors(model_id: str, revision: str | None) -> Iterator[None]:
     try:
         yield
+    except PrefboardError:
+        raise
     except errors.GatedRepoError:
         raise PrefboardError(
             f"{model_id} is gated, and this board has no access. "
@@ -105,6 +126,11 @@ def _hub_errors(model_id: str, revision: str | None) -> Iterator[None]:
     except errors.RepositoryNotFoundError:
         raise _not_found(model_id) from None
     except Exception as error:
+        if isinstance(error, errors.HfHubHTTPError) and "Invalid credentials" in (error.server_message or ""):
+            raise PrefboardError(
+                f"The Hub refused this board's token, so {model_id} could not be checked. "
+                "Its operator must renew or unset HF_TOKEN."
+            ) from None
         if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
             raise _not_found(model_id, f" (HTTP {error.response.status_code})") from None
         raise PrefboardError(
@@ -125,13 +151,15 @@ def _count_parameters(info: ModelInfo) -> int | None:
     return sum(sibling.size or 0 for sibling in weights) // 2 or None
 
 
-def _pinned(info: ModelInfo, parameters: int | None, base: PinnedModel | None = None) -> PinnedModel:
+def _pinned(info: ModelInfo, parameters: int | None, timeout: float, base: PinnedModel | None = None) -> PinnedModel:
+    template = _chat_template(info, timeout)
     licence = info.card_data.get("license") if info.card_data else None
     return PinnedModel(
         id=info.id,
         revision=str(info.sha),
         parameters=parameters,
         licence=", ".join(map(str, licence)) if isinstance(licence, list) else licence and str(licence),
+        thinking_switch=has_thinking_switch(template) if template else bool(base and base.thinking_switch),
         base=base,
     )
 

@@ -4,13 +4,14 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from submissions.errors import PrefboardError
+from submissions.errors import PrefboardError, quoted
 
 EXAMPLE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _HUB_PREFIX = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co)/|hf://(?:models/)?", re.IGNORECASE)
 _PART = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]{0,94}[A-Za-z0-9_])?")
 _REVISION = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./+-]{0,199}")
 _OTHER_PAGES = {"datasets": "a dataset", "spaces": "a Space", "collections": "a collection", "papers": "a paper"}
+_REVISION_PAGES = ("tree", "blob", "resolve", "commit", "commits")
 # Spaces, quotes, brackets and zero-width characters come along when an ID is copied from a page.
 _WRAPPING = " \t\r\n\u00a0\u200b\ufeff\"'`<>“”‘’"
 
@@ -37,13 +38,16 @@ def parse_model_id(text: str, revision: str | None = None) -> ModelId:
         raise _malformed(pasted, f"is {_OTHER_PAGES[parts[0].lower()]}, not a model")
     page_revision = None
     if url:
-        parts, page_revision = parts[:2], _revision_in(parts[2:])
+        # The oldest models have no owner in their ID.
+        length = 1 if len(parts) > 2 and parts[1] in _REVISION_PAGES else 2
+        parts, page_revision = parts[:length], _revision_in(parts[length:])
+        parts[-1] = parts[-1].removesuffix(".git")
     if len(parts) > 2 or not all(_PART.fullmatch(part) and not re.search(r"--|\.\.|\.git$", part) for part in parts):
         raise _malformed(pasted, "is not a valid model ID")
 
     chosen = (revision or "").strip(_WRAPPING) or page_revision
     if chosen and (not _REVISION.fullmatch(chosen) or ".." in chosen):
-        raise PrefboardError(f"'{chosen[:80]}' is not a valid revision. Give a branch, a tag or a commit hash.")
+        raise PrefboardError(f"{quoted(chosen)} is not a valid revision. Give a branch, a tag or a commit hash.")
     return ModelId("/".join(parts), chosen)
 
 
@@ -52,11 +56,11 @@ def looks_like_path(text: str) -> bool:
 
 
 def _revision_in(page: list[str]) -> str | None:
-    if len(page) < 2 or page[0] not in ("tree", "blob", "resolve", "commit", "commits"):
+    if len(page) < 2 or page[0] not in _REVISION_PAGES:
         return None
     return unquote("/".join(page[1:4]) if page[1] == "refs" else page[1])
 
 
 def _malformed(pasted: str, problem: str) -> PrefboardError:
-    subject = f"'{pasted[:120]}' {problem}" if pasted else "No model was given"
+    subject = f"{quoted(pasted, 120)} {problem}" if pasted else "No model was given"
     return PrefboardError(f"{subject}. Give a Hub model ID or its URL, such as {EXAMPLE}.")

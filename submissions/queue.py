@@ -6,13 +6,16 @@ from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
-from submissions.errors import PrefboardError
+from submissions.durations import describe_duration
+from submissions.errors import PrefboardError, quoted
+from submissions.planning import in_running_order
 from submissions.records.base import now
 from submissions.records.request import Lease, PinnedModel, Request, Status, Task, WorkerInfo
 from submissions.settings import Settings
 from submissions.store import Store
 
 OPEN = ("pending", "running")
+LONGEST_PAUSE_SECONDS = 3600
 
 
 class LeaseLost(Exception):
@@ -20,11 +23,12 @@ class LeaseLost(Exception):
 
 
 class AlreadySubmitted(PrefboardError):
-    def __init__(self, request: Request, board_url: str) -> None:
+    def __init__(self, request: Request, board_url: str, declared: Sequence[str] = ()) -> None:
         self.request = request
+        noted = f"It is now marked as trained on {', '.join(declared)}. " if declared else ""
         super().__init__(
             f"{request.model.id} at {request.model.revision[:7]} was already submitted and is {request.status}. "
-            f"See entry {request.id}: {board_url}/?tab=queue&request={request.id}"
+            f"{noted}See entry {request.id}: {board_url}/?tab=queue&request={request.id}"
         )
 
 
@@ -35,27 +39,32 @@ class Queue:
 
     def all(self) -> list[Request]:
         """Oldest first. A lease that has run out reads as lost even before a worker records that."""
-        requests = self.store.read_all((self.store.root / "requests").glob("*.json"), Request)
-        return [self._settled(request) for request in sorted(requests, key=lambda r: (r.submitted_at, r.id))]
+        paths = (self.store.root / "requests").glob("*.json")
+        # A copy of a file under another name would be a request that no change ever reaches.
+        requests = [r for path in paths if (r := self.store.read(path, Request)) and r.id == path.stem]
+        return self._as_shown(sorted(requests, key=lambda request: (request.submitted_at, request.id)))
 
     def get(self, request_id: str) -> Request:
-        return self._settled(self._read(request_id))
+        return self._as_shown([self._read(request_id.strip().lower())])[0]
 
     def add(self, model: PinnedModel, tasks: Sequence[Task], trained_on: Sequence[str]) -> Request:
-        """Queues the tasks that no live or finished request for the same commit covers."""
+        """Queues the tasks that no live or finished request for the same commit covers. No declaration is lost."""
         with self.store.lock("queue"):
-            earlier = [
-                request
-                for request in self.all()
-                if request.status not in ("failed", "cancelled") and _same_weights(request.model, model)
-            ]
-            covering = {task.key: request for request in earlier for task in request.tasks}
-            new_tasks = [task for task in tasks if task.key not in covering]
-            if not new_tasks:
-                raise AlreadySubmitted(covering[tasks[0].key], self.settings.board_url)
-            request = Request(id=secrets.token_hex(6), model=model, tasks=new_tasks, trained_on=list(trained_on))
-            self._write(request)
-        return request
+            earlier = self._requests_for(model)
+            known = {name for request in earlier for name in request.trained_on}
+            declared = sorted({*known, *trained_on})
+            if new_tasks := [task for task in tasks if not _covering(earlier, task)]:
+                request = Request(id=secrets.token_hex(6), model=model, tasks=new_tasks, trained_on=declared)
+                self._write(request)
+                return request
+            first = _covering(earlier, tasks[0])[0]
+            if news := sorted(set(trained_on) - known):
+                self._write(self._read(first.id).model_copy(update={"trained_on": declared}))
+            raise AlreadySubmitted(self.get(first.id), self.settings.board_url, news)
+
+    def trained_on(self, model: PinnedModel) -> list[str]:
+        """All that was ever declared for this commit."""
+        return sorted({name for request in self._requests_for(model) for name in request.trained_on})
 
     def cancel(self, request_id: str) -> Request:
         with self.store.lock("queue"):
@@ -67,22 +76,22 @@ class Queue:
         return request
 
     def claimable(self, worker: WorkerInfo) -> list[Request]:
-        """Pending requests that fit the worker, oldest first. Then, for a GPU, those with runs that were left out."""
-        fitting = [request for request in self.all() if (request.model.parameters or 0) <= worker.max_parameters]
-        unfinished = [r for r in fitting if r.status == "finished" and any(t.state == "left_out" for t in r.tasks)]
-        return [r for r in fitting if r.status == "pending"] + (unfinished if worker.device != "cpu" else [])
+        """Pending requests that fit the worker, due or not, oldest first. Then those with a run that it takes up."""
+        fitting = [request for request in self.all() if worker.fits(request.model)]
+        unfinished = [r for r in fitting if r.status == "finished" and any(map(worker.takes_up, r.tasks))]
+        return [request for request in fitting if request.status == "pending"] + unfinished
 
     def claim(self, worker: WorkerInfo) -> Request | None:
         with self.store.lock("queue"):
-            candidates = self.claimable(worker)
-            if not candidates:
+            due = [request for request in self.claimable(worker) if not request.retry_at or request.retry_at <= now()]
+            if not due:
                 return None
-            request = self.get(candidates[0].id)
-            for task in request.tasks:
-                if task.state == "left_out" and worker.device != "cpu":
-                    task.state, task.reason = "waiting", None
-            request.status, request.reason, request.activity = "running", None, "Starting"
+            request = self.get(due[0].id)
+            for task in filter(worker.takes_up, request.tasks):
+                task.state, task.reason = "waiting", None
+            request.status, request.reason, request.activity = "running", request.describe_tasks(), "Starting"
             request.attempts += 1
+            request.retry_at = None
             request.lease = Lease(worker=worker.id, token=secrets.token_hex(8), expires_at=now() + self._lease_time)
             self._write(request)
         return request
@@ -91,8 +100,11 @@ class Queue:
     def holding(self, claimed: Request) -> Iterator[Request]:
         """Yields the stored request to change, and renews the lease. Raises LeaseLost if it is no longer ours."""
         with self.store.lock("queue"):
-            request = self._read(claimed.id)
-            if not (request.lease and claimed.lease and request.lease.token == claimed.lease.token):
+            request = self.store.read_fresh(self._path(claimed.id), Request)
+            if not (request and request.lease and claimed.lease and request.lease.token == claimed.lease.token):
+                raise LeaseLost(claimed.id)
+            # A lapsed lease that nobody took is still good, unless the queue has already called the request failed.
+            if self._settled(request).status == "failed":
                 raise LeaseLost(claimed.id)
             request.lease.expires_at = now() + self._lease_time
             yield request
@@ -106,6 +118,37 @@ class Queue:
         with self.holding(claimed) as request:
             request.stop(status, reason)
 
+    def finish_task(self, claimed: Request, key: tuple[str, str, str], run_id: str, stand_ins: Sequence[Task]) -> None:
+        """Adds the stand-ins in the same step, so that a crash cannot lose them."""
+        with self.holding(claimed) as request:
+            task = request.task(key)
+            task.state, task.progress, task.run = "done", 1.0, run_id
+            others = [other for other in self._requests_for(request.model) if other.id != request.id]
+            for stand_in in stand_ins:
+                own = next((task for task in request.tasks if task.key == stand_in.key), None)
+                if own is None and not _covering(others, stand_in):
+                    request.tasks.append(stand_in)
+                elif own and stand_in.never_left_out:
+                    own.never_left_out = True
+                    if own.state == "left_out":
+                        own.state, own.reason = "waiting", None
+            request.tasks = in_running_order(request.tasks)
+            request.reason, request.seconds_left = request.describe_tasks(), None
+
+    def retry_later(self, claimed: Request, reason: str) -> None:
+        """After an outage of the Hub: back to pending, with a pause that doubles, up to `max_attempts` tries."""
+        with self.holding(claimed) as request:
+            request.hub_outages += 1
+            tries = f"try {request.hub_outages} of {self.settings.max_attempts}"
+            if request.hub_outages >= self.settings.max_attempts:
+                request.stop("failed", f"{reason} That was {tries}: submit it again once the Hub is back.")
+                return
+            pause = min(self.settings.hub_retry_seconds * 2 ** (request.hub_outages - 1), LONGEST_PAUSE_SECONDS)
+            request.stop(
+                "pending", f"{reason} That was {tries}, and the next follows after {describe_duration(pause)}."
+            )
+            request.retry_at = now() + timedelta(seconds=pause)
+
     def announce(self, worker: WorkerInfo) -> None:
         self.store.write(
             self.store.root / "workers" / f"{worker.id}.json", worker.model_copy(update={"seen_at": now()})
@@ -116,9 +159,36 @@ class Queue:
         workers = self.store.read_all((self.store.root / "workers").glob("*.json"), WorkerInfo)
         return sorted(workers, key=lambda worker: worker.seen_at, reverse=True)
 
+    def live_workers(self) -> list[WorkerInfo]:
+        return [worker for worker in self.workers() if worker.seen_at + self._lease_time > now()]
+
+    def forget_old_workers(self) -> None:
+        """Keeps those seen in the last day, and the latest on each kind of device."""
+        devices = set()
+        for worker in self.workers():
+            if worker.device in devices and now() - worker.seen_at > timedelta(days=1):
+                (self.store.root / "workers" / f"{worker.id}.json").unlink(missing_ok=True)
+            devices.add(worker.device)
+
     @property
     def _lease_time(self) -> timedelta:
         return timedelta(seconds=self.settings.lease_seconds)
+
+    def _requests_for(self, model: PinnedModel) -> list[Request]:
+        return [request for request in self.all() if _same_weights(request.model, model)]
+
+    def _as_shown(self, stored: Sequence[Request]) -> list[Request]:
+        requests = [self._settled(request) for request in stored]
+        live = self.live_workers() if any(request.status == "pending" for request in requests) else []
+        limit = max((worker.max_parameters for worker in live), default=self.settings.max_parameters("cpu"))
+        for at, request in enumerate(requests):
+            if request.status == "pending" and (size := request.model.parameters or 0) > limit:
+                reason = (
+                    f"No running worker can take its {size / 1e9:.3g}B parameters. "
+                    "It waits for a GPU worker, or one with a higher limit."
+                )
+                requests[at] = request.model_copy(update={"reason": reason})
+        return requests
 
     def _settled(self, request: Request) -> Request:
         if request.lease is None or request.lease.expires_at > now():
@@ -138,13 +208,19 @@ class Queue:
         return self.store.root / "requests" / f"{request_id}.json"
 
     def _read(self, request_id: str) -> Request:
-        request = self.store.read_fresh(self._path(request_id), Request) if request_id.isalnum() else None
+        plausible = request_id.isalnum() and len(request_id) < 40
+        request = self.store.read_fresh(self._path(request_id), Request) if plausible else None
         if request is None:
-            raise PrefboardError(f"The queue has no entry '{request_id[:40]}'. `prefboard queue` lists their IDs.")
+            raise PrefboardError(f"The queue has no entry {quoted(request_id)}. `prefboard queue` lists their IDs.")
         return request
 
     def _write(self, request: Request) -> None:
         self.store.write(self._path(request.id), request)
+
+
+def _covering(requests: Sequence[Request], wanted: Task) -> list[Request]:
+    alive = (request for request in requests if request.status not in ("failed", "cancelled"))
+    return [request for request in alive if any(task.covers(wanted) for task in request.tasks)]
 
 
 def _same_weights(first: PinnedModel, second: PinnedModel) -> bool:

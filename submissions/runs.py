@@ -1,6 +1,7 @@
 """The runs in a store. A run appears whole or not at all, and never changes."""
 
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.parquet as pq
 
 from submissions.records.run import Run
 from submissions.split_index import Floats, SplitIndex, encode
-from submissions.store import Store, write_record
+from submissions.store import Store, reading_table, write_record
 from submissions.tables import write_table
 
 RUN = "run.json"
@@ -42,6 +43,9 @@ class Runs:
         """Stores the run, or returns the one already stored under its ID. `num` and `den` have one value per item."""
         rows = rows.add_column(0, "position", pa.array(index.positions(rows["id"]))).sort_by("position")
         rows = rows.add_column(0, "run", pa.repeat(run.id, rows.num_rows))
+        if (self.folder / run.id).is_dir() and self.get(run.id) is None:
+            # A damaged run would keep its place, and so hide the one made to replace it.
+            shutil.rmtree(self.folder / run.id)
         with self.store.new_folder(self.folder / run.id) as draft:
             write_record(draft / RUN, run)
             write_table(draft / ROWS, rows)
@@ -54,7 +58,8 @@ class Runs:
 
     def tallies(self, run: Run, index: SplitIndex) -> tuple[Floats, Floats]:
         """The headline's sums as (clusters, families) tables, without reading the rows."""
-        with pq.ParquetFile(self.folder / run.id / TALLIES) as file:
+        path = self.folder / run.id / TALLIES
+        with reading_table(path), pq.ParquetFile(path) as file:
             table = file.read(use_threads=False)
         cells = encode(table["cluster"], index.clusters), encode(table["family"], index.card.families)
         num, den = np.zeros((2, len(index.clusters), len(index.card.families)))

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from submissions.errors import PrefboardError
@@ -13,18 +13,26 @@ SETTINGS_FILE = Path("prefboard.toml")
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="PREFBOARD_", env_ignore_empty=True, extra="forbid", frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="PREFBOARD_",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        str_strip_whitespace=True,
+    )
 
-    store: str = "prefboard-store"
+    store: str = Field(default="prefboard-store", min_length=1)
     host: str = "127.0.0.1"
     port: int = Field(default=7860, ge=1, le=65535)
     public_url: str | None = None
     fetch_official: bool = True
     hub_timeout_seconds: float = Field(default=15, gt=0)
+    hub_retry_seconds: float = Field(default=30, ge=0)
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    lease_seconds: float = Field(default=60, gt=0)
+    lease_seconds: float = Field(default=60, gt=0, le=86400)
     max_attempts: int = Field(default=3, ge=1)
     shard_items: int = Field(default=288, ge=1)
     cpu_run_minutes: float = Field(default=30, gt=0)
@@ -33,6 +41,11 @@ class Settings(BaseSettings):
     gpu_max_billions: float = Field(default=80, gt=0)
     max_data_megabytes: float = Field(default=1000, gt=0)
     max_json_depth: int = Field(default=64, ge=1)
+
+    @field_validator("device", "dtype", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
 
     @classmethod
     def settings_customise_sources(
@@ -73,4 +86,6 @@ def _read_settings_file() -> dict[str, Any]:
         values = tomllib.loads(SETTINGS_FILE.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise PrefboardError(f"{SETTINGS_FILE} is not valid UTF-8 TOML: {error}.") from None
+    except OSError as error:
+        raise PrefboardError(f"{SETTINGS_FILE} cannot be read: {error.strerror}.") from None
     return {name.lower(): value for name, value in values.items()}

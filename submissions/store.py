@@ -1,15 +1,18 @@
 """A folder of JSON and Parquet files, written so that a reader sees each whole or not at all."""
 
+import codecs
 import json
 import logging
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+import pyarrow as pa
 from filelock import FileLock
 from pydantic import ValidationError
 
@@ -19,6 +22,7 @@ from submissions.records.base import Record
 FORMAT_VERSION = 1
 MARKER = "prefboard.json"
 SCRATCH = ".scratch"
+DRAFT_LIFE_SECONDS = 3600
 
 DATASET_CARD = """\
 ---
@@ -63,7 +67,7 @@ class Store:
             version = (stat.st_ino, stat.st_mtime_ns, stat.st_size)
             if path not in self._records or self._records[path][0] != version:
                 self._records[path] = version, self.read_fresh(path, kind)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
         record = self._records[path][1]
         return record if isinstance(record, kind) else None
@@ -71,7 +75,7 @@ class Store:
     def read_fresh(self, path: Path, kind: type[R]) -> R | None:
         """A private copy, straight from disk, for changing under a lock."""
         try:
-            return kind.model_validate_json(path.read_bytes())
+            return kind.model_validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8))
         except FileNotFoundError:
             return None
         except ValidationError as error:
@@ -111,6 +115,14 @@ class Store:
                 if not path.is_dir():
                     raise
 
+    def sweep_drafts(self) -> None:
+        """Removes what killed writers left behind: drafts in which nothing has changed for an hour."""
+        for folder in self._scratch().iterdir():
+            with suppress(FileNotFoundError):  # its writer has just finished
+                changed = max(path.stat().st_mtime for path in (folder, *folder.rglob("*")))
+                if folder.is_dir() and time.time() - changed > DRAFT_LIFE_SECONDS:
+                    shutil.rmtree(folder, ignore_errors=True)
+
     @contextmanager
     def _draft_folder(self) -> Iterator[Path]:
         folder = Path(tempfile.mkdtemp(dir=self._scratch()))
@@ -142,13 +154,27 @@ class Store:
         marker = self.root / MARKER
         try:
             version = int(json.loads(marker.read_bytes())["format"])
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, OverflowError):
             raise PrefboardError(f'{marker} is damaged. It should read {{"format": {FORMAT_VERSION}}}.') from None
         if version > FORMAT_VERSION:
             raise PrefboardError(
                 f"The store {self.root} has format {version}, and this release reads up to format {FORMAT_VERSION}. "
                 "Upgrade Prefboard."
             )
+
+
+@contextmanager
+def reading_table(path: Path) -> Iterator[None]:
+    """Names a Parquet file of the store that cannot be read."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError):
+        raise PrefboardError(
+            f"{Path(*path.parts[-3:])} in the store is missing or damaged. "
+            "Restore it from a copy, or delete its folder and add or run it again."
+        ) from None
 
 
 def write_record(path: Path, record: Record) -> None:

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from submissions.errors import pick_name
 from submissions.records.suite import SuiteCard
 from submissions.split_index import SplitIndex
-from submissions.store import Store, write_record
+from submissions.store import Store, reading_table, write_record
 from submissions.tables import TEXT_GROUP_ROWS, Item, item_from, items_table, write_chats, write_table
 
 CARD = "card.json"
@@ -49,11 +49,15 @@ class Suites:
                 write_table(draft / self.items_path(card, split).name, items_table(items), TEXT_GROUP_ROWS)
 
     def items(self, card: SuiteCard, split: str) -> list[Item]:
-        with pq.ParquetFile(self.items_path(card, split)) as file:
+        path = self.items_path(card, split)
+        with reading_table(path), pq.ParquetFile(path) as file:
             return [item_from(record) for batch in file.iter_batches(4096) for record in batch.to_pylist()]
 
     def index(self, card: SuiteCard, split: str) -> SplitIndex:
-        return SplitIndex(card, pq.read_table(self.items_path(card, split), columns=SplitIndex.columns(card)))
+        path = self.items_path(card, split)
+        with reading_table(path):
+            table = pq.read_table(path, columns=SplitIndex.columns(card))
+        return SplitIndex(card, table)
 
     def items_path(self, card: SuiteCard, split: str) -> Path:
         return self._folder(card) / f"{split}.parquet"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from submissions.queue import Queue
 from submissions.settings import Settings
 from submissions.store import Store
 from tests.support.fake_hub import FakeHub
@@ -48,6 +49,11 @@ def settings(tmp_path):
 @pytest.fixture
 def store(settings):
     return Store(settings.store)
+
+
+@pytest.fixture
+def queue(store, settings):
+    return Queue(store, settings)
 
 
 @pytest.fixture

@@ -16,6 +16,12 @@ from typing import Any
 _PACKAGE_ROOT = str(Path(__file__).resolve().parents[2])
 _PR_SET_PDEATHSIG = 1
 _GRACE_SECONDS = 10
+_ENVIRONMENT_DEFAULTS = {
+    # Threads that spin while they wait make torch several times slower when anything else wants a core.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    # The queue shows progress, and bars would flood the log. transformers follows this setting too.
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+}
 
 
 @contextmanager
@@ -27,7 +33,7 @@ def child_process(module: str, payload: dict[str, Any]) -> Iterator[subprocess.P
         [sys.executable, "-P", "-m", module],
         stdin=subprocess.PIPE,
         stdout=sys.__stderr__,
-        env={**os.environ, "PYTHONPATH": search_path},
+        env={**_ENVIRONMENT_DEFAULTS, **os.environ, "PYTHONPATH": search_path},
         start_new_session=True,
     )
     assert child.stdin is not None

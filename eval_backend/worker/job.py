@@ -1,6 +1,7 @@
 """One claimed request, carried out in a process of its own."""
 
 import logging
+import math
 import os
 import time
 from collections.abc import Callable
@@ -9,27 +10,24 @@ from contextlib import suppress
 from eval_backend.engines.protocol import Engine, ModelSource
 from eval_backend.engines.selection import open_engine
 from eval_backend.publishing import Assignment
-from eval_backend.runner import Pace, Runner
+from eval_backend.runner import Pace, Runner, with_retries
 from eval_backend.subjects import Subject
 from eval_backend.worker.children import join_parent
 from eval_backend.worker.reasons import reason_for_error
+from eval_backend.worker.time_limit import TimeLimit, TooSlow
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError
+from submissions.hub import is_outage, limit_hub_waits
+from submissions.planning import stand_ins
 from submissions.queue import LeaseLost, Queue
-from submissions.records.request import Request, Task
+from submissions.records.request import Request, Task, TaskState
 from submissions.records.run import Provenance
 from submissions.settings import Settings
 from submissions.store import Store
 from submissions.suites import Suites
 
 REPORT_SECONDS = 1.0
-# A run that may be left out is timed for this long before the worker decides.
-TRIAL_SECONDS = 8.0
 log = logging.getLogger("eval_backend.worker.job")
-
-
-class TooSlow(Exception):
-    pass
 
 
 class Job:
@@ -44,75 +42,96 @@ class Job:
             try:
                 self._report("Downloading and loading the model")
                 engine = load(Subject.on_hub(self.request.model).source, self.settings)
-                for number, task in enumerate(self.request.tasks):
-                    if task.state == "waiting":
-                        self._run_task(number, task, engine)
+                while task := with_retries(self._start_next_task):
+                    self._run_task(task, engine)
             except LeaseLost:
                 raise
             except Exception as error:
-                if not isinstance(error, PrefboardError):
-                    log.exception("Request %s crashed", self.request.id)
-                self.queue.stop(self.request, "failed", reason_for_error(error))
-            else:
-                self._conclude()
+                self._give_up(error)
 
-    def _run_task(self, number: int, task: Task, engine: Engine) -> None:
-        self._report(f"Preparing {task.label}", number, state="running")
-        store = self.queue.store
+    def _start_next_task(self) -> Task | None:
+        """Ends the request if none is waiting. The stored one decides, since a run may have added to it."""
+        with self.queue.holding(self.request) as request:
+            task = next((task for task in request.tasks if task.state == "waiting"), None)
+            if task:
+                task.state, request.activity, request.seconds_left = "running", f"Preparing {task.label}", None
+            else:
+                request.stop("failed" if any(t.state == "failed" for t in request.tasks) else "finished", None)
+            request.reason = request.describe_tasks()
+        return task
+
+    def _run_task(self, task: Task, engine: Engine) -> None:
+        store, model = self.queue.store, self.request.model
         runner = Runner(
-            self.request.model,
+            model,
             engine,
             self.settings.shard_items,
-            Provenance(trained_on=self.request.trained_on, request=self.request.id),
-            watch=self._watcher(number, task),
-            before_publishing=lambda: self._report(f"Publishing {task.label}", number, progress=1.0),
+            Provenance(trained_on=self.queue.trained_on(model), request=self.request.id),
+            watch=self._watcher(task),
+            before_publishing=lambda: self._confirm_lease(task),
         )
         try:
-            run = runner.run(Assignment.load(store, Suites(store).get(task.suite_key), task.split, task.mode))
-        except TooSlow as estimate:
-            self._report(None, number, state="left_out", progress=0.0, reason=str(estimate))
+            card = Suites(store).get(task.suite_key)
+            run = runner.run(Assignment.load(store, card, task.split, task.mode))
+        except TooSlow as slow:
+            reason = (
+                f"It would take about {describe_duration(slow.projected_seconds)} on this CPU, over the limit of "
+                f"{describe_duration(60 * self.settings.cpu_run_minutes)}. A GPU worker will take it up."
+            )
+            self._end_task(task, "left_out", reason, slow.projected_seconds)
         except PrefboardError as error:
-            self._report(None, number, state="failed", reason=reason_for_error(error))
+            self._end_task(task, "failed", reason_for_error(error))
         else:
-            self._report(None, number, state="done", progress=1.0, run=run.id)
+            extra = stand_ins(card, task, run.summary.flags, model)
+            with_retries(lambda: self.queue.finish_task(self.request, task.key, run.id, extra))
 
-    def _watcher(self, number: int, task: Task) -> Callable[[Pace], None]:
-        budget = 60 * self.settings.cpu_run_minutes
-        on_trial = self.device == "cpu" and not task.never_left_out
-        reported_at = 0.0
+    def _watcher(self, task: Task) -> Callable[[Pace], None]:
+        limited = self.device == "cpu" and not task.never_left_out
+        limit = TimeLimit(60 * self.settings.cpu_run_minutes) if limited else None
+        reported_at = -math.inf
 
         def watch(pace: Pace) -> None:
-            nonlocal on_trial, reported_at
-            if on_trial and pace.seconds >= min(TRIAL_SECONDS, budget) and pace.seconds_left is not None:
-                on_trial = False
-                if pace.seconds + pace.seconds_left > budget:
-                    raise TooSlow(
-                        f"It would take about {describe_duration(pace.seconds + pace.seconds_left)} on this CPU, "
-                        f"over the limit of {describe_duration(budget)}. A GPU worker will take it up."
-                    )
+            nonlocal reported_at
+            hopeful = limit is None or limit.check(pace)
             if time.monotonic() - reported_at >= REPORT_SECONDS:
                 reported_at = time.monotonic()
-                with suppress(OSError):  # a missed progress report is no reason to stop
-                    if on_trial:
-                        self._report(f"Timing {task.label} on this CPU")
-                    else:
-                        self._report(f"Running {task.label}", number, pace.seconds_left, progress=pace.share)
+                if hopeful:
+                    self._report(f"Running {task.label}", task, pace)
+                else:
+                    self._report(f"Timing {task.label} on this CPU")
 
         return watch
 
-    def _report(
-        self, activity: str | None, number: int | None = None, seconds_left: float | None = None, **changes: object
-    ) -> None:
-        with self.queue.holding(self.request) as request:
-            request.activity, request.seconds_left = activity, seconds_left
-            if number is not None:
-                request.tasks[number] = request.tasks[number].model_copy(update=changes)
+    def _report(self, activity: str, task: Task | None = None, pace: Pace | None = None) -> None:
+        # A missed progress report is no reason to stop.
+        with suppress(OSError), self.queue.holding(self.request) as request:
+            request.activity, request.seconds_left = activity, pace.seconds_left if pace else None
+            if task and pace:
+                # A resumed run starts again at its last saved shard, a little behind what was shown.
+                stored = request.task(task.key)
+                stored.progress = max(stored.progress, pace.share)
 
-    def _conclude(self) -> None:
+    def _confirm_lease(self, task: Task) -> None:
+        """Unlike a progress report this may not be missed: a worker that lost the request must publish nothing."""
         with self.queue.holding(self.request) as request:
-            failed = [f"{task.label} failed: {task.reason}" for task in request.tasks if task.state == "failed"]
-            left = [f"{task.label} was left out. {task.reason}" for task in request.tasks if task.state == "left_out"]
-            request.stop("failed" if failed else "finished", " ".join(failed + left) or None)
+            request.activity, request.seconds_left = f"Publishing {task.label}", None
+
+    def _end_task(self, task: Task, state: TaskState, reason: str, projected_seconds: float | None = None) -> None:
+        def record() -> None:
+            with self.queue.holding(self.request) as request:
+                stored = request.task(task.key)
+                stored.state, stored.reason, stored.projected_seconds = state, reason, projected_seconds
+
+        with_retries(record)
+
+    def _give_up(self, error: Exception) -> None:
+        if is_outage(error):
+            reason = "The Hub could not be reached to download it, which is no fault of the model."
+            with_retries(lambda: self.queue.retry_later(self.request, reason))
+            return
+        if not isinstance(error, PrefboardError):
+            log.error("Request %s crashed", self.request.id, exc_info=error)
+        with_retries(lambda: self.queue.stop(self.request, "failed", reason_for_error(error)))
 
 
 def main() -> None:
@@ -120,6 +139,7 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(5)  # a board on the same machine should stay quick
     settings = Settings(**payload["settings"])
+    limit_hub_waits(4 * settings.hub_timeout_seconds)  # nobody is waiting at a page, so be more patient
     request = Request.model_validate(payload["request"])
     Job(Queue(Store(settings.store), settings), request, payload["device"]).carry_out()
 

@@ -16,6 +16,7 @@ from submissions.records.request import Request, WorkerInfo
 from submissions.settings import Settings
 from submissions.store import Store
 
+FAILED_CLAIMS_BEFORE_EXIT = 5  # with `once`; a standing worker waits for the store to come back
 log = logging.getLogger("eval_backend.worker.loop")
 
 
@@ -25,17 +26,23 @@ class Worker:
     def __init__(self, queue: Queue, device: str) -> None:
         self.queue = queue
         self.info = WorkerInfo(
-            id=f"{device}-{secrets.token_hex(3)}", device=device, max_parameters=queue.settings.max_parameters(device)
+            id=f"{device}-{secrets.token_hex(3)}",
+            device=device,
+            max_parameters=queue.settings.max_parameters(device),
+            max_run_seconds=60 * queue.settings.cpu_run_minutes,
         )
+        self._failed_claims = 0
         self._beat_seconds = min(2.0, queue.settings.lease_seconds / 4)
 
     def work(self, once: bool = False) -> None:
         log.info("Worker %s is watching %s", self.info.id, self.queue.store.root)
+        self._tidy()
         leases_seen = None
         while True:
-            request = self._claim()
+            request = self._claim(once)
             if request:
                 self._supervise(request)
+                self._tidy()
                 leases_seen = None
                 continue
             if once:
@@ -46,13 +53,27 @@ class Worker:
                     return
             time.sleep(self._beat_seconds)
 
-    def _claim(self) -> Request | None:
+    def _tidy(self) -> None:
+        with suppress(OSError):
+            self.queue.store.sweep_drafts()
+            self.queue.forget_old_workers()
+
+    def _claim(self, once: bool) -> Request | None:
         try:
             self.queue.announce(self.info)
-            return self.queue.claim(self.info)
+            request = self.queue.claim(self.info)
         except OSError as error:
-            log.warning("The store cannot be written (%s). Trying again.", error)
+            self._failed_claims += 1
+            if once and self._failed_claims >= FAILED_CLAIMS_BEFORE_EXIT:
+                raise PrefboardError(
+                    f"The store {self.queue.store.root} cannot be written: {error.strerror}. "
+                    "Check its permissions and its disk."
+                ) from None
+            if self._failed_claims == 1:
+                log.warning("The store cannot be written (%s). Trying again.", error)
             return None
+        self._failed_claims = 0
+        return request
 
     def _supervise(self, request: Request) -> None:
         log.info("Running %s (entry %s, attempt %d)", request.model.id, request.id, request.attempts)
@@ -65,13 +86,19 @@ class Worker:
         try:
             with child_process(self.job_module, payload) as child:
                 code = self._wait(child, request)
+            if code == -signal.SIGTERM:
+                # A service manager signals every process, and the job may be the first. Wait for our own signal.
+                time.sleep(self._beat_seconds)
+            reason = reason_for_exit(code or 0)
+        except OSError as error:
+            reason = f"The job's process could not be started ({error.strerror}). Submit it again."
         except KeyboardInterrupt:
             with suppress(LeaseLost, OSError):
                 self.queue.stop(request, "pending", "Its worker was stopped. The next one resumes from the saved work.")
             raise
         with suppress(LeaseLost, OSError):
-            self.queue.stop(request, "failed", reason_for_exit(code or 0))
-        with suppress(PrefboardError):
+            self.queue.stop(request, "failed", reason)
+        with suppress(PrefboardError, OSError):
             ended = self.queue.get(request.id)
             log.info("%s: %s. %s", request.model.id, ended.status, ended.reason or "")
 
@@ -91,9 +118,12 @@ class Worker:
 
 def run_worker(settings: Settings, once: bool = False) -> None:
     """Works until stopped. Ctrl-C and SIGTERM hand the current request back to the queue."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        Worker(Queue(Store(settings.store), settings), choose_device(settings)).work(once)
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            Worker(Queue(Store(settings.store), settings), choose_device(settings)).work(once)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def worker_process(settings: Settings) -> AbstractContextManager[subprocess.Popen[bytes]]:

@@ -31,8 +31,10 @@ def reason_for_exit(code: int) -> str:
 
 def redact(text: str) -> str:
     for name, value in os.environ.items():
-        if _SECRET_NAME.search(name) and len(value) >= 8:
-            text = text.replace(value, "[hidden]")
-    text = _SECRET_TEXT.sub("[hidden]", text).replace(f"{Path.home()}{os.sep}", f"~{os.sep}")
+        if _SECRET_NAME.search(name) and len(value.strip()) >= 8:
+            text = text.replace(value.strip(), "[hidden]")
+    text = _SECRET_TEXT.sub("[hidden]", text)
+    if Path.home().name:
+        text = text.replace(f"{Path.home()}{os.sep}", f"~{os.sep}")
     text = " ".join(text.split())
     return text if len(text) <= MAX_LENGTH else text[: MAX_LENGTH - 1] + "…"

@@ -1,15 +1,14 @@
 """A submission in the queue, and the workers that serve it."""
 
-from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from submissions.records.base import Record, now
 from submissions.records.suite import suite_key
 
 Status = Literal["pending", "running", "finished", "failed", "cancelled"]
-TaskState = Literal["waiting", "running", "done", "left_out", "failed"]
+TaskState = Literal["waiting", "running", "done", "left_out", "failed", "not_run"]
 
 
 class PinnedModel(Record):
@@ -17,6 +16,7 @@ class PinnedModel(Record):
     revision: str
     parameters: int | None = None
     licence: str | None = None
+    thinking_switch: bool = False
     base: "PinnedModel | None" = None
 
 
@@ -33,6 +33,8 @@ class Task(Record):
     progress: float = 0
     run: str | None = None
     reason: str | None = None
+    added_because: str | None = None  # on a run that stands in for a flagged one
+    projected_seconds: float | None = None  # on the CPU that left it out
 
     @property
     def suite_key(self) -> str:
@@ -46,11 +48,20 @@ class Task(Record):
     def label(self) -> str:
         return f"{self.suite} {self.split} ({self.mode})"
 
+    @property
+    def done(self) -> int:
+        return int(self.total * self.progress)
+
+    def covers(self, wanted: "Task") -> bool:
+        """A run that may be left out is no substitute for one that may not."""
+        sure = self.never_left_out or self.state == "done"
+        return self.key == wanted.key and self.state != "failed" and (sure or not wanted.never_left_out)
+
 
 class Lease(Record):
     worker: str
     token: str
-    expires_at: datetime
+    expires_at: AwareDatetime
 
 
 class Request(Record):
@@ -58,11 +69,13 @@ class Request(Record):
     model: PinnedModel
     tasks: list[Task]
     trained_on: list[str] = []
-    submitted_at: datetime = Field(default_factory=now)
+    submitted_at: AwareDatetime = Field(default_factory=now)
 
     status: Status = "pending"
     attempts: int = 0
     lost_leases: int = 0
+    hub_outages: int = 0
+    retry_at: AwareDatetime | None = None
     lease: Lease | None = None
     reason: str | None = None
     activity: str | None = None
@@ -70,23 +83,48 @@ class Request(Record):
 
     @property
     def total(self) -> int:
-        return sum(task.total for task in self.tasks if task.state != "left_out")
+        """A run that was left out counts as far as it came, so that `done` never falls."""
+        return sum(task.done if task.state == "left_out" else task.total for task in self.tasks)
 
     @property
     def done(self) -> int:
-        return sum(int(task.total * task.progress) for task in self.tasks if task.state != "left_out")
+        return sum(task.done for task in self.tasks)
+
+    def task(self, key: tuple[str, str, str]) -> Task:
+        return next(task for task in self.tasks if task.key == key)
 
     def stop(self, status: Status, reason: str | None) -> None:
         """Takes the request from its worker. Saved shards keep the progress of the task that was running."""
         self.status, self.reason = status, reason
-        self.lease = self.activity = self.seconds_left = None
+        self.lease = self.activity = self.seconds_left = self.retry_at = None
         for task in self.tasks:
-            if task.state == "running":
-                task.state = "failed" if status == "failed" else "waiting"
+            if task.state == "running" and status == "failed":
+                task.state, task.reason = "failed", reason
+            elif task.state in ("running", "waiting", "left_out") and status in ("failed", "cancelled"):
+                # No worker comes back to such a request.
+                task.state, task.reason = "not_run", "Submit the model again to run this."
+            elif task.state == "running":
+                task.state = "waiting"
+
+    def describe_tasks(self) -> str | None:
+        """What a reader should know of its runs: those that failed, were added or were left out."""
+        notes = [f"{task.label} failed: {task.reason}" for task in self.tasks if task.state == "failed"]
+        notes += [f"{task.label} was added because {task.added_because}." for task in self.tasks if task.added_because]
+        notes += [f"{task.label} was left out. {task.reason}" for task in self.tasks if task.state == "left_out"]
+        return " ".join(notes) or None
 
 
 class WorkerInfo(Record):
     id: str
     device: str
     max_parameters: float
-    seen_at: datetime = Field(default_factory=now)
+    max_run_seconds: float = 0  # on a CPU
+    seen_at: AwareDatetime = Field(default_factory=now)
+
+    def fits(self, model: PinnedModel) -> bool:
+        return (model.parameters or 0) <= self.max_parameters
+
+    def takes_up(self, task: Task) -> bool:
+        """A run that was left out waits for a GPU, or for a CPU worker whose limit it is within."""
+        in_time = task.projected_seconds is not None and task.projected_seconds <= self.max_run_seconds
+        return task.state == "left_out" and (self.device != "cpu" or in_time)

@@ -1,0 +1,75 @@
+"""Decides, from suite cards alone, which runs a request asks for and in what order."""
+
+from collections.abc import Iterable, Sequence
+
+from submissions.errors import PrefboardError, pick_name
+from submissions.records.request import PinnedModel, Task
+from submissions.records.run import Flag
+from submissions.records.suite import LITE, SuiteCard
+
+
+def pick_modes(cards: Sequence[SuiteCard], modes: Sequence[str]) -> list[str]:
+    """Checks all that needs no model, and returns the modes as the cards spell them."""
+    if not cards:
+        raise PrefboardError("This store has no suite to run. Add one with `prefboard suites add`.")
+    for card in cards:
+        card.check_runnable()
+    offered = dict.fromkeys(mode for card in cards for mode in card.mode_names)
+    return [pick_name(mode, offered, "These suites have no mode") for mode in modes]
+
+
+def plan_tasks(cards: Sequence[SuiteCard], modes: Sequence[str], model: PinnedModel) -> list[Task]:
+    """With no modes: each suite's default, and the first of its trace modes that the model can do."""
+    tasks = [
+        Task(
+            suite=card.name,
+            suite_hash=card.hash,
+            split=split.name,
+            mode=mode,
+            total=split.n_items,
+            never_left_out=split.name == LITE and mode == card.default_mode,
+        )
+        for card in cards
+        for mode in _modes_on(card, modes, model)
+        for split in card.splits
+    ]
+    return in_running_order({task.key: task for task in tasks}.values())
+
+
+def check_mode(card: SuiteCard, mode: str, model: PinnedModel) -> None:
+    if mode not in (possible := _possible_modes(card, model)):
+        raise PrefboardError(
+            f"{model.id} has no thinking switch in its chat template, and mode '{mode}' needs one. "
+            f"Choose from: {', '.join(possible)}."
+        )
+
+
+def stand_ins(card: SuiteCard, task: Task, flags: Sequence[Flag], model: PinnedModel) -> list[Task]:
+    """The runs to queue because this task's run earned these flags."""
+    instead = card.modes[card.mode_names.index(task.mode)].instead
+    return [
+        Task(
+            **task.model_dump(include={"suite", "suite_hash", "split", "total", "never_left_out"}),
+            mode=instead[flag.code],
+            added_because=f"the {task.mode} run has the flag '{flag.label}'",
+        )
+        for flag in flags
+        if instead.get(flag.code) in _possible_modes(card, model)
+    ]
+
+
+def in_running_order(tasks: Iterable[Task]) -> list[Task]:
+    """`lite` first, so that a result shows early."""
+    return sorted(tasks, key=lambda task: (task.split != LITE, not task.never_left_out))
+
+
+def _modes_on(card: SuiteCard, asked: Sequence[str], model: PinnedModel) -> list[str]:
+    traces = [mode for mode in card.trace_modes if mode in _possible_modes(card, model)]
+    modes = [mode for mode in asked if mode in card.mode_names] if asked else [card.default_mode, *traces[:1]]
+    for mode in modes:
+        check_mode(card, mode, model)
+    return modes
+
+
+def _possible_modes(card: SuiteCard, model: PinnedModel) -> list[str]:
+    return [mode.name for mode in card.modes if model.thinking_switch or not mode.needs_thinking]
