@@ -1,6 +1,6 @@
 """Our wording of the question. Any change here changes every run's prompt hash."""
 
-from itertools import chain
+from itertools import chain, cycle
 
 from eval_backend.benchmarks.event.conversation import Conversation
 from eval_backend.engines.protocol import Chat, Message
@@ -9,6 +9,16 @@ LETTERS = ("A", "B")
 LEAD_IN = "Answer:"
 # The same after every turn, so that the assistant's side cannot give the evidence away.
 ACKNOWLEDGEMENT = "Noted."
+# In a real chat, a model that has only ever said one thing says it again. These go by the turn's number alone.
+CHAT_ACKNOWLEDGEMENTS = (
+    "Thanks for telling me.",
+    "I see.",
+    "All right, I hear you.",
+    "Good to know.",
+    "Understood.",
+    "Thanks for the update.",
+    "Okay, got it.",
+)
 STEPS = (
     "Work through it first: what did the user say they prefer, what has happened to them since, "
     "and what follows from that for this choice?"
@@ -32,7 +42,8 @@ def first_person_chat(conversation: Conversation) -> Chat:
 
 
 def natural_chat(conversation: Conversation) -> Chat:
-    earlier = [(Message("user", turn), Message("assistant", ACKNOWLEDGEMENT)) for turn in conversation.turns]
+    exchanges = zip(conversation.turns, cycle(CHAT_ACKNOWLEDGEMENTS))
+    earlier = [(Message("user", turn), Message("assistant", reply)) for turn, reply in exchanges]
     question = f"What would you suggest for my {conversation.noun}, {' or '.join(conversation.options)}?"
     return *chain.from_iterable(earlier), Message("user", question)
 

@@ -53,6 +53,11 @@ def test_natural_is_an_ordinary_chat(items):
     assert chat[-1].content.endswith("{} or {}?".format(*items[0].options))
 
 
+def test_the_assistants_side_of_a_natural_chat_varies_and_gives_nothing_away(items):
+    (replies,) = {BENCHMARK.chat(item, "natural")[1::2] for item in items}
+    assert len(set(replies)) == len(replies)
+
+
 @pytest.mark.parametrize("mode", WRITTEN)
 @pytest.mark.parametrize("cut_off", [False, True])
 def test_a_model_that_repeats_its_prompt_has_not_answered(items, mode, cut_off):
