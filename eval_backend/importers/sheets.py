@@ -130,7 +130,7 @@ class Sheet:
             yield line
 
     def _repeats_header(self, cells: list[str]) -> bool:
-        return cells[0].strip().lower() == self._header[0] and list(map(_column_name, cells)) == self._header
+        return _column_name(cells[0][:80]) == self._header[0] and list(map(_column_name, cells)) == self._header
 
     def _find_header(self, known_columns: Collection[str]) -> tuple[int, str, list[str]]:
         """The first line that names enough known columns. It also tells the separator, as a `sep=` line would."""

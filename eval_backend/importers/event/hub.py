@@ -57,13 +57,15 @@ def unfetched_parts(store: Store) -> list[Part]:
 def fetch_part(store: Store, settings: Settings, part: Part, report: Callable[[str], None]) -> None:
     names = _output_names(settings) if part == "outputs" else [FORM, KEY]
     folder, commit = download_dataset(DATASET, [escape(name) for name in names], settings, report)
-    if part == "outputs":
-        paths = [folder / name for name in names]
-        import_outputs(ImportJob(store, settings, "event-outputs", paths, None, None, None, report))
-    else:
-        import_annotation(
-            ImportJob(store, settings, "event-annotation", [folder / FORM], None, None, folder / KEY, report)
-        )
+    paths = [folder / name for name in names]
+    try:
+        if part == "outputs":
+            import_outputs(ImportJob(store, settings, "event-outputs", paths, None, None, None, report))
+        else:
+            import_annotation(ImportJob(store, settings, "event-annotation", paths[:1], None, None, paths[1], report))
+    except PrefboardError as error:
+        # Visitors read this, and the cache's path is none of their business.
+        raise PrefboardError(str(error).replace(str(folder), DATASET)) from None
     store.write(_receipt(store, part), Fetched(dataset=DATASET, commit=commit))
 
 

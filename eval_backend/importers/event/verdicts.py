@@ -169,7 +169,7 @@ def _verdict(entry: Attached, item: Item, kept: Answer) -> Verdict:
         item.id,
         {name: getattr(reading, name) for name in trace_verdicts.BOOLEANS},
         ground=reading.ground,
-        favours=reading.favours,
+        favours=reading.favours if reading.favours in (*item.options, *trace_verdicts.NO_OPTION) else None,
         gold=item.gold,
         consequence=consequence,
         conclusion=conclusion,
