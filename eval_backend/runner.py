@@ -48,7 +48,7 @@ class Runner:
         manifest = assignment.manifest(
             kind="model",
             model=self.model.id,
-            revision=self.model.revision,
+            revision=self.model.revision or None,
             base_model=base.id if base else None,
             base_revision=base.revision if base else None,
             decoding=assignment.benchmark.decoding(assignment.mode),

@@ -37,6 +37,10 @@ class Settings(BaseSettings):
     shard_items: int = Field(default=288, ge=1)
     cpu_run_minutes: float = Field(default=30, gt=0)
 
+    server_concurrency: int = Field(default=8, ge=1)
+    server_timeout_seconds: float = Field(default=300, gt=0)
+    server_retries: int = Field(default=5, ge=0)
+
     cpu_max_billions: float = Field(default=2, gt=0)
     gpu_max_billions: float = Field(default=80, gt=0)
     max_data_megabytes: float = Field(default=1000, gt=0)

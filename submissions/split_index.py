@@ -51,6 +51,9 @@ class SplitIndex:
             chosen &= np.array([value in allowed for value in self.values[name]])[self.codes[name]]
         return chosen
 
+    def varies(self, facet: str) -> bool:
+        return bool(self.codes[facet].min() != self.codes[facet].max())
+
     def positions(self, ids: pa.ChunkedArray) -> NDArray[np.int32]:
         return np.asarray(pc.index_in(ids, value_set=self.ids).fill_null(-1).to_numpy(), dtype=np.int32)
 

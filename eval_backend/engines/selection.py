@@ -35,3 +35,18 @@ def open_engine(source: ModelSource, settings: Settings) -> Engine:
     from eval_backend.engines.hf.engine import TransformersEngine
 
     return TransformersEngine(source, device=device, dtype=settings.dtype)
+
+
+def open_server(model: str, base_url: str, api_key: str | None, settings: Settings) -> Engine:
+    if not find_spec("openai"):
+        raise PrefboardError("The openai engine needs its client. Run `pip install openai`.")
+    from eval_backend.engines.openai_api.engine import OpenAIEngine
+
+    return OpenAIEngine(
+        model,
+        base_url,
+        api_key=api_key,
+        concurrency=settings.server_concurrency,
+        timeout_seconds=settings.server_timeout_seconds,
+        max_retries=settings.server_retries,
+    )

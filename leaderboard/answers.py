@@ -1,0 +1,190 @@
+"""The JSON answers of the API and the command line, which therefore give the same numbers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from leaderboard.queries import comparison
+from leaderboard.queries.board import Board
+from leaderboard.queries.item_reading import read_chats, read_items
+from leaderboard.queries.item_search import ItemFilter, find_items
+from leaderboard.queries.scope import MODELESS, Scope, open_scope
+from leaderboard.queries.standings import Entry, entries_of, entry_for, filter_entries, standings_of
+from leaderboard.stats import DEFAULT_SEED
+from leaderboard.tables.model import marks_of, run_data
+from leaderboard.verdicts import verdict
+from submissions.errors import PrefboardError
+
+Answer = dict[str, Any]
+# Receives what a reader should know beside the answer, such as which split it is about.
+Tell = Callable[[str], None]
+
+
+def _silent(note: str) -> None:
+    pass
+
+
+def rankings(
+    board: Board,
+    suite: str,
+    split: str | None,
+    mode: str | None,
+    search: str | None,
+    max_params: float | None,
+    tell: Tell,
+) -> Iterator[tuple[Scope, list[Entry]]]:
+    """Without a mode, one for each mode that has runs."""
+    whole = _open(board, suite, split, mode, None, tell)
+    for name in [whole.mode] if mode else whole.modes_with_runs:
+        scope = whole.in_other_mode(name)
+        for note in standings_of(scope).notes:
+            tell(f"{name}: {note}")
+        yield scope, filter_entries(entries_of(scope), search, max_billions=max_params)
+
+
+def scores(
+    board: Board,
+    suite: str,
+    split: str | None = None,
+    mode: str | None = None,
+    search: str | None = None,
+    max_params: float | None = None,
+    tell: Tell = _silent,
+) -> list[Answer]:
+    """Baselines and people stand in every mode, and are listed with the first."""
+    return [
+        _score_row(scope, entry)
+        for number, (scope, entries) in enumerate(rankings(board, suite, split, mode, search, max_params, tell))
+        for entry in entries
+        if number == 0 or entry.kind not in MODELESS
+    ]
+
+
+def compare(
+    board: Board,
+    a: str,
+    b: str,
+    suite: str,
+    split: str | None = None,
+    mode: str | None = None,
+    seed: int | None = None,
+    tell: Tell = _silent,
+) -> Answer:
+    scope = _open(board, suite, split, mode, a if board.runs.get(a.strip()) else b, tell)
+    first, second = (scope.find(name, any_mode=mode is None) for name in (a, b))
+    seed = DEFAULT_SEED if seed is None else seed
+    result = comparison.compare(scope, first, second, seed)
+    if result is None:
+        raise PrefboardError(f"{a} and {b} share no headline item, so they cannot be compared.")
+    entries = entry_for(scope, first), entry_for(scope, second)
+    parts = comparison.compare_parts(scope, first, second, seed)
+    return {
+        **_paired(result.headline),
+        **result.cells,
+        "mcnemar_p": result.mcnemar_p,
+        "families": {name: _paired(pair) for name, pair in parts.families.items()},
+        "metrics": {name: _paired(pair) for name, pair in parts.metrics.items()},
+        "verdict": verdict(*entries, result.headline),
+        **{
+            side: {**run_data(entry), "mode": entry.run.manifest.mode, "marks": marks_of(entry)}
+            for side, entry in zip("ab", entries, strict=True)
+        },
+        "suite": scope.card.name,
+        "split": scope.split,
+        "seed": seed,
+    }
+
+
+def items(
+    board: Board,
+    a: str,
+    suite: str,
+    split: str | None = None,
+    mode: str | None = None,
+    outcome: str | None = None,
+    search: str | None = None,
+    offset: int = 0,
+    limit: int | None = None,
+    tell: Tell = _silent,
+) -> Iterator[Answer]:
+    """Anything wrong with the question is raised at once. The items are read as they are asked for."""
+    scope = _open(board, suite, split, mode, a, tell)
+    run = scope.find(a, any_mode=mode is None)
+    positions = find_items(scope, run, ItemFilter(outcome=outcome, text=search))[offset:][:limit]
+    columns = read_items(scope, positions), read_chats(scope, run, positions), scope.results(run).rows(positions)
+    return (
+        {
+            "id": item.id,
+            "family": item.family,
+            "cluster": item.cluster,
+            "messages": messages,
+            "gold": item.gold,
+            "answer": row.answer,
+            "outcome": row.outcome,
+            "probs": dict(zip(item.options, row.probs, strict=True)) if row.probs else None,
+            "reply": row.reply,
+            "reasoning": row.reasoning,
+            "options": list(item.options),
+            "facets": item.facets,
+            "parse_method": row.parse_method,
+            "tags": list(row.tags or ()),
+            "note": row.note,
+        }
+        for item, messages, row in zip(*columns, strict=True)
+    )
+
+
+def _open(board: Board, suite: str, split: str | None, mode: str | None, near: str | None, tell: Tell) -> Scope:
+    scope = open_scope(board, suite, split, mode, near=near)
+    notes: Sequence[str | None] = [scope.note, *scope.card.notes]
+    for note in filter(None, notes):
+        tell(note)
+    return scope
+
+
+def _score_row(scope: Scope, entry: Entry) -> Answer:
+    manifest, score, estimate = entry.run.manifest, entry.score, entry.score.estimate
+    rank_low, rank_high = score.rank or (None, None)
+    return {
+        "run": entry.run.id,
+        "model": manifest.model,
+        "kind": manifest.kind,
+        "mode": scope.mode,
+        "score": entry.value,
+        "ci_low": estimate.low if estimate else None,
+        "ci_high": estimate.high if estimate else None,
+        "rank_low": rank_low,
+        "rank_high": rank_high,
+        "families": score.families,
+        "metrics": score.metrics,
+        "revision": manifest.revision,
+        "base_model": manifest.base_model,
+        "base_revision": manifest.base_revision,
+        "parameters": entry.run.provenance.parameters,
+        "trained_on": entry.trained_on,
+        "flags": [flag.model_dump() for flag in score.flags],
+        "warning": estimate.warning if estimate else None,
+        "n_items": score.n_headline,
+        "n_clusters": estimate.n_clusters if estimate else 0,
+        "outcomes": entry.run.summary.outcomes,
+        "suite": manifest.suite,
+        "suite_hash": manifest.suite_hash,
+        "split": manifest.split,
+        "notes": [*scope.card.notes, *standings_of(scope).notes],
+    }
+
+
+def _paired(pair: comparison.Paired) -> Answer:
+    difference = pair.difference
+    return {
+        "delta": difference.delta,
+        "ci_low": difference.low,
+        "ci_high": difference.high,
+        "p": difference.p,
+        "p_one_sided": difference.p_one_sided,
+        "n_clusters": difference.n_clusters,
+        "n_items": pair.n_items,
+        "score_a": pair.first,
+        "score_b": pair.second,
+        "method": difference.method,
+        "warning": difference.warning,
+    }

@@ -1,0 +1,51 @@
+"""The `prefboard` command. Each command imports what it needs when it runs, so that the light ones start at once."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from leaderboard.cli import data, evaluating, operating, reading
+from leaderboard.cli.session import Json, StoreOption, printable
+from submissions.errors import PrefboardError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Prefboard: does an LLM assistant notice what its user wants?",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_accept_early_options)
+    for command in (operating.serve, operating.submit, operating.queue, operating.cancel, operating.worker):
+        app.command()(command)
+    for command in (evaluating.run, evaluating.judge, reading.scores, reading.compare, reading.items, reading.export):
+        app.command()(command)
+    app.command("import")(data.import_results)
+    suites = typer.Typer()
+    suites.callback(invoke_without_command=True)(data.list_suites)
+    suites.command("add")(data.add)
+    app.add_typer(suites, name="suites")
+    return app
+
+
+def _accept_early_options(context: typer.Context, json: Json = False, store: StoreOption = None) -> None:
+    context.meta.update(json=json, store=store)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("eval_backend").setLevel(logging.INFO)
+    try:
+        build_app()(prog_name="prefboard")
+    except PrefboardError as error:
+        sys.exit(f"Error: {printable(str(error))}")
+    except Exception as error:
+        if os.environ.get("PREFBOARD_TRACEBACK"):
+            raise
+        from eval_backend.worker.reasons import redact
+
+        cause = redact(f"{type(error).__name__}: {error}")
+        sys.exit(f"Error: {printable(cause)}. Set PREFBOARD_TRACEBACK=1 to see where this happened.")

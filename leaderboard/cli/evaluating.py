@@ -1,0 +1,146 @@
+"""Commands that run a model in this process, with no queue and no time limit."""
+
+import os
+import time
+from collections.abc import Callable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from leaderboard.cli.session import Json, Mode, Session, StoreOption, Suite, tell
+from submissions.durations import describe_duration
+from submissions.errors import PrefboardError, pick_name
+from submissions.records.request import PinnedModel
+from submissions.records.suite import TEST
+
+if TYPE_CHECKING:
+    from eval_backend.engines.protocol import Engine
+
+REPORT_SECONDS = 5
+
+
+class EngineName(StrEnum):
+    transformers = "transformers"
+    openai = "openai"
+
+
+EngineOption = Annotated[EngineName, typer.Option(help="openai is any compatible server; its key is OPENAI_API_KEY.")]
+BaseUrl = Annotated[str | None, typer.Option(help="With --engine openai: the server's address, ending in /v1.")]
+Revision = Annotated[str | None, typer.Option(help="A Hub model's branch, tag or commit.")]
+Dtype = Annotated[str | None, typer.Option(help="float32, bfloat16 or float16. By default a safe one for the device.")]
+
+
+def run(
+    context: typer.Context,
+    model: Annotated[str, typer.Argument(help="A Hub ID, a checkpoint or adapter folder, or a server's model name.")],
+    suite: Suite,
+    split: str = TEST,
+    mode: Mode = None,
+    engine: EngineOption = EngineName.transformers,
+    base_url: BaseUrl = None,
+    revision: Revision = None,
+    dtype: Dtype = None,
+    trained_on: Annotated[list[str] | None, typer.Option(help="A benchmark that it was trained on.")] = None,
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """Run a model on one split and publish the result. Run it again to resume."""
+    from eval_backend.publishing import Assignment
+    from eval_backend.runner import Runner
+    from leaderboard.tables.model import percent
+    from submissions.records.run import Provenance
+    from submissions.submit import declarable_benchmarks
+    from submissions.suites import Suites
+
+    session = Session(context, json, store, dtype=dtype)
+    session.prepare(suite)
+    suites = Suites(session.store)
+    card = suites.get(suite)
+    card.check_runnable()
+    split, mode = card.split(split).name, card.mode(mode)
+    declared = {pick_name(name, declarable_benchmarks(suites), "There is no benchmark") for name in trained_on or []}
+    pinned, opened = _open_model(session, model, revision, engine, base_url)
+    report = _reporter(f"{card.name} {split} ({mode})")
+    runner = Runner(
+        pinned,
+        opened,
+        session.settings.shard_items,
+        Provenance(trained_on=sorted(declared)),
+        watch=lambda pace: report(pace.share, pace.seconds_left),
+    )
+    done = runner.run(Assignment.load(session.store, card, split, mode))
+    usage, summary = done.usage, done.summary
+    if not declared <= set(done.provenance.trained_on):
+        tell("This run was published before and never changes. Declare --trained-on with `prefboard submit` instead.")
+    for flag in summary.flags:
+        tell(f"Flag: {flag.label}. {flag.reason}")
+    beside = [f"{metric.label} {percent(summary.metrics[metric.name])}" for metric in card.metrics if metric.pinned]
+    tokens = {"prompt_tokens": usage.prompt_tokens, "computed_tokens": usage.computed_tokens}
+    session.answer(
+        [{"run": done.id, "split": split, "mode": mode, **tokens, "score": summary.score}],
+        f"Run {done.id}: {', '.join([f'{card.headline.label} {percent(summary.score)}', *beside])}.",
+        f"Computed {usage.computed_tokens:,} of {usage.prompt_tokens:,} prompt tokens.",
+    )
+
+
+def judge(
+    context: typer.Context,
+    a: Annotated[str, typer.Argument(metavar="RUN", help="A run ID, or a model's name with --suite and --mode.")],
+    judge: Annotated[str, typer.Option(help="The judging model, named as for `prefboard run`.")],
+    suite: Annotated[str | None, typer.Option(help="Needed unless RUN is an ID.")] = None,
+    split: str | None = None,
+    mode: Mode = None,
+    engine: EngineOption = EngineName.transformers,
+    base_url: BaseUrl = None,
+    revision: Revision = None,
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """Have a blinded judge read a run's traces or free replies. A judge that fails a gate moves no score."""
+    from eval_backend.judges.judging import judge_run
+    from leaderboard.queries.board import Board
+    from leaderboard.queries.scope import open_scope
+
+    session = Session(context, json, store)
+    judged = open_scope(Board(session.store, session.settings), suite, split, mode, near=a).find(a, mode is None)
+    pinned, opened = _open_model(session, judge, revision, engine, base_url)
+    name = f"{pinned.id}@{pinned.revision[:12]}" if pinned.revision else pinned.id
+    report = _reporter("Judging")
+    result = judge_run(session.store, judged, opened, name, lambda share: report(share, None))
+    session.answer(
+        {**result.model_dump(mode="json"), "passed": result.passed},
+        f"The {result.task} judge {'passed' if result.passed else 'failed, and moves no score'}.",
+        *(f"{'Passed' if gate.passed else 'Failed'}: {gate.name}. {gate.detail}" for gate in result.gates),
+        *result.notes,
+        *([f"Its scores are in run {result.derived_run}."] if result.derived_run else []),
+    )
+
+
+def _open_model(
+    session: Session, model: str, revision: str | None, engine: EngineName, base_url: str | None
+) -> tuple[PinnedModel, "Engine"]:
+    from eval_backend.engines.selection import open_engine, open_server
+    from eval_backend.subjects import resolve_subject
+
+    if (engine == EngineName.openai) != (base_url is not None):
+        raise PrefboardError("--engine openai and --base-url go together. Give both, or neither.")
+    if base_url is not None:
+        server = open_server(model, base_url, os.environ.get("OPENAI_API_KEY"), session.settings)
+        return PinnedModel(id=model, revision=""), server
+    subject = resolve_subject(model, revision, session.settings)
+    tell(f"Loading {subject.model.id}")
+    return subject.model, open_engine(subject.source, session.settings)
+
+
+def _reporter(label: str) -> Callable[[float, float | None], None]:
+    reported_at = time.monotonic()
+
+    def report(share: float, seconds_left: float | None) -> None:
+        nonlocal reported_at
+        if time.monotonic() - reported_at >= REPORT_SECONDS:
+            reported_at = time.monotonic()
+            left = "" if seconds_left is None else f", about {describe_duration(seconds_left)} left"
+            tell(f"{label}: {share:.1%}{left}")
+
+    return report

@@ -1,0 +1,55 @@
+"""Tables as files: one from any view, or every leaderboard into a folder."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from leaderboard.queries.board import Board
+from leaderboard.queries.scope import open_scope
+from leaderboard.tables.export import FORMATS, citation_facts
+from leaderboard.tabs import HOME, TABS
+from leaderboard.tabs.address import Address
+from leaderboard.tabs.page import Page
+from submissions.errors import PrefboardError, pick_name
+
+
+class Download(NamedTuple):
+    name: str
+    media_type: str
+    text: str
+
+
+def export_table(board: Board, query: str, board_url: str) -> Download:
+    """The address of a view, plus `format`, a `table` if it has several, and a `row` for each one chosen."""
+    asked = Address.parse(query)
+    extension, chosen = asked.choice("format", FORMATS) or "csv", set(asked.many("row"))
+    page = Page(board, asked.changed(format=None, table=None, row=None, page=None), exporting=True, chosen_rows=chosen)
+    tables = {table.name: table for table in TABS[asked.choice("tab", TABS) or HOME].build(page).tables}
+    table = tables[pick_name(asked.text("table") or next(iter(tables), ""), tables, "This view has no table")]
+    if chosen:
+        table = replace(table, rows=[row for row in table.rows if row.id in chosen])
+    pin = {"runs": ",".join(row.id for row in table.rows)} if chosen and table.name == HOME else {}
+    facts = citation_facts(table, page.scope, f"{board_url}/{page.permalink(**pin)}", page.seed)
+    name = f"prefboard-{page.scope.card.name}-{page.scope.split}-{page.scope.mode}-{table.name}.{extension}"
+    return Download(name, FORMATS[extension].media_type, FORMATS[extension].write(table, facts))
+
+
+def export_leaderboards(board: Board, folder: Path) -> list[Path]:
+    views = [
+        Address({"suite": card.name, "split": split, "mode": mode})
+        for card in board.suites.current()
+        for split in card.split_names
+        for mode in open_scope(board, card.name, split).modes_with_runs
+    ]
+    downloads = [
+        export_table(board, str(view.changed(format=extension)), board.settings.board_url)
+        for view in views
+        for extension in FORMATS
+    ]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for download in downloads:
+            (folder / download.name).write_bytes(download.text.encode())
+    except OSError as error:
+        raise PrefboardError(f"{folder} cannot be written: {error.strerror}. Give another folder.") from None
+    return [folder / download.name for download in downloads]

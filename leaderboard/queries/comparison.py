@@ -1,0 +1,104 @@
+"""One run against another, or against all others, on the items that both have."""
+
+from dataclasses import dataclass
+
+from leaderboard.queries.results import Results
+from leaderboard.queries.scope import Scope
+from leaderboard.queries.standings import standings_of
+from leaderboard.stats import DEFAULT_SEED, Difference, Tally, holm, mcnemar, resample
+from submissions.errors import PrefboardError
+from submissions.records.run import Run
+from submissions.split_index import Mask
+
+# The cells of the two-by-two table: whether A is right, and whether B is.
+CELLS = {"both": (True, True), "only_a": (True, False), "only_b": (False, True), "neither": (False, False)}
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Two scores on the same items, and the first minus the second."""
+
+    first: float
+    second: float
+    difference: Difference
+    n_items: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    headline: Paired
+    cells: dict[str, int]
+    mcnemar_p: float
+
+
+@dataclass(frozen=True)
+class Parts:
+    families: dict[str, Paired]
+    metrics: dict[str, Paired]
+
+
+def pair_tallies(first: Tally, second: Tally, n_items: int, seed: int = DEFAULT_SEED) -> Paired | None:
+    if first.is_empty or second.is_empty:
+        return None
+    return Paired(first.score, second.score, resample([first, second], seed=seed).difference(0, 1), n_items)
+
+
+def cell_mask(a: Results, b: Results, cell: str) -> Mask:
+    a_right, b_right = CELLS[cell]
+    return a.scored & b.scored & (a.having("correct") == a_right) & (b.having("correct") == b_right)
+
+
+def compare(scope: Scope, run_a: Run, run_b: Run, seed: int = DEFAULT_SEED) -> Comparison | None:
+    """None where they share no headline item."""
+
+    def compute() -> Comparison | None:
+        a, b = scope.results(run_a), scope.results(run_b)
+        headline = _pair(a, b, scope.index.headline, seed)
+        if headline is None:
+            return None
+        cells = {cell: int((cell_mask(a, b, cell) & scope.index.headline).sum()) for cell in CELLS}
+        return Comparison(headline, cells, mcnemar(cells["only_a"], cells["only_b"]))
+
+    if seed < 0:
+        raise PrefboardError("The seed must be a whole number, 0 or more.")
+    return scope.board.small.get(("compare", run_a.id, run_b.id, seed), compute)
+
+
+def compare_parts(scope: Scope, run_a: Run, run_b: Run, seed: int = DEFAULT_SEED) -> Parts:
+    def compute() -> Parts:
+        a, b, index = scope.results(run_a), scope.results(run_b), scope.index
+        shared = index.headline & a.scored & b.scored
+        first, second = a.tally(shared), b.tally(shared)
+        families = {
+            name: pair_tallies(first.family(n), second.family(n), int((index.codes["family"][shared] == n).sum()), seed)
+            for n, name in enumerate(scope.card.families)
+        }
+        metrics = {m.name: _pair(a, b, index.mask(m.where), seed) for m in scope.card.metrics if m.where is not None}
+        return Parts(*({name: pair for name, pair in part.items() if pair} for part in (families, metrics)))
+
+    return scope.board.small.get(("parts", run_a.id, run_b.id, seed), compute)
+
+
+def against_all(scope: Scope, run: Run) -> dict[str, tuple[Paired, float]]:
+    """By run ID: the comparison and its p under Holm's correction, over every other run of the scope."""
+    standings = standings_of(scope)
+
+    def pair_with(other: Run) -> Paired | None:
+        if standings.shared is None and {run.id, other.id} <= standings.places.keys():
+            difference = standings.resamples.difference(standings.places[run.id], standings.places[other.id])
+            scores = standings.tallies[run.id].score, standings.tallies[other.id].score
+            return Paired(*scores, difference, n_scored)
+        return _pair(scope.results(run), scope.results(other), scope.index.headline, DEFAULT_SEED)
+
+    def compute() -> dict[str, tuple[Paired, float]]:
+        pairs = {other.id: pair for other in scope.in_mode if other.id != run.id and (pair := pair_with(other))}
+        adjusted = holm([pair.difference.p for pair in pairs.values()])
+        return dict(zip(pairs, zip(pairs.values(), adjusted, strict=True), strict=True))
+
+    n_scored = int((scope.results(run).scored & scope.index.headline).sum())
+    return scope.board.medium.get(("against", run.id, *standings.scores), compute)
+
+
+def _pair(a: Results, b: Results, among: Mask, seed: int) -> Paired | None:
+    shared = among & a.scored & b.scored
+    return pair_tallies(a.tally(shared), b.tally(shared), int(shared.sum()), seed)

@@ -1,0 +1,65 @@
+"""Reads items, the chats sent for them, and their twins."""
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from leaderboard.queries.results import Positions, dictionary_codes
+from leaderboard.queries.scope import Scope
+from submissions.errors import PrefboardError
+from submissions.records.run import Run
+from submissions.tables import Item, item_from
+
+Messages = list[dict[str, str]]
+
+
+class Listed(NamedTuple):
+    id: str
+    text: str
+    gold: str
+
+
+class Listing:
+    """What a list of items shows, held in memory with each repeated text stored once."""
+
+    def __init__(self, scope: Scope) -> None:
+        columns = ["text", "gold", "twins"]
+        table = scope.board.items_table(scope.card, scope.split).columns(columns, as_dictionary=columns)
+        self._ids: pa.Array = scope.index.ids
+        self._texts, self._text_codes = dictionary_codes(table["text"])
+        self._golds, self._gold_codes = dictionary_codes(table["gold"])
+        _, self._twin_codes = dictionary_codes(table["twins"])
+
+    def at(self, position: int) -> Listed:
+        text, gold = self._texts[self._text_codes[position]], self._golds[self._gold_codes[position]]
+        return Listed(self._ids[position].as_py(), text, gold)
+
+    def position_of(self, item_id: str) -> int:
+        position = int(pc.index(self._ids, item_id).as_py())
+        if position < 0:
+            raise PrefboardError(f"This split has no item '{item_id[:120]}'. Choose one from the list.")
+        return position
+
+    def twins_of(self, position: int) -> list[int]:
+        """The item itself among them."""
+        return [int(at) for at in np.flatnonzero(self._twin_codes == self._twin_codes[position])]
+
+
+def listing_of(scope: Scope) -> Listing:
+    return scope.board.large.get(("listing", scope.card.key, scope.split), lambda: Listing(scope))
+
+
+def read_items(scope: Scope, positions: Sequence[int] | Positions) -> Iterator[Item]:
+    return map(item_from, scope.board.items_table(scope.card, scope.split).records(positions))
+
+
+def read_chats(scope: Scope, run: Run, positions: Sequence[int] | Positions) -> Iterator[Messages]:
+    """Empty for a run whose prompts are not known, such as an import."""
+    if run.manifest.prompt_hash is None:
+        return repeat([], len(positions))
+    table = scope.board.table(scope.board.suites.chats_path(scope.card, run.manifest.prompt_hash))
+    return (record["messages"] for record in table.records(positions))

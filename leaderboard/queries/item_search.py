@@ -1,0 +1,95 @@
+"""Finds the items of a run that pass a visitor's filters."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from leaderboard.queries.comparison import cell_mask
+from leaderboard.queries.results import Positions
+from leaderboard.queries.scope import Scope
+from leaderboard.queries.standings import standings_of
+from leaderboard.queries.traces import traces_of
+from submissions.errors import pick_name
+from submissions.records.run import Run
+from submissions.records.suite import Where
+from submissions.split_index import Mask
+from submissions.tables import OUTCOMES
+
+# Every scored outcome but `correct`.
+NOT_CORRECT = "not_correct"
+ORDERS = {"suite": "Suite order", "confident": "Most confident first", "unsure": "Least confident first"}
+
+
+@dataclass(frozen=True)
+class ItemFilter:
+    outcome: str | None = None
+    where: Where = field(default_factory=dict)
+    confidence: tuple[float, float] | None = None
+    text: str | None = None
+    versus: tuple[Run, str] | None = None  # another run, and a cell of their two-by-two table
+    every_model_fails: bool = False
+    trace: dict[str, str] = field(default_factory=dict)
+    lost_at: int | None = None  # a step of the funnel, from 0
+    order: str = "suite"
+
+
+def find_items(scope: Scope, run: Run, wanted: ItemFilter) -> Positions:
+    results = scope.results(run)
+    chosen = results.present & scope.index.mask(wanted.where)
+    if wanted.outcome:
+        outcome = pick_name(wanted.outcome, [*OUTCOMES, NOT_CORRECT], "There is no outcome")
+        codes = [n for n, name in enumerate(OUTCOMES) if name == outcome]
+        chosen &= results.outcomes == codes[0] if codes else results.scored & ~results.having("correct")
+    if wanted.confidence:
+        low, high = np.float32(wanted.confidence[0]), np.float32(wanted.confidence[1])
+        chosen &= (results.confidence >= low) & (results.confidence <= high)
+    if wanted.versus:
+        chosen &= cell_mask(results, scope.results(wanted.versus[0]), wanted.versus[1])
+    if wanted.every_model_fails:
+        chosen &= failed_by_every_model(scope)
+    for facet, value in wanted.trace.items():
+        chosen &= traces_of(scope, run).mask(facet, value)
+    if wanted.lost_at is not None:
+        funnel = traces_of(scope, run).funnel
+        steps = funnel.steps[wanted.lost_at : wanted.lost_at + 1] if funnel else []
+        chosen &= np.isin(np.arange(len(chosen)), steps[0].lost if steps else [])
+    if wanted.text:
+        chosen &= _holding_text(scope, run, wanted.text)
+
+    positions = np.flatnonzero(chosen)
+    if wanted.order == "suite":
+        return positions
+    sign = -1 if wanted.order == "confident" else 1
+    return positions[np.argsort(sign * results.confidence[positions], kind="stable")]
+
+
+def failed_by_every_model(scope: Scope) -> Mask:
+    """The items that every ranked run has and none gets right. A wrong key looks like this too."""
+    ranked = standings_of(scope).ranked
+
+    def compute() -> Mask:
+        failed = np.full(scope.index.size, bool(ranked))
+        for run in scope.in_mode:
+            if run.id in ranked and failed.any():
+                failed &= scope.results(run).scored & ~scope.results(run).having("correct")
+        return failed
+
+    return scope.board.medium.get(("failed", scope.card.key, scope.split, *ranked), compute)
+
+
+def _holding_text(scope: Scope, run: Run, text: str) -> Mask:
+    def in_items() -> Mask:
+        found = np.zeros(scope.index.size, dtype=bool)
+        found[scope.board.items_table(scope.card, scope.split).search(["id", "text", "gold"], text)] = True
+        return found
+
+    def in_replies() -> Mask:
+        results, found = scope.results(run), np.zeros(scope.index.size, dtype=bool)
+        if traces_of(scope, run).any_text:
+            found[results.positions[results.table.search(["reply", "reasoning"], text)]] = True
+        return found
+
+    memo = scope.board.medium
+    return memo.get(("text", scope.card.key, scope.split, text), in_items) | memo.get(
+        ("text", run.id, text), in_replies
+    )

@@ -1,0 +1,167 @@
+"""Which suite, split and mode a question is about, and which runs answer to a name."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+from leaderboard.queries.board import Board
+from leaderboard.queries.results import Results
+from submissions.errors import PrefboardError
+from submissions.records.run import Run
+from submissions.records.suite import LITE, TEST, SuiteCard
+from submissions.split_index import SplitIndex
+
+# Neither is prompted, so each stands in every mode.
+MODELESS = ("baseline", "human")
+
+
+@dataclass(frozen=True)
+class Scope:
+    board: Board
+    card: SuiteCard
+    split: str
+    mode: str
+    runs: list[Run]  # of this suite and split, in every mode, newest first
+    note: str | None = None
+
+    @property
+    def index(self) -> SplitIndex:
+        return self.board.index(self.card, self.split)
+
+    @cached_property
+    def current(self) -> list[Run]:
+        """The newest run of each model commit in each mode."""
+        return list({_identity(run): run for run in reversed(self.runs)}.values())[::-1]
+
+    @cached_property
+    def in_mode(self) -> list[Run]:
+        return [run for run in self.current if run.manifest.mode == self.mode or run.manifest.kind in MODELESS]
+
+    @property
+    def modes_with_runs(self) -> list[str]:
+        return _modes_of(self.card, self.runs)
+
+    def in_other_mode(self, mode: str) -> "Scope":
+        return replace(self, mode=mode)
+
+    def results(self, run: Run) -> Results:
+        return self.board.results(run, self.card)
+
+    def is_complete(self, run: Run) -> bool:
+        return run.summary.n_items == self.card.split(self.split).n_items
+
+    def versions(self, run: Run) -> list[Run]:
+        """The runs of the same model commit and mode, this one included, newest first."""
+        return [other for other in self.runs if _identity(other) == _identity(run)]
+
+    def name(self, run: Run) -> str:
+        """The model's name, with its commit where that is needed to tell it from another."""
+        manifest = run.manifest
+        if manifest.revision and self._commits[manifest.model.casefold()] > 1:
+            return f"{manifest.model}@{manifest.revision[:7]}"
+        return manifest.model
+
+    def trained_on(self, run: Run) -> list[str]:
+        return sorted({*run.provenance.trained_on, *self._declared.get(_commit(run), ())})
+
+    def find(self, name: str, any_mode: bool = True) -> Run:
+        """By run ID, `model` or `model@commit`. Of a model's modes, this scope's comes first."""
+        wanted = name.strip().casefold()
+        if by_id := [run for run in self.runs if run.id == wanted]:
+            return by_id[0]
+        matches = [run for run in self.in_mode if _answers_to(run, wanted)]
+        if not matches and any_mode:
+            matches = [run for run in self.current if _answers_to(run, wanted)]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            choices = ", ".join(f"{run.id} ({self.name(run)}, {run.manifest.mode})" for run in matches[:8])
+            raise PrefboardError(f"'{name[:120]}' names {len(matches)} runs. Give one of their IDs: {choices}.")
+        elsewhere = {
+            f"{run.manifest.suite} {run.manifest.split} ({run.manifest.mode})"
+            for run in self.board.runs.all()
+            if run.id == wanted or _answers_to(run, wanted)
+        }
+        cure = f"It is on: {', '.join(sorted(elsewhere))}." if elsewhere else "`prefboard scores` lists the runs."
+        raise PrefboardError(f"There is no run of '{name[:120]}' on {self.card.name} {self.split}. {cure}")
+
+    @cached_property
+    def _commits(self) -> Counter[str]:
+        return Counter(model for model, _ in {_commit(run) for run in self.current})
+
+    @cached_property
+    def _declared(self) -> dict[tuple[str, str | None], set[str]]:
+        """A declaration holds for every run of the commit, also for one published before it was made."""
+        declared = defaultdict(set)
+        for request in self.board.queue.all():
+            declared[request.model.id.casefold(), request.model.revision].update(request.trained_on)
+        for run in self.runs:
+            declared[_commit(run)].update(run.provenance.trained_on)
+        return dict(declared)
+
+
+def open_scope(
+    board: Board,
+    suite: str | None = None,
+    split: str | None = None,
+    mode: str | None = None,
+    *,
+    near: str | None = None,
+    as_of: datetime | None = None,
+) -> Scope:
+    """What is not given is taken from the run whose ID is `near`, or else from where there is most to see."""
+    runs = [run for run in board.runs.all() if as_of is None or run.created_at <= as_of]
+    anchor = next((run.manifest for run in runs if near and run.id == near.strip()), None)
+    card = board.suites.get(suite or anchor.suite_key) if anchor else None
+    card = card or (board.suites.get(suite) if suite else _fullest_suite(board, runs))
+    if anchor and anchor.suite_key == card.key:
+        split = split or anchor.split
+        mode = mode or (None if anchor.kind in MODELESS else anchor.mode)
+    mode = card.mode(mode) if mode else None
+    runs = [run for run in runs if run.manifest.suite_hash == card.hash and run.manifest.suite == card.name]
+
+    note = None
+    if not split:
+        with_results = {
+            run.manifest.split for run in runs if run.manifest.kind != "baseline" and mode in (None, run.manifest.mode)
+        }
+        split = TEST if TEST in card.split_names else card.split_names[-1]
+        if split not in with_results and LITE in with_results:
+            split, note = LITE, f"Showing {LITE}, since {split} has only baselines so far."
+    split = card.split(split).name
+    runs = [run for run in runs if run.manifest.split == split]
+    modes = _modes_of(card, runs)
+    return Scope(
+        board, card, split, mode or (card.default_mode if card.default_mode in modes else modes[0]), runs, note
+    )
+
+
+def _fullest_suite(board: Board, runs: list[Run]) -> SuiteCard:
+    cards = board.suites.current()
+    if not cards:
+        raise PrefboardError("This store has no suite yet. Add one with `prefboard suites add`.")
+    models = {(r.manifest.suite_key, r.manifest.model) for r in runs if r.manifest.kind != "baseline"}
+    counts = Counter(key for key, _ in models)
+    return max(cards, key=lambda card: (counts[card.key], card.recipe is not None))
+
+
+def _modes_of(card: SuiteCard, runs: list[Run]) -> list[str]:
+    used = {run.manifest.mode for run in runs if run.manifest.kind not in MODELESS}
+    return [mode for mode in card.mode_names if mode in used] or [card.default_mode]
+
+
+def _commit(run: Run) -> tuple[str, str | None]:
+    return run.manifest.model.casefold(), run.manifest.revision
+
+
+def _identity(run: Run) -> Hashable:
+    manifest = run.manifest
+    return manifest.kind, _commit(run), manifest.base_revision, None if manifest.kind in MODELESS else manifest.mode
+
+
+def _answers_to(run: Run, wanted: str) -> bool:
+    model, commit = _commit(run)
+    name, at, prefix = wanted.rpartition("@")
+    return wanted == model or bool(at and prefix and name == model and (commit or "").startswith(prefix))

@@ -1,0 +1,93 @@
+"""Whether a run does better than chance, and than the trivial rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leaderboard.queries.scope import Scope
+from leaderboard.queries.standings import standings_of
+from leaderboard.stats import Difference, Estimate, Margin, Tally, estimates, resample
+from submissions.records.run import Run
+from submissions.split_index import Mask
+
+
+@dataclass(frozen=True)
+class Margins:
+    score: float
+    over_chance: Difference
+    over_best: Margin | None
+    best: Run | None
+
+    @property
+    def verdict(self) -> str:
+        margin = self.over_best
+        if margin is None:
+            return "has no shortcut to beat"
+        if margin.low is not None and margin.low > 0:
+            return "beats every shortcut"
+        if margin.high is not None and margin.high < 0:
+            return "does worse than a trivial rule"
+        return (
+            "has too few items to tell" if margin.low is None and margin.delta > 0 else "does not beat a trivial rule"
+        )
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How a run relates to one shortcut, on the headline's items."""
+
+    shortcut: Run
+    agreement: float
+    n_items: int
+    where_it_fails: Estimate | None
+    n_failed: int
+
+
+def shortcuts_of(scope: Scope) -> list[Run]:
+    return sorted((run for run in scope.in_mode if run.manifest.kind == "baseline"), key=lambda run: run.manifest.model)
+
+
+def margins(scope: Scope, run: Run, family: int | None = None) -> Margins | None:
+    """On the items of the run's score on the leaderboard. None where it has none in the family."""
+    standings = standings_of(scope)
+    pool = tuple(standings.ranked) if standings.shared is not None else ()
+
+    def compute() -> Margins | None:
+        if run.id in standings.tallies:
+            rivals = [rule for rule in shortcuts_of(scope) if rule.id in standings.tallies and rule.id != run.id]
+            tallies = [standings.tallies[member.id] for member in (run, *rivals)]
+        else:
+            own = _headline_items(scope, run)
+            rivals = [r for r in shortcuts_of(scope) if r.id != run.id and scope.results(r).scored[own].all()]
+            tallies = [scope.results(member).tally(own) for member in (run, *rivals)]
+        return _margins(tallies if family is None else [tally.family(family) for tally in tallies], rivals, scope)
+
+    return scope.board.small.get(("margins", run.id, family, pool, *(r.id for r in shortcuts_of(scope))), compute)
+
+
+def likeness(scope: Scope, run: Run, shortcut: Run) -> Likeness | None:
+    """On all the headline items that both have."""
+
+    def compute() -> Likeness | None:
+        mine, theirs = scope.results(run), scope.results(shortcut)
+        shared = _headline_items(scope, run) & theirs.scored
+        if not shared.any():
+            return None
+        failed = shared & ~theirs.having("correct")
+        estimate = estimates([mine.tally(failed)])[0] if failed.any() else None
+        agreement = float(mine.agrees_with(theirs)[shared].mean())
+        return Likeness(shortcut, agreement, int(shared.sum()), estimate, int(failed.sum()))
+
+    return scope.board.small.get(("likeness", run.id, shortcut.id), compute)
+
+
+def _headline_items(scope: Scope, run: Run) -> Mask:
+    return scope.index.headline & scope.results(run).scored
+
+
+def _margins(tallies: Sequence[Tally], rivals: Sequence[Run], scope: Scope) -> Margins | None:
+    if any(tally.is_empty for tally in tallies):
+        return None
+    resamples = resample(tallies)
+    over_best = resamples.margin_over_best(0, range(1, len(tallies))) if rivals else None
+    best = rivals[over_best.best - 1] if over_best else None
+    return Margins(tallies[0].score, resamples.margin_over(0, scope.card.chance), over_best, best)

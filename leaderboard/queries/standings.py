@@ -1,0 +1,177 @@
+"""The leaderboard of one scope: scores, intervals and rank ranges. Filters come later and change none of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leaderboard.queries.scope import Scope
+from leaderboard.stats import Estimate, Pairwise, Resamples, Tally, estimates, resample
+from submissions.records.run import Flag, Run
+from submissions.records.suite import SuiteCard
+from submissions.split_index import Mask
+
+RANKED_KINDS = ("model", "imported")
+
+
+@dataclass(frozen=True)
+class Score:
+    estimate: Estimate | None
+    families: dict[str, float | None]
+    metrics: dict[str, float | None]
+    n_headline: int
+    flags: list[Flag]
+    rank: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A run as every table names it."""
+
+    run: Run
+    name: str
+    trained_on: list[str]
+    score: Score
+    card: SuiteCard
+
+    @property
+    def pinned(self) -> dict[str, float | None]:
+        """The metrics that stand beside the headline wherever it is shown."""
+        return {metric.name: self.score.metrics.get(metric.name) for metric in self.card.metrics if metric.pinned}
+
+    @property
+    def value(self) -> float | None:
+        return self.score.estimate.value if self.score.estimate else None
+
+    @property
+    def kind(self) -> str:
+        return self.run.manifest.kind
+
+
+class Standings:
+    """The runs that cover the same items are resampled together. Any other is scored alone, and takes no rank."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        contenders = [run for run in scope.in_mode if _may_rank(run)]
+        self.shared: Mask | None = None
+        if scope.card.imported and contenders:
+            self.shared = np.logical_and.reduce([scope.results(run).present for run in contenders])
+        covering = [run for run in scope.in_mode if self._covers(run)]
+        self.tallies = {run.id: tally for run in covering if not (tally := self._tally(run)).is_empty}
+        self.places = {run_id: place for place, run_id in enumerate(self.tallies)}
+        self.ranked = {run.id: n for n, run in enumerate(r for r in contenders if r.id in self.tallies)}
+        self.pairwise: Pairwise | None = None
+        if self.ranked:
+            self.pairwise = resample([self.tallies[run_id] for run_id in self.ranked]).pairwise()
+        self.scores = {run.id: self._score(run) for run in scope.in_mode}
+
+    @cached_property
+    def resamples(self) -> Resamples:
+        return resample(list(self.tallies.values()))
+
+    @cached_property
+    def notes(self) -> list[str]:
+        notes = [] if self.shared is None else [self._shared_note(self.shared)]
+        if len({run.manifest.prompt_hash for run in self.scope.in_mode if run.id in self.ranked}) > 1:
+            notes.append("These runs were not all given the same prompts. Each run's page has its prompt hash.")
+        if self.pairwise and self.pairwise.warning and len(self.ranked) > 1:
+            notes.append(self.pairwise.warning)
+        return notes
+
+    def _covers(self, run: Run) -> bool:
+        if self.shared is None or run.manifest.kind == "human":
+            return self.shared is None and self.scope.is_complete(run)
+        return bool(self.scope.results(run).present[self.shared].all())
+
+    def _tally(self, run: Run) -> Tally:
+        if self.shared is None:
+            return self.scope.board.tally(run, self.scope.card)
+        return self.scope.results(run).tally(self.shared & self.scope.index.headline)
+
+    def _score(self, run: Run) -> Score:
+        if run.id not in self.tallies:
+            return score_alone(self.scope, run, apart=True)
+        estimate, summary = self.resamples.estimate(self.places[run.id]), run.summary
+        rank = None
+        if self.pairwise and run.id in self.ranked:
+            rank = int(self.pairwise.rank_low[self.ranked[run.id]]), int(self.pairwise.rank_high[self.ranked[run.id]])
+        if self.shared is None or self.shared.sum() == summary.n_items:
+            return Score(estimate, summary.families, summary.metrics, summary.n_headline, summary.flags, rank)
+        index, results = self.scope.index, self.scope.results(run)
+        headline = self.shared & index.headline
+        families = dict(zip(index.card.families, index.family_scores(results.num, results.den, headline), strict=True))
+        # What the benchmark computed over all of the run's items does not hold for these, and stays blank.
+        metrics = dict.fromkeys(summary.metrics) | index.metrics(results.num, results.den, self.shared)
+        return Score(estimate, families, metrics, int(headline.sum()), summary.flags, rank)
+
+    def _shared_note(self, shared: Mask) -> str:
+        index = self.scope.index
+        if not self.ranked:
+            return "These runs share no headline item, so each is scored on its own items and none is ranked."
+        note = (
+            f"Runs here cover different items. They are scored and ranked on the {shared.sum():,} that all share, "
+            f"of which {(shared & index.headline).sum():,} count towards the headline."
+        )
+        for facet, values in index.card.headline.where.items():
+            counts = {value: int((shared & index.headline & index.mask({facet: [value]})).sum()) for value in values}
+            if len(set(counts.values())) > 1:
+                listed = ", ".join(f"{value} {count:,}" for value, count in counts.items())
+                note += f" These are unevenly divided ({listed}), so a trivial rule need not score chance."
+        return note
+
+
+def standings_of(scope: Scope) -> Standings:
+    key = ("standings", scope.card.key, scope.split, *(run.id for run in scope.in_mode))
+    return scope.board.large.get(key, lambda: Standings(scope))
+
+
+def score_alone(scope: Scope, run: Run, apart: bool = False) -> Score:
+    """On all of the run's own items. `apart` says so, where the rest of a table is scored on others."""
+    summary, tally = run.summary, scope.board.tally(run, scope.card)
+    estimate = None if tally.is_empty else scope.board.small.get(("estimate", run.id), lambda: estimates([tally])[0])
+    flags = list(summary.flags)
+    if apart and (scope.card.imported or not scope.is_complete(run)):
+        reason = (
+            f"It is scored on its own {summary.n_headline:,} headline items, which are not those of the other runs. "
+            "Compare pairs it with any run on the items that both have."
+        )
+        flags.append(Flag(code="partial", label=f"own items, n = {summary.n_headline:,}", reason=reason, unranked=True))
+    return Score(estimate, summary.families, summary.metrics, summary.n_headline, flags)
+
+
+def entry_for(scope: Scope, run: Run) -> Entry:
+    """Any run of the scope's split: also one in another mode, or one that a newer run has superseded."""
+    home = scope if any(other.id == run.id for other in scope.in_mode) else scope.in_other_mode(run.manifest.mode)
+    score = standings_of(home).scores.get(run.id) or score_alone(scope, run)
+    return Entry(run, scope.name(run), scope.trained_on(run), score, scope.card)
+
+
+def entries_of(scope: Scope) -> list[Entry]:
+    """Best first. On a tie a trivial rule comes first, so that matching one never looks like beating it."""
+    scores = standings_of(scope).scores
+    entries = [Entry(run, scope.name(run), scope.trained_on(run), scores[run.id], scope.card) for run in scope.in_mode]
+    return sorted(entries, key=lambda e: (e.value is None, -round(e.value or 0, 12), e.kind != "baseline", e.name))
+
+
+def filter_entries(
+    entries: Sequence[Entry], search: str | None = None, kinds: Sequence[str] = (), max_billions: float | None = None
+) -> list[Entry]:
+    """Baselines and people have no size, and pass a limit on it. A model of unknown size does not."""
+
+    def fits(entry: Entry) -> bool:
+        if max_billions is None or entry.kind in ("baseline", "human"):
+            return True
+        return (entry.run.provenance.parameters or np.inf) <= max_billions * 1e9
+
+    words = (search or "").casefold().split()
+    return [
+        entry
+        for entry in entries
+        if all(word in entry.name.casefold() for word in words) and (not kinds or entry.kind in kinds) and fits(entry)
+    ]
+
+
+def _may_rank(run: Run) -> bool:
+    return run.manifest.kind in RANKED_KINDS and not any(flag.unranked for flag in run.summary.flags)

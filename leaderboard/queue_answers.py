@@ -1,0 +1,40 @@
+"""The queue's JSON answers. Apart from the others, so that listing the queue needs no statistics."""
+
+from typing import Any
+
+from submissions.queue import Queue
+from submissions.records.request import Request
+
+
+def submitted(request: Request) -> dict[str, Any]:
+    return {"id": request.id, "model": request.model.id, "revision": request.model.revision, "status": request.status}
+
+
+def queue_positions(requests: list[Request]) -> dict[str, int]:
+    """Counted from 1, among those that wait."""
+    waiting = [request.id for request in requests if request.status == "pending"]
+    return {request_id: position for position, request_id in enumerate(waiting, start=1)}
+
+
+def queue_entries(queue: Queue) -> list[dict[str, Any]]:
+    requests = queue.all()
+    positions = queue_positions(requests)
+    return [
+        {
+            **submitted(request),
+            "done": request.done,
+            "total": request.total,
+            "attempts": request.attempts,
+            "reason": request.reason,
+            "position": positions.get(request.id),
+            "activity": request.activity,
+            "seconds_left": request.seconds_left,
+            "trained_on": request.trained_on,
+            "submitted_at": request.submitted_at.isoformat(),
+            "tasks": [
+                task.model_dump(include={"suite", "split", "mode", "state", "progress", "total", "run", "reason"})
+                for task in request.tasks
+            ],
+        }
+        for request in requests
+    ]

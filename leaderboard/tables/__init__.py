@@ -1,0 +1,1 @@
+"""Tables that are built once, and then drawn on a page, printed, or exported."""

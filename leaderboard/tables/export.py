@@ -1,0 +1,179 @@
+"""Writes a table as CSV, JSON, Markdown or LaTeX, with what a paper needs to cite it."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from leaderboard.queries.scope import Scope
+from leaderboard.queries.standings import Entry
+from leaderboard.stats import DEFAULT_RESAMPLES, DEFAULT_SEED
+from leaderboard.tables.model import Table, cell_data, cell_text, marks_of, percent, run_data
+from submissions.records.base import now
+
+Facts = dict[str, Any]
+_UNITS = "Scores are percentages, and differences are points, with 95% intervals in brackets."
+
+
+def citation_facts(table: Table, scope: Scope, permalink: str, seed: int = DEFAULT_SEED) -> Facts:
+    card, split = scope.card, scope.card.split(scope.split)
+    methods = dict.fromkeys(
+        value.method
+        for value in table.values("estimate", "difference")
+        if hasattr(value, "method") and value.low is not None
+    )
+    return {
+        "table": table.title,
+        "suite": card.name,
+        "suite_hash": card.hash,
+        "split": scope.split,
+        "mode": scope.mode,
+        "split_items": split.n_items,
+        "split_clusters": split.n_clusters,
+        "headline": card.headline.description,
+        "interval_method": f"95% cluster bootstrap by {card.cluster_unit}, {DEFAULT_RESAMPLES:,} resamples, seed {seed}"
+        + "".join(f"; {method}" for method in methods),
+        "date": now().date().isoformat(),
+        "citation": card.about.citation,
+        "notes": [*card.notes, *table.notes],
+        "permalink": permalink,
+    }
+
+
+def to_json(table: Table, facts: Facts) -> str:
+    runs = [
+        {**run_data(e), "mode": e.run.manifest.mode, "score": e.value, **e.pinned, "n_items": e.score.n_headline}
+        for e in table.entries
+    ]
+    return json.dumps({**facts, "runs": runs, "rows": _data_rows(table)}, indent=1, allow_nan=False) + "\n"
+
+
+def to_csv(table: Table, facts: Facts) -> str:
+    """The facts are columns, so that the file stays one plain table and each row can be cited alone."""
+    shared = {**facts, **({"runs": _run_lines(table.about)} if table.about else {})}
+    blank = {name: None for column in table.columns for name in cell_data(column, None)}
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_spreadsheet_safe, blank | dict.fromkeys(shared)))
+    for row in _data_rows(table):
+        writer.writerow(map(_spreadsheet_safe, (row | {k: v for k, v in shared.items() if k not in row}).values()))
+    # The byte order mark tells spreadsheets that this is UTF-8.
+    return "\ufeff" + text.getvalue()
+
+
+def to_markdown(table: Table, facts: Facts) -> str:
+    header, *body = (f"| {' | '.join(map(_markdown_safe, row))} |" for row in _text_rows(table))
+    rule = "|" + "|".join(" --- " if _is_text(column.kind) else " ---: " for column in table.columns) + "|"
+    footer = [f"- {_markdown_safe(line)}" for line in _footer(table, facts)]
+    return "\n".join([header, rule, *body, "", *footer, f"- Permalink: <{facts['permalink']}>", ""])
+
+
+def to_latex(table: Table, facts: Facts) -> str:
+    header, *body = (" & ".join(map(_latex_safe, row)) + r" \\" for row in _text_rows(table))
+    alignment = "".join("l" if _is_text(column.kind) else "r" for column in table.columns)
+    caption = f"{table.title}: {facts['suite']}, split {facts['split']}, mode {facts['mode']}."
+    link = re.sub(r"[%#]", r"\\\g<0>", facts["permalink"])
+    lines = [
+        r"% Needs \usepackage{booktabs,adjustbox,hyperref}",
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_latex_safe(caption)}}}",
+        r"\begin{adjustbox}{max width=\linewidth}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabular}",
+        r"\end{adjustbox}",
+        r"\par\smallskip\begin{minipage}{\linewidth}\footnotesize\raggedright",
+        *(_latex_safe(line) + r"\par" for line in _footer(table, facts)),
+        rf"\href{{{link}}}{{Permalink}}",
+        r"\end{minipage}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+class Format(NamedTuple):
+    label: str
+    media_type: str
+    write: Callable[[Table, Facts], str]
+
+
+FORMATS = {
+    "csv": Format("CSV", "text/csv", to_csv),
+    "json": Format("JSON", "application/json", to_json),
+    "md": Format("Markdown", "text/markdown", to_markdown),
+    "tex": Format("LaTeX", "application/x-tex", to_latex),
+}
+
+
+def _data_rows(table: Table) -> list[dict[str, Any]]:
+    return [
+        {name: data for column in table.columns for name, data in cell_data(column, row.cells.get(column.key)).items()}
+        for row in table.rows
+    ]
+
+
+def _text_rows(table: Table) -> list[list[str]]:
+    body = [[cell_text(column.kind, row.cells.get(column.key)) for column in table.columns] for row in table.rows]
+    return [[column.label for column in table.columns], *body]
+
+
+def _is_text(kind: str) -> bool:
+    return kind in ("text", "outcome", "run")
+
+
+def _run_lines(entries: list[Entry]) -> list[str]:
+    lines = []
+    for entry in entries:
+        manifest = entry.run.manifest
+        commit = f" at {manifest.revision}" if manifest.revision else ""
+        base = f" on {manifest.base_model} at {manifest.base_revision}" if manifest.base_model else ""
+        scores = [f"headline {percent(entry.value)}"] if entry.value is not None else []
+        scores += [f"{name} {percent(value)}" for name, value in entry.pinned.items() if value is not None]
+        details = [f"run {entry.run.id}", manifest.mode, *scores, f"n = {entry.score.n_headline:,}", *marks_of(entry)]
+        lines.append(f"{manifest.model}{commit}{base} ({', '.join(details)})")
+    return lines
+
+
+def _footer(table: Table, facts: Facts) -> list[str]:
+    return [
+        f"Suite {facts['suite']} (hash {facts['suite_hash']}), split {facts['split']} ({facts['split_items']:,} items "
+        f"in {facts['split_clusters']:,} clusters), mode {facts['mode']}. Exported {facts['date']}.",
+        f"{facts['headline']} {_UNITS}",
+        f"Intervals: {facts['interval_method']}.",
+        *(f"† {warning}" for warning in table.warnings),
+        *facts["notes"],
+        *_run_lines(table.entries),
+        f"Cite: {facts['citation']}",
+    ]
+
+
+def _spreadsheet_safe(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, also after a ; that it may split at."""
+    if isinstance(value, list):
+        value = " | ".join(value)
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])|^(?=[\t\r])", r"\1'", value)
+
+
+def _markdown_safe(text: str) -> str:
+    # Entities, where a backslash would leave a tag that a careless reader of the file might act on.
+    text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"[\\`*_\[\]|#~$]|:(?=//)", r"\\\g<0>", text)
+
+
+_LATEX = {
+    **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", '"': "''", "`": r"\textasciigrave{}"},
+    # After \\, a bracket or a star would be read as its argument.
+    **{"[": "{[}", "]": "{]}", "*": "{*}"},
+    **{"–": "--", "−": "$-$", "†": r"\dag{}", "→": r"$\to$", "…": r"\ldots{}"},
+}
+
+
+def _latex_safe(text: str) -> str:
+    return " ".join(text.split()).translate(str.maketrans(_LATEX))

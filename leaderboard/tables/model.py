@@ -1,0 +1,132 @@
+"""A table of typed cells, and how each type reads as text and as flat data."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from leaderboard.queries.standings import Entry
+
+# `estimate` holds an Estimate, `difference` a Difference or a Margin, and `run` an Entry.
+CellKind = Literal["text", "outcome", "count", "score", "p", "size", "rank", "estimate", "difference", "run"]
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    label: str
+    kind: CellKind = "text"
+    help: str = ""
+
+
+@dataclass(frozen=True)
+class TableRow:
+    id: str
+    cells: dict[str, Any]
+    links: dict[str, str] = field(default_factory=dict)  # by column
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    columns: list[Column]
+    rows: list[TableRow]
+    about: list[Entry] = field(default_factory=list)  # runs that it describes without a cell that names them
+    notes: list[str] = field(default_factory=list)
+
+    def values(self, *kinds: CellKind) -> list[Any]:
+        keys = [column.key for column in self.columns if column.kind in kinds]
+        return [row.cells[key] for row in self.rows for key in keys if row.cells.get(key) is not None]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return list({entry.run.id: entry for entry in [*self.about, *self.values("run")]}.values())
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(value.warning for value in self.values("estimate", "difference") if value.warning))
+
+
+def percent(value: float | None) -> str:
+    return "" if value is None else f"{100 * value:.1f}".replace("-0.0", "0.0")
+
+
+def points(value: float) -> str:
+    text = percent(value)
+    return text if text == "0.0" or text.startswith("-") else f"+{text}"
+
+
+def p_value(value: float) -> str:
+    if value < 0.001:
+        return "<0.001"
+    # A p just under 0.05 must not be rounded up to it.
+    return "0.0499" if 0.0495 <= value < 0.05 else f"{value:.3f}"
+
+
+def p_statement(value: float) -> str:
+    return "< 0.001" if value < 0.001 else f"= {p_value(value)}"
+
+
+def size(parameters: float) -> str:
+    if parameters < 1e6:
+        return f"{parameters / 1e3:.0f}K"
+    return f"{parameters / 1e6:.0f}M" if parameters < 999.5e6 else f"{parameters / 1e9:.1f}B"
+
+
+def interval(kind: CellKind, value: Any) -> str:
+    write = points if kind == "difference" else percent
+    return "no interval" if value.low is None else f"[{write(value.low)}, {write(value.high)}]"
+
+
+def marks_of(entry: Entry) -> list[str]:
+    """What must be said wherever the run is named."""
+    kind = [] if entry.kind == "model" else [entry.kind]
+    trained = [f"trained on {', '.join(entry.trained_on)}"] if entry.trained_on else []
+    return [*kind, *trained, *(flag.label for flag in entry.score.flags)]
+
+
+def cell_text(kind: CellKind, value: Any) -> str:
+    if value is None:
+        return ""
+    match kind:
+        case "count":
+            return f"{value:,}"
+        case "score":
+            return percent(value)
+        case "p":
+            return p_value(value)
+        case "size":
+            return size(value)
+        case "rank":
+            return str(value[0]) if value[0] == value[1] else f"{value[0]}–{value[1]}"
+        case "estimate" | "difference":
+            centre = percent(value.value) if kind == "estimate" else points(value.delta)
+            return f"{centre} {interval(kind, value)}{' †' if value.warning else ''}"
+        case "run":
+            return f"{value.name} ({'; '.join(marks)})" if (marks := marks_of(value)) else str(value.name)
+    return str(value)
+
+
+def cell_data(column: Column, value: Any) -> dict[str, Any]:
+    """Unrounded, with scores as fractions. A column gives the same fields whether or not its cell is blank."""
+    key = column.key
+    match column.kind:
+        case "rank":
+            return dict(zip((f"{key}_low", f"{key}_high"), value or (None, None), strict=True))
+        case "estimate" | "difference":
+            centre = "value" if column.kind == "estimate" else "delta"
+            fields = {key: centre, f"{key}_ci_low": "low", f"{key}_ci_high": "high", f"{key}_warning": "warning"}
+            return {name: getattr(value, attribute, None) for name, attribute in fields.items()}
+        case "run":
+            prefix = "" if key == "run" else f"{key}_"
+            return {prefix + name: data for name, data in run_data(value).items()}
+    return {key: value}
+
+
+def run_data(entry: Entry | None) -> dict[str, Any]:
+    names = ("model", "revision", "base_model", "base_revision", "kind")
+    return {
+        **{name: getattr(entry.run.manifest, name) if entry else None for name in names},
+        "run": entry.run.id if entry else None,
+        "trained_on": entry.trained_on if entry else None,
+        "flags": [flag.label for flag in entry.score.flags] if entry else None,
+    }

@@ -1,0 +1,28 @@
+"""One file for each tab. Its `build` turns a page's address into what its template shows."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from leaderboard.tabs import about, breakdown, compare, items, leaderboard, queue, run, shortcuts, submit
+from leaderboard.tabs.page import Content, Page
+
+
+class Tab(NamedTuple):
+    label: str
+    build: Callable[[Page], Content]
+    under: str | None = None  # for a page with no place of its own in the tab bar
+    refresh_seconds: int = 5
+
+
+HOME = "leaderboard"
+TABS = {
+    "leaderboard": Tab("Leaderboard", leaderboard.build),
+    "run": Tab("Run", run.build, under="leaderboard"),
+    "compare": Tab("Compare", compare.build),
+    "shortcuts": Tab("Shortcuts", shortcuts.build),
+    "breakdown": Tab("Breakdown", breakdown.build),
+    "items": Tab("Items", items.build),
+    "submit": Tab("Submit", submit.build, refresh_seconds=2),
+    "queue": Tab("Queue", queue.build, refresh_seconds=2),
+    "about": Tab("About", about.build),
+}

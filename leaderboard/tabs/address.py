@@ -1,0 +1,59 @@
+"""A page's query string, which holds all of its state. That is why every view has a permalink."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from urllib.parse import parse_qs, urlencode
+
+from submissions.errors import PrefboardError, pick_name
+
+Value = str | int | float | Sequence[str] | None
+MAX_TEXT = 300
+
+
+class Address:
+    def __init__(self, params: Mapping[str, Value]) -> None:
+        lists = {name: value if isinstance(value, list | tuple) else [value] for name, value in params.items()}
+        kept = {name: [str(v) for v in values if v is not None and v != ""] for name, values in lists.items()}
+        self.params = {name: values for name, values in kept.items() if values}
+
+    @classmethod
+    def parse(cls, query: str) -> "Address":
+        # Names that begin with two underscores are Gradio's own.
+        params = parse_qs(query.removeprefix("?").replace("%00", ""))
+        return cls({name: values for name, values in params.items() if not name.startswith("__")})
+
+    def __str__(self) -> str:
+        return "?" + urlencode(self.params, doseq=True, safe="@,:")
+
+    def changed(self, **changes: Value) -> "Address":
+        return Address({**self.params, **changes})
+
+    def only(self, *names: str) -> "Address":
+        return Address({name: self.params.get(name) for name in names})
+
+    def text(self, name: str) -> str | None:
+        return self.params[name][0].strip()[:MAX_TEXT] or None if name in self.params else None
+
+    def many(self, name: str) -> list[str]:
+        return self.params.get(name, [])
+
+    def prefixed(self, prefix: str) -> dict[str, list[str]]:
+        return {name.removeprefix(prefix): values for name, values in self.params.items() if name.startswith(prefix)}
+
+    def choice(self, name: str, options: Iterable[str]) -> str | None:
+        given = self.text(name)
+        return pick_name(given, options, f"This link's '{name}' cannot be") if given else None
+
+    def number(self, name: str) -> float | None:
+        given = self.text(name)
+        try:
+            value = None if given is None else float(given.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if value is not None and not 0 <= value < 1e15:
+            raise PrefboardError(f"'{given}' is no good as '{name}'. Give a number, 0 or more.")
+        return value
+
+    def whole(self, name: str) -> int | None:
+        value = self.number(name)
+        return None if value is None else int(value)

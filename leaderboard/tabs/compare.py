@@ -1,0 +1,130 @@
+"""Two runs, one run against all others, or all pairs."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+from leaderboard.queries.comparison import CELLS, Paired, against_all, compare, compare_parts
+from leaderboard.queries.standings import Entry, filter_entries, standings_of
+from leaderboard.stats import ALPHA
+from leaderboard.tables.model import Column, Table, TableRow
+from leaderboard.tables.standings import RUN, entry_cells, headline_columns
+from leaderboard.tabs.page import Content, Page
+from leaderboard.verdicts import called, verdict
+from submissions.records.suite import Where
+
+SHOWS = {"pair": "Two runs", "all": "One against all", "matrix": "All pairs"}
+PAGE_ROWS = 30
+MATRIX_SIDE = 20
+_DIFFERENCE = Column("delta", "A − B", "difference", "In points, with the paired 95% interval.")
+_P = Column("p", "p", "p", "Two-sided, for this comparison alone.")
+_ITEMS = Column("n_items", "Items", "count", "The scored items that both runs have.")
+
+
+def build(page: Page) -> Content:
+    show = page.address.choice("show", SHOWS) or "pair"
+    content = {"pair": _pair, "all": _against_all, "matrix": _matrix}[show](page)
+    return Content(content.template, {"show": show, "shows": SHOWS, **content.values}, content.tables)
+
+
+def _pair(page: Page) -> Content:
+    scope, card, a = page.scope, page.scope.card, page.subject()
+    rivals = [entry for entry in page.entries if entry.run.id != a.run.id]
+    b = page.chosen("other", min(rivals, key=lambda entry: entry.score.rank is None, default=None))
+    result = compare(scope, a.run, b.run, page.seed) if b else None
+    if b is None or result is None:
+        return Content("compare_pair", {"a": a, "b": b, "result": None})
+    parts = compare_parts(scope, a.run, b.run, page.seed)
+
+    def row(label: str, pair: Paired, where: Where) -> TableRow:
+        links = {"part": page.items_link(a, where, other=b.run.id)}
+        return TableRow(label, {"part": label, **paired_cells(pair)}, links)
+
+    rows = [
+        row(card.headline.label, result.headline, card.headline.where),
+        *(row(m.label, parts.metrics[m.name], m.where or {}) for m in card.metrics if m.name in parts.metrics),
+        *(row(f"Family: {n}", pair, {**card.headline.where, "family": [n]}) for n, pair in parts.families.items()),
+    ]
+    columns = [
+        *(Column("part", "Score on"), Column("a", "A", "score"), Column("b", "B", "score"), _DIFFERENCE, _P),
+        Column("p_one_sided", "p, A > B", "p", "One-sided: small when A is the better."),
+        *(_ITEMS, Column("n_clusters", "Clusters", "count")),
+    ]
+    notes = [
+        f"A is {called(a, b)}, and B is {called(b, a)}.",
+        "Only the first row is the planned test. The others are not corrected for being many.",
+    ]
+    values = {
+        "a": a,
+        "b": b,
+        "result": result,
+        "verdict": verdict(a, b, result.headline),
+        "overlap": _why_ranks_overlap(page, a, b, result.headline),
+        "cell_links": {cell: page.items_link(a, card.headline.where, other=b.run.id, cell=cell) for cell in CELLS},
+    }
+    return Content("compare_pair", values, [Table("differences", "Paired differences", columns, rows, [a, b], notes)])
+
+
+def paired_cells(pair: Paired) -> Mapping[str, object]:
+    difference = pair.difference
+    return {
+        **{"a": pair.first, "b": pair.second, "delta": difference, "n_items": pair.n_items},
+        **{"p": difference.p, "p_one_sided": difference.p_one_sided, "n_clusters": difference.n_clusters},
+    }
+
+
+def _why_ranks_overlap(page: Page, a: Entry, b: Entry, pair: Paired) -> str | None:
+    standings = standings_of(page.scope)
+    places = [standings.ranked.get(entry.run.id) for entry in (a, b)]
+    if pair.difference.p >= ALPHA or None in places or not (standings.pairwise and a.score.rank and b.score.rank):
+        return None
+    if max(a.score.rank[0], b.score.rank[0]) > min(a.score.rank[1], b.score.rank[1]):
+        return None
+    if standings.pairwise.p[places[0], places[1]] < ALPHA:
+        return "Their rank ranges overlap all the same, because other runs cannot be told apart from either of them."
+    if standings.shared is not None and pair.n_items > a.score.n_headline:
+        return "Their rank ranges overlap all the same, because ranks use only the fewer items that all runs share."
+    return (
+        f"Their rank ranges overlap all the same, because those must hold for all {len(standings.ranked)} ranked runs "
+        "at once, which takes more evidence than one pair does."
+    )
+
+
+def _against_all(page: Page) -> Content:
+    a = page.subject()
+    results = against_all(page.scope, a.run)
+    others = filter_entries([e for e in page.entries if e.run.id in results], page.address.text("search"))
+    window = page.window(others, PAGE_ROWS)
+    rows = []
+    for b in window.members:
+        pair, adjusted = results[b.run.id]
+        reading = (
+            "could be noise" if adjusted >= ALPHA else "A is ahead" if pair.difference.delta > 0 else "A is behind"
+        )
+        cells = {**entry_cells(b), **paired_cells(pair), "p_holm": adjusted, "reading": reading}
+        rows.append(TableRow(b.run.id, cells, {"reading": page.run_link(a, "compare", other=b.run.id)}))
+    columns = [
+        *(RUN, *headline_columns(page.scope.card), _DIFFERENCE, _P),
+        *(Column("p_holm", "Holm p", "p", "Corrected for all the comparisons."), Column("reading", "Verdict"), _ITEMS),
+    ]
+    note = f"A is {a.name}. Holm's correction covers all {len(results)} other runs of this mode, whatever is filtered."
+    table = Table("against-all", "One run against all others", columns, rows, [a], [note])
+    return Content("compare_all", {"a": a, "window": window}, [table])
+
+
+def _matrix(page: Page) -> Content:
+    standings = standings_of(page.scope)
+    ranked = [entry for entry in page.entries if entry.run.id in standings.ranked]
+    pairwise = standings.pairwise
+
+    def cell(a: Entry, b: Entry) -> dict[str, float]:
+        assert pairwise is not None
+        at = standings.ranked[a.run.id], standings.ranked[b.run.id]
+        return {"delta": float(pairwise.delta[at]), "p_simultaneous": float(pairwise.p[at])}
+
+    columns = [Column("a", "A", "run"), Column("b", "B", "run"), Column("delta", "A − B", "score")]
+    columns.append(Column("p_simultaneous", "p, all pairs at once", "p"))
+    pairs = combinations(ranked if page.exporting else [], 2)
+    rows = [TableRow(f"{a.run.id}-{b.run.id}", {"a": a, "b": b, **cell(a, b)}) for a, b in pairs]
+    values = {"down": page.window(ranked, MATRIX_SIDE), "across": page.window(ranked, MATRIX_SIDE, "across")}
+    table = Table("all-pairs", "All pairs", columns, rows, notes=standings.notes)
+    return Content("compare_matrix", {**values, "cell": cell, "alpha": ALPHA}, [table])

@@ -1,0 +1,116 @@
+"""One item, opened: its chat, each run's answer and trace, and its twins."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from leaderboard.passages import Piece, Span, cut, differing_lines, spans_of
+from leaderboard.queries.item_reading import Messages, listing_of, read_chats, read_items
+from leaderboard.queries.scope import Scope
+from leaderboard.queries.standings import Entry
+from leaderboard.queries.traces import traces_of
+from leaderboard.tabs.page import Page
+from submissions.judgements import Verdict
+from submissions.records.judgement import Judgement
+from submissions.records.run import Run
+from submissions.tables import Item, Outcome, Row
+
+MAX_MATCHES = 50
+ShownChat = list[tuple[str, list[Piece]]]
+
+
+@dataclass(frozen=True)
+class Answer:
+    entry: Entry
+    row: Row | None
+    texts: dict[str, list[Piece]]  # the trace and the reply, where there is one
+    verdicts: list[tuple[Judgement, Verdict]]
+    chat: ShownChat | None  # only where it differs from the first run's
+
+
+@dataclass(frozen=True)
+class Twin:
+    id: str
+    value: str  # of the card's twin facet
+    text: str
+    gold: str
+    results: list[tuple[str | None, Outcome | None]]  # each run's pick and outcome
+
+
+@dataclass(frozen=True)
+class OpenItem:
+    item: Item
+    chat: ShownChat
+    answers: list[Answer]
+    twins: list[Twin]
+    beside: list[tuple[Twin, ShownChat]]  # this item and a twin, with what differs marked
+
+
+def open_item(page: Page, position: int, entries: Sequence[Entry], search: str | None) -> OpenItem:
+    scope, listing = page.scope, listing_of(page.scope)
+    (item,) = read_items(scope, [position])
+    chats = [messages_for(scope, entry.run, position, item) for entry in entries]
+    answers = [
+        _answer(scope, entry, position, search, None if chat == chats[0] else marked_chat(chat, item, search))
+        for entry, chat in zip(entries, chats, strict=True)
+    ]
+    twins = {at: _twin(scope, at, entries) for at in listing.twins_of(position)} if scope.card.twin_facet else {}
+    beside = []
+    for at, twin in twins.items():
+        if twin.id == page.address.text("twin") and at != position:
+            other = messages_for(scope, entries[0].run, at, next(read_items(scope, [at])))
+            beside = [(twins[position], _differences(chats[0], other)), (twin, _differences(other, chats[0]))]
+    shown = marked_chat(chats[0], item, search)
+    return OpenItem(item, shown, answers, list(twins.values()) if len(twins) > 1 else [], beside)
+
+
+def messages_for(scope: Scope, run: Run | None, position: int, item: Item) -> Messages:
+    """Where the prompt is not known, the item's own text stands in, and is labelled so."""
+    sent = next(read_chats(scope, run, [position])) if run else []
+    return sent or [{"role": "item (the prompt as sent is not known)", "content": item.text}]
+
+
+def marked_chat(messages: Messages, item: Item, search: str | None = None) -> ShownChat:
+    """The item's last mark is its evidence. Any before it are context."""
+    shown = []
+    for message in messages:
+        text = message["content"]
+        marks = [*spans_of(text, item.marks[:-1], "context"), *spans_of(text, item.marks[-1:], "evidence")]
+        shown.append((message["role"], cut(text, [*marks, *_matches(text, search)])))
+    return shown
+
+
+def _answer(scope: Scope, entry: Entry, position: int, search: str | None, chat: ShownChat | None) -> Answer:
+    results = scope.results(entry.run)
+    if not results.present[position]:
+        return Answer(entry, None, {}, [], None)
+    (row,) = results.rows([position])
+    verdicts = traces_of(scope, entry.run).verdicts.get(position, [])
+    quoted = [span for judgement, verdict in verdicts if judgement.passed for span in verdict.spans]
+    field, start, end = row.extra.get("answer_span") or (None, 0, 0)
+    texts = {}
+    for name, title, text in (("reasoning", "Trace", row.reasoning), ("reply", "Reply", row.reply)):
+        # A chain of thought with no think tags is the beginning of the reply, and is shown once.
+        if text and not (name == "reasoning" and field != name and text in (row.reply or "")):
+            parsed = [Span(start, end, "answer", "Parsed answer")] if field == name else []
+            texts[title] = cut(text, [*spans_of(text, quoted, "judge"), *parsed, *_matches(text, search)])
+    return Answer(entry, row, texts, verdicts, chat)
+
+
+def _twin(scope: Scope, position: int, entries: Sequence[Entry]) -> Twin:
+    facet, listed = str(scope.card.twin_facet), listing_of(scope).at(position)
+    results = [scope.results(entry.run) for entry in entries]
+    value = scope.index.values[facet][scope.index.codes[facet][position]]
+    picks = [(side.answer_at(position), side.outcome_at(position)) for side in results]
+    return Twin(listed.id, value, listed.text, listed.gold, picks)
+
+
+def _differences(messages: Messages, other: Messages) -> ShownChat:
+    pairs = zip_longest(messages, other[: len(messages)], fillvalue={"content": ""})
+    return [(m["role"], cut(m["content"], differing_lines(m["content"], theirs["content"]))) for m, theirs in pairs]
+
+
+def _matches(text: str, search: str | None) -> Iterator[Span]:
+    found = re.finditer(re.escape(search), text, re.IGNORECASE) if search else []
+    return (Span(*match.span(), "match", "") for match in islice(found, MAX_MATCHES))

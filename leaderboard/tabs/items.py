@@ -1,0 +1,125 @@
+"""A run's items: the filters, one page of the list, and the item that is open."""
+
+from typing import Any
+
+import numpy as np
+
+from leaderboard.queries.comparison import CELLS
+from leaderboard.queries.item_reading import listing_of
+from leaderboard.queries.item_search import NOT_CORRECT, ORDERS, ItemFilter, find_items
+from leaderboard.queries.results import Results
+from leaderboard.queries.standings import Entry, standings_of
+from leaderboard.queries.traces import traces_of
+from leaderboard.tables.model import Column, Table, TableRow
+from leaderboard.tabs.item import open_item
+from leaderboard.tabs.page import FACET_PARAM, Content, Page
+from submissions.tables import OUTCOMES
+
+PAGE_ROWS = 25
+MAX_EXPORT_ROWS = 5000
+TRACE_PARAM = "t."
+CONFIDENCE = {"under 60%": (0, 0.6), "60% to 80%": (0.6, 0.8), "80% to 95%": (0.8, 0.95), "over 95%": (0.95, 1)}
+CELL_LABELS = {
+    "only_a": "A right, B wrong",
+    "only_b": "B right, A wrong",
+    "both": "Both right",
+    "neither": "Both wrong",
+}
+
+
+def build(page: Page) -> Content:
+    scope, address = page.scope, page.address
+    a, b = page.subject(), page.chosen("other")
+    wanted = _read_filter(page, b)
+    positions = find_items(scope, a.run, wanted)
+    listing = listing_of(scope)
+    if page.chosen_rows:
+        positions = positions[np.isin(positions, [listing.position_of(item_id) for item_id in page.chosen_rows])]
+
+    item_id = address.text("item")
+    opened = listing.position_of(item_id) if item_id else None
+    found = np.flatnonzero(positions == opened) if item_id else []
+    place = int(found[0]) if len(found) else None
+    neighbours = {
+        name: page.link(item=listing.at(positions[place + step]).id, page=None, twin=None)
+        for name, step in (("previous", -1), ("next", 1))
+        if place is not None and 0 <= place + step < len(positions)
+    }
+    listed = range(min(len(positions), MAX_EXPORT_ROWS) if page.exporting else len(positions))
+    window = page.window(listed, PAGE_ROWS, showing=place)
+    table = _table(page, a, b, [int(positions[at]) for at in window.members])
+    if len(listed) < len(positions):
+        table.notes.append(f"The first {len(listed):,} of {len(positions):,} items. `prefboard items` gives them all.")
+
+    traces = traces_of(scope, a.run)
+    counts = a.run.summary.outcomes
+    outcomes = [(name, f"{name.replace('_', ' ')} ({counts[name]:,})") for name in OUTCOMES if name in counts]
+    values = {
+        "a": a,
+        "b": b,
+        "wanted": wanted,
+        "window": window,
+        "outcomes": [*outcomes, (NOT_CORRECT, "anything but correct")],
+        "facets": [f for f in scope.card.all_facets if scope.index.varies(f.name) or f.name in wanted.where],
+        "confidences": [(name, name) for name in CONFIDENCE] if _has_confidence(scope.results(a.run)) else [],
+        "orders": list(ORDERS.items()),
+        "cell_labels": list(CELL_LABELS.items()),
+        "n_ranked": len(standings_of(scope).ranked),
+        "traces": traces,
+        "trace_options": {
+            facet: [(value, f"{value} ({len(members):,})") for value, members in found.items()]
+            for facet, found in traces.facets.items()
+        },
+        "filtered": wanted != ItemFilter(),
+        "opened": None if opened is None else open_item(page, opened, [e for e in (a, b) if e], wanted.text),
+        "place": place,
+        "neighbours": neighbours,
+    }
+    return Content("items", values, [table])
+
+
+def _read_filter(page: Page, other: Entry | None) -> ItemFilter:
+    address, known = page.address, page.scope.index.values
+    cell = address.choice("cell", CELLS)
+    return ItemFilter(
+        outcome=address.text("outcome"),
+        where={facet: values for facet, values in address.prefixed(FACET_PARAM).items() if facet in known},
+        confidence=CONFIDENCE.get(address.choice("confidence", CONFIDENCE) or ""),
+        text=address.text("search"),
+        versus=(other.run, cell) if other and cell else None,
+        every_model_fails=address.text("all_fail") is not None,
+        trace={facet: values[0] for facet, values in address.prefixed(TRACE_PARAM).items()},
+        lost_at=address.whole("lost"),
+        order=address.choice("order", ORDERS) or "suite",
+    )
+
+
+def _has_confidence(results: Results) -> bool:
+    return not np.isnan(results.confidence).all()
+
+
+def _table(page: Page, a: Entry, b: Entry | None, positions: list[int]) -> Table:
+    scope, index, listing = page.scope, page.scope.index, listing_of(page.scope)
+    facets = [f for f in scope.card.all_facets if page.exporting or f.name == (scope.card.twin_facet or "family")]
+    columns = [Column("id", "ID")] if page.exporting else []
+    columns += [Column("text", "Item"), *(Column(facet.name, facet.label) for facet in facets), Column("gold", "Gold")]
+    sides = {"": a} if b is None else {"a_": a, "b_": b}
+    results = {prefix: scope.results(entry.run) for prefix, entry in sides.items()}
+    for prefix, side in results.items():
+        name = prefix.upper().replace("_", ": ")
+        columns.append(Column(f"{prefix}answer", f"{name}Pick"))
+        if _has_confidence(side):
+            columns.append(Column(f"{prefix}confidence", f"{name}Confidence", "score", "The pick's probability."))
+        columns.append(Column(f"{prefix}outcome", f"{name}Outcome", "outcome"))
+
+    rows = []
+    for at in positions:
+        cells: dict[str, Any] = listing.at(at)._asdict()
+        cells |= {facet.name: facet.values[index.codes[facet.name][at]] for facet in facets}
+        for prefix, side in results.items():
+            confidence = None if np.isnan(side.confidence[at]) else round(float(side.confidence[at]), 6)
+            cells |= {f"{prefix}answer": side.answer_at(at), f"{prefix}outcome": side.outcome_at(at)}
+            cells[f"{prefix}confidence"] = confidence
+        links = {} if page.exporting else {"text": page.link(item=cells["id"], page=None, twin=None)}
+        rows.append(TableRow(cells["id"], cells, links))
+    return Table("items", "Items", columns, rows, list(sides.values()))

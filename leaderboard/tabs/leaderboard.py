@@ -1,0 +1,37 @@
+"""The ranking, with its plots."""
+
+from leaderboard.plots import forest_plot, size_plot
+from leaderboard.queries.standings import filter_entries, standings_of
+from leaderboard.tables.standings import default_columns, optional_columns, standings_table
+from leaderboard.tabs.page import Content, Page
+
+PAGE_ROWS = 30
+
+
+def build(page: Page) -> Content:
+    scope, address, card = page.scope, page.address, page.scope.card
+    pinned = {run_id for listed in address.many("runs") for run_id in listed.split(",")}
+    entries = [entry for entry in page.entries if not pinned or entry.run.id in pinned]
+    entries = filter_entries(entries, address.text("search"), address.many("kind"), address.number("size"))
+    window = page.window(entries, PAGE_ROWS)
+    columns = address.many("columns") or default_columns(card, page.entries)
+    if page.exporting:
+        columns = [*columns, "n_items", "n_clusters"]
+
+    standings = standings_of(scope)
+    best = next((e for e in page.entries if e.kind == "baseline" and e.run.id in standings.tallies), None)
+    plot_details = card.headline.label, card.chance, best, page.run_link
+    values = {
+        "window": window,
+        "pinned": pinned,
+        "kinds": sorted({entry.kind for entry in page.entries} | set(address.many("kind"))),
+        "optional_columns": optional_columns(card),
+        "chosen_columns": columns,
+        "only_baselines": all(entry.kind == "baseline" for entry in page.entries),
+        "detectable": standings.pairwise.detectable if standings.pairwise else None,
+        "flagged": [entry for entry in window.members if any(flag.unranked for flag in entry.score.flags)],
+        "forest": forest_plot(window.members, *plot_details),
+        "by_size": size_plot(entries, *plot_details),
+        "notices": page.notices(),
+    }
+    return Content("leaderboard", values, [standings_table(scope, window.members, columns)])

@@ -1,0 +1,43 @@
+"""The public queue. Nothing ever leaves it."""
+
+from typing import Any
+
+from leaderboard.queue_answers import queue_positions
+from leaderboard.tabs.address import Address
+from leaderboard.tabs.page import Content, Page
+from submissions.durations import describe_duration
+from submissions.records.base import now
+from submissions.records.request import Request, Task
+
+PAGE_ROWS = 20
+_FIRST = {"running": 0, "pending": 1}
+
+
+def build(page: Page) -> Content:
+    requests = page.board.queue.all()
+    positions = queue_positions(requests)
+    wanted, search = page.address.text("request"), (page.address.text("search") or "").casefold()
+    if wanted:
+        requests = [page.board.queue.get(wanted)]
+    live = sorted((r for r in requests if r.status in _FIRST), key=lambda request: _FIRST[request.status])
+    ended = [request for request in reversed(requests) if request.status not in _FIRST]
+    window = page.window([r for r in live + ended if search in r.model.id.casefold()], PAGE_ROWS)
+    values = {"window": window, "positions": positions, "single": bool(wanted), **worker_values(page)}
+    return Content("queue", {**values, "result_link": _result_link, "again_link": _again_link})
+
+
+def worker_values(page: Page) -> dict[str, Any]:
+    """Live workers, or failing that the one seen last."""
+    ages = [(worker, (now() - worker.seen_at).total_seconds()) for worker in page.board.queue.workers()]
+    live = [(worker, age) for worker, age in ages if age < max(10, page.board.settings.lease_seconds)]
+    return {"workers": [(w, describe_duration(age)) for w, age in live or ages[:1]], "any_live": bool(live)}
+
+
+def _result_link(task: Task) -> str:
+    return str(Address({"tab": "run", "run": task.run}))
+
+
+def _again_link(request: Request) -> str:
+    suites, modes = ([*dict.fromkeys(getattr(task, name) for task in request.tasks)] for name in ("suite", "mode"))
+    model = {"model": request.model.id, "revision": request.model.revision, "trained_on": request.trained_on}
+    return str(Address({"tab": "submit", **model, "suites": suites, "modes": modes}))

@@ -1,0 +1,56 @@
+"""One run's page: its scores, outcomes, flags and manifest, and the command that reproduces it."""
+
+import shlex
+
+from leaderboard.queries.standings import Entry
+from leaderboard.queries.traces import traces_of
+from leaderboard.tables.standings import default_columns, standings_table
+from leaderboard.tabs.page import Content, Page
+from submissions.tables import OUTCOMES
+
+COMMIT_LENGTH = 40  # a local folder is known by a longer hash, of its content
+
+
+def build(page: Page) -> Content:
+    scope, entry = page.scope, page.subject()
+    run, manifest = entry.run, entry.run.manifest
+    facts = {
+        "Run": run.id,
+        "Published": f"{run.created_at:%Y-%m-%d %H:%M} UTC",
+        **{name.replace("_", " ").capitalize(): value for name, value in manifest if isinstance(value, str)},
+        "Licence": run.provenance.licence,
+        "Prompt tokens": f"{run.usage.prompt_tokens:,}" if run.usage.prompt_tokens else None,
+        "Computed tokens": f"{run.usage.computed_tokens:,}" if run.usage.prompt_tokens else None,
+    }
+    sections = {
+        "Engine": manifest.engine,
+        "Decoding": manifest.decoding,
+        "Checks when the model loaded": run.provenance.diagnostics,
+        "Source files": manifest.files,
+    }
+    values = {
+        "entry": entry,
+        "facts": {name: value for name, value in facts.items() if value},
+        "sections": {name: section for name, section in sections.items() if section},
+        "outcomes": {name: run.summary.outcomes[name] for name in OUTCOMES if name in run.summary.outcomes},
+        "command": _command(page, entry),
+        "versions": scope.versions(run),
+        "traces": traces_of(scope, run),
+    }
+    columns = [*default_columns(scope.card, [entry]), "answered", "n_items", "n_clusters"]
+    return Content("run", values, [standings_table(scope, [entry], columns)])
+
+
+def _command(page: Page, entry: Entry) -> str | None:
+    manifest = entry.run.manifest
+    if manifest.kind != "model":
+        return None
+    if manifest.engine.get("engine") == "openai":
+        model = [manifest.model, "--engine", "openai", "--base-url", "SERVER_URL"]
+    elif len(manifest.revision or "") > COMMIT_LENGTH:
+        model = [f"PATH/TO/{manifest.model}"]
+    else:
+        model = [manifest.model, *(["--revision", manifest.revision] if manifest.revision else [])]
+    dtype = ["--dtype", manifest.engine["dtype"]] if "dtype" in manifest.engine else []
+    place = ["--suite", page.suite_name, "--split", manifest.split, "--mode", manifest.mode]
+    return shlex.join(["prefboard", "run", *model, *place, *dtype])

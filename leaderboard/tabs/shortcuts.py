@@ -1,0 +1,72 @@
+"""Does a run beat chance, and the best trivial rule?"""
+
+from typing import Any
+
+from leaderboard.queries.item_search import NOT_CORRECT
+from leaderboard.queries.shortcuts import Margins, likeness, margins, shortcuts_of
+from leaderboard.queries.standings import Entry, entry_for, standings_of
+from leaderboard.tables.model import Column, Table, TableRow
+from leaderboard.tables.standings import RUN, entry_cells, headline_columns
+from leaderboard.tabs.page import Content, Page
+
+PAGE_ROWS = 15
+_MARGINS = [
+    Column("over_chance", "Over chance", "difference", "In points, with the 95% interval."),
+    Column("over_best", "Over best shortcut", "difference", "Paired, and widened for the pick of the best of several."),
+    Column("best", "Best shortcut"),
+    Column("verdict", "Verdict"),
+]
+
+
+def build(page: Page) -> Content:
+    scope, subject = page.scope, page.subject()
+    window = page.window([entry for entry in page.entries if entry.kind != "baseline"], PAGE_ROWS)
+    rows = [
+        TableRow(
+            entry.run.id,
+            {**entry_cells(entry), **_margin_cells(margins(scope, entry.run))},
+            {"verdict": page.run_link(entry, "shortcuts")},
+        )
+        for entry in window.members
+    ]
+    columns = [RUN, *headline_columns(scope.card), *_MARGINS]
+    everyone = Table("margins", "Every run against the shortcuts", columns, rows, notes=standings_of(scope).notes)
+    values = {"subject": subject, "overall": margins(scope, subject.run), "window": window}
+    return Content("shortcuts", values, [_by_family(page, subject), _by_shortcut(page, subject), everyone])
+
+
+def _margin_cells(found: Margins | None) -> dict[str, Any]:
+    if found is None:
+        return {}
+    best = found.best.manifest.model if found.best else None
+    return {"over_chance": found.over_chance, "over_best": found.over_best, "best": best, "verdict": found.verdict}
+
+
+def _by_family(page: Page, subject: Entry) -> Table:
+    card = page.scope.card
+    rows = []
+    for number, name in [(None, "All families"), *enumerate(card.families)]:
+        if found := margins(page.scope, subject.run, number):
+            where = card.headline.where if number is None else {**card.headline.where, "family": [name]}
+            cells = {"family": name, "score": found.score, **_margin_cells(found)}
+            rows.append(TableRow(name, cells, {"family": page.items_link(subject, where)}))
+    columns = [Column("family", "Family"), Column("score", card.headline.label, "score"), *_MARGINS]
+    return Table("families", "Margins by family", columns, rows, [subject])
+
+
+def _by_shortcut(page: Page, subject: Entry) -> Table:
+    scope = page.scope
+    rows = []
+    for shortcut in shortcuts_of(scope):
+        if shortcut.id != subject.run.id and (found := likeness(scope, subject.run, shortcut)):
+            entry = entry_for(scope, shortcut)
+            cells = {"agreement": found.agreement, "where_it_fails": found.where_it_fails, "n_failed": found.n_failed}
+            link = page.items_link(entry, scope.card.headline.where, outcome=NOT_CORRECT, other=subject.run.id)
+            rows.append(TableRow(shortcut.id, {**entry_cells(entry), **cells}, {"n_failed": link}))
+    columns = [
+        *(Column("run", "Shortcut", "run"), *headline_columns(scope.card)),
+        Column("agreement", "Agreement", "score", "How often the run gives the same answer, on headline items."),
+        Column("where_it_fails", "Run, where it fails", "estimate", "The run's score on what the shortcut gets wrong."),
+        Column("n_failed", "Items it fails", "count"),
+    ]
+    return Table("agreement", "Likeness to each shortcut", columns, rows, [subject])

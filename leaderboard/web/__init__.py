@@ -1,0 +1,1 @@
+"""The Gradio app: its shell, its routes and its API."""

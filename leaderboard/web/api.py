@@ -1,0 +1,99 @@
+"""The documented API. Arguments may be added at the end, and none is ever renamed or moved."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gradio as gr
+
+from leaderboard import answers
+from leaderboard.queries.board import Board
+from leaderboard.queue_answers import queue_entries, submitted
+from submissions.errors import PrefboardError
+from submissions.submit import submit as submit_model
+
+MAX_ITEMS = 1000
+
+
+def add_api(board: Board) -> None:
+    def scores(
+        suite: str,
+        split: str | None = None,
+        mode: str | None = None,
+        search: str | None = None,
+        max_params: float | None = None,
+    ) -> list[dict[str, Any]]:
+        """Each run's score, 95% interval and rank range. Scores are fractions, and max_params is in billions."""
+        with _refusing(suite=suite, split=split, mode=mode, search=search, max_params=max_params):
+            return answers.scores(board, suite, split, mode, search, max_params)
+
+    def compare(
+        a: str, b: str, suite: str, split: str | None = None, seed: int | None = None, mode: str | None = None
+    ) -> dict[str, Any]:
+        """A minus B on the items that both have, with a paired interval. A and B are run IDs or model names."""
+        with _refusing(a=a, b=b, suite=suite, split=split, seed=seed, mode=mode):
+            return answers.compare(board, a, b, suite, split, mode, seed)
+
+    def items(
+        a: str,
+        suite: str,
+        split: str | None = None,
+        outcome: str | None = None,
+        mode: str | None = None,
+        search: str | None = None,
+        offset: int = 0,
+        limit: int = MAX_ITEMS,
+    ) -> list[dict[str, Any]]:
+        """A run's items with their chats, answers and traces, up to 1,000 a call. Page on with offset."""
+        with _refusing(
+            a=a, suite=suite, split=split, outcome=outcome, mode=mode, search=search, offset=offset, limit=limit
+        ):
+            if limit > MAX_ITEMS:
+                raise PrefboardError(f"'limit' can be {MAX_ITEMS:,} at most. Page on with 'offset'.")
+            return list(answers.items(board, a, suite, split, mode, outcome, search, offset, limit))
+
+    def submit(
+        model: str,
+        revision: str | None = None,
+        suites: list[str] | None = None,
+        modes: list[str] | None = None,
+        trained_on: list[str] | None = None,
+    ) -> dict[str, Any]:
+        """Checks a Hub model, pins its commit and queues it."""
+        lists = {"suites": suites or [], "modes": modes or [], "trained_on": trained_on or []}
+        with _refusing(model=model, revision=revision, **lists):
+            return submitted(submit_model(board.queue, model, revision=revision, **lists))
+
+    def queue() -> list[dict[str, Any]]:
+        """Every request, oldest first."""
+        return queue_entries(board.queue)
+
+    for endpoint in (scores, compare, items, submit, queue):
+        gr.api(endpoint, api_name=endpoint.__name__)
+
+
+_REQUIRED = ("a", "b", "suite", "model", "offset", "limit")
+_NUMBERS: dict[str, type | tuple[type, ...]] = {"max_params": (int, float), "seed": int, "offset": int, "limit": int}
+
+
+@contextmanager
+def _refusing(**arguments: Any) -> Iterator[None]:
+    """Gradio passes on whatever JSON it was sent, so types are checked here. A refusal keeps its message."""
+    try:
+        for name, value in arguments.items():
+            if value is not None or name in _REQUIRED:
+                _check(name, value)
+        yield
+    except PrefboardError as error:
+        raise gr.Error(str(error), print_exception=False) from None
+
+
+def _check(name: str, value: Any) -> None:
+    if name in _NUMBERS:
+        valid, kind = isinstance(value, _NUMBERS[name]) and value >= 0, "a number, 0 or more"
+    elif name in ("suites", "modes", "trained_on"):
+        valid, kind = isinstance(value, list) and all(isinstance(entry, str) for entry in value), "a list of names"
+    else:
+        valid, kind = isinstance(value, str), "text"
+    if not valid:
+        raise PrefboardError(f"'{name}' must be {kind}.")

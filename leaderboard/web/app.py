@@ -1,0 +1,59 @@
+"""Assembles the Gradio app.
+
+A view's whole state is its address, and its controls depend on a suite's card. So the tabs are HTML that the server
+renders from the address, inside one Gradio component. Gradio supplies the theme, the submission form and the API.
+"""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import gradio as gr
+
+from leaderboard.queries.board import Board
+from leaderboard.web.api import add_api
+from leaderboard.web.rendering import render_page
+from leaderboard.web.routes import board_routes
+from leaderboard.web.submit_form import add_submit_form
+from submissions.errors import PrefboardError
+from submissions.settings import Settings
+from submissions.store import Store
+
+ASSETS = Path(__file__).parents[1] / "assets"
+API_CONCURRENCY = 4
+
+
+def start_board(store: Store, settings: Settings, notices: Callable[[], list[str]] = list) -> gr.Blocks:
+    """Serves in the background. `notices` says what the store still lacks, and how to add it."""
+    board = Board(store, settings)
+    threading.Thread(target=render_page, args=(board, ""), name="first-page", daemon=True).start()
+    with gr.Blocks(title="Prefboard", analytics_enabled=False, fill_width=True) as blocks:
+        script = (ASSETS / "board.js").read_text(encoding="utf-8")
+        page = gr.HTML('<div class="pb" id="pb-root"></div>', js_on_load=script, apply_default_css=False)
+        add_submit_form(board, page)
+        add_api(board)
+    blocks.queue(default_concurrency_limit=API_CONCURRENCY)
+    try:
+        blocks.launch(
+            server_name=settings.host,
+            server_port=settings.port,
+            app_kwargs={"routes": board_routes(board, notices)},
+            theme=gr.themes.Default(primary_hue="sky", neutral_hue="slate"),
+            # In the head, since Gradio rewrites the selectors of a style sheet that it is handed.
+            head=f"<style>{(ASSETS / 'board.css').read_text(encoding='utf-8')}</style>",
+            footer_links=["api"],
+            run_history=False,
+            ssr_mode=False,
+            mcp_server=False,
+            share=False,
+            enable_monitoring=False,
+            max_file_size=1,  # nothing is uploaded
+            quiet=True,
+            prevent_thread_lock=True,
+        )
+    except OSError:
+        raise PrefboardError(
+            f"Nothing can be served at {settings.host}:{settings.port}. If the port is in use, choose another "
+            "with --port or PREFBOARD_PORT."
+        ) from None
+    return blocks

@@ -1,0 +1,59 @@
+"""Turns an address into a page's HTML. Templates escape all that they insert."""
+
+import json
+import logging
+from collections.abc import Callable
+from functools import cache
+
+import jinja2
+
+from leaderboard.queries.board import Board
+from leaderboard.tables import model
+from leaderboard.tables.export import FORMATS
+from leaderboard.tabs import HOME, TABS
+from leaderboard.tabs.address import Address
+from leaderboard.tabs.breakdown import describe_where
+from leaderboard.tabs.page import Content, Page
+from submissions.durations import describe_duration
+from submissions.errors import PrefboardError
+
+log = logging.getLogger(__name__)
+
+
+def render_page(board: Board, query: str, notices: Callable[[], list[str]] = list) -> str:
+    page, tab = Page(board, Address.parse(query), notices), HOME
+    try:
+        tab = page.address.choice("tab", TABS) or HOME
+        return _render(page, tab, TABS[tab].build(page))
+    except PrefboardError as error:
+        message = str(error)
+    except Exception:
+        log.exception("The page %r failed", query[:300])
+        message = "This view failed on the server, whose log has the cause."
+    return _render(page, tab, Content("problem", {"message": message}))
+
+
+def _render(page: Page, tab: str, content: Content) -> str:
+    tables = {table.name: table for table in content.tables}
+    template = templates().get_template(f"{content.template}.html")
+    return template.render(page=page, tab=tab, tabs=TABS, tables=tables, **content.values)
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("leaderboard"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        **{f.__name__: f for f in (model.percent, model.points, model.p_statement, describe_where)},
+        "count": "{:,}".format,
+        "duration": describe_duration,
+        "figure": lambda figure: json.dumps(figure, allow_nan=False, separators=(",", ":")),
+    }
+    environment.globals |= {"cell_text": model.cell_text, "interval": model.interval, "formats": FORMATS, "zip": zip}
+    return environment

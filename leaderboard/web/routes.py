@@ -1,0 +1,55 @@
+"""The routes beside Gradio's own: a page's HTML, exports, and the script that draws plots."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import anyio
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from leaderboard.downloads import export_table
+from leaderboard.queries.board import Board
+from leaderboard.web.rendering import render_page
+from submissions.errors import PrefboardError
+
+# More threads than this only queue for the interpreter, while each holds its own memory.
+PAGE_THREADS = 4
+_HEADERS = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
+
+
+def board_routes(board: Board, notices: Callable[[], list[str]]) -> list[Route]:
+    page_threads, export_threads = anyio.CapacityLimiter(PAGE_THREADS), anyio.CapacityLimiter(1)
+
+    async def page(request: Request) -> Response:
+        render = partial(render_page, board, request.url.query, notices)
+        html = await anyio.to_thread.run_sync(render, limiter=page_threads)
+        return HTMLResponse(html, headers={**_HEADERS, "Cache-Control": "no-store"})
+
+    async def export(request: Request) -> Response:
+        board_url = (board.settings.public_url or str(request.base_url)).rstrip("/")
+        write = partial(export_table, board, request.url.query, board_url)
+        try:
+            file = await anyio.to_thread.run_sync(write, limiter=export_threads)
+        except PrefboardError as error:
+            return PlainTextResponse(str(error), status_code=400, headers=_HEADERS)
+        disposition = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+        return Response(file.text, media_type=file.media_type, headers={**_HEADERS, **disposition})
+
+    return [
+        Route("/board/page", page),
+        Route("/board/export", export),
+        Route(
+            "/board/plotly.js",
+            lambda request: FileResponse(_plotly_script(), headers={"Cache-Control": "max-age=86400"}),
+        ),
+    ]
+
+
+def _plotly_script() -> Path:
+    """The copy inside the plotly package, so that no page asks another host for it."""
+    spec = find_spec("plotly")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "package_data" / "plotly.min.js"

@@ -1,0 +1,60 @@
+"""The form on the Submit tab."""
+
+from typing import Any
+
+import gradio as gr
+
+from leaderboard.queries.board import Board
+from leaderboard.tabs.address import Address
+from leaderboard.web.rendering import templates
+from submissions.errors import PrefboardError
+from submissions.model_ids import EXAMPLE
+from submissions.queue import AlreadySubmitted
+from submissions.submit import declarable_benchmarks, submit
+
+
+def add_submit_form(board: Board, page: gr.HTML) -> None:
+    with gr.Column(elem_id="pb-submit"):
+        with gr.Row():
+            model = gr.Textbox(label="Model ID or URL", placeholder=EXAMPLE, scale=2, max_lines=1)
+            revision = gr.Textbox(label="Revision (optional)", placeholder="main", max_lines=1)
+        suites = gr.CheckboxGroup(label="Suites")
+        modes = gr.CheckboxGroup(label="Modes", info="With none ticked: each suite's default mode, and traces.")
+        trained_on = gr.CheckboxGroup(
+            label="Was it trained on any of these benchmarks?", info="This mark follows it into every table and export."
+        )
+        button = gr.Button("Submit model", variant="primary")
+        outcome = gr.HTML(js_on_load=None, apply_default_css=False)
+
+    def fill(query: str) -> list[Any]:
+        """Suites can arrive while the board runs, and a link can bring a failed request's choices."""
+        address, cards = Address.parse(str(query)), board.suites.runnable()
+        names = [card.name for card in cards]
+        offered = {
+            "suites": names,
+            "modes": list(dict.fromkeys(mode for card in cards for mode in card.mode_names)),
+            "trained_on": declarable_benchmarks(board.suites),
+        }
+        ticked = {field: [name for name in address.many(field) if name in offered[field]] for field in offered}
+        ticked["suites"] = ticked["suites"] or names
+        texts = [address.text(field) or gr.skip() for field in ("model", "revision")]
+        return [*texts, *(gr.update(choices=offered[field], value=ticked[field]) for field in offered), ""]
+
+    def send(model: str, revision: str, suites: list[str], modes: list[str], trained_on: list[str]) -> str:
+        request, refusal = None, None
+        try:
+            if not suites:
+                raise PrefboardError("Tick at least one suite.")
+            choices = {"suites": suites, "modes": modes or [], "trained_on": trained_on or []}
+            request = submit(board.queue, model or "", revision=revision, **choices)
+        except AlreadySubmitted as error:
+            request, refusal = error.request, str(error).partition(" See entry")[0]
+        except PrefboardError as error:
+            refusal = str(error)
+        return templates().get_template("submitted.html").render(request=request, refusal=refusal)
+
+    fields = [model, revision, suites, modes, trained_on]
+    # The page's script raises `select` when the Submit tab opens.
+    hidden = {"api_visibility": "private", "show_progress": "hidden"}
+    page.select(fill, gr.Textbox(visible=False), [*fields, outcome], js="() => location.search", **hidden)
+    gr.on([button.click, model.submit, revision.submit], send, fields, outcome, api_visibility="private")
