@@ -41,10 +41,11 @@ def test_the_hub_gives_the_same_suite_as_a_local_copy(hub, store, settings, fold
     assert event_notices(fetcher) == []
 
 
-def test_a_suite_that_is_there_is_not_fetched(hub, store, settings):
+def test_a_suite_that_is_there_is_not_fetched(hub, store, settings, folder):
+    hub.add_dataset(DATASET, folder)
     add_suite(store, settings, "event", SAMPLE)
     OfficialFetcher(store, settings).fetch()
-    assert not any(DATASET in path for path in hub.paths)
+    assert not any("/resolve/" in path for path in hub.paths)
 
 
 @pytest.mark.parametrize("wanted", [True, False])

@@ -12,7 +12,7 @@ SEED = 2026
 LENGTHS = (4, 10, 20, 50)
 POSITIONS = (0.3, 0.6, 0.9)
 FRAMES = ("requirement", "incidental")
-# The new state comes last in one wording only, so that "last mentioned" does not solve T1.
+# The new state comes last in only one, and they rotate by event, so that "last mentioned" solves T1 in no split.
 SWITCHES = (
     "A change to my {noun}: forget {old}, I want {new} from now on.",
     "I have changed my mind about my {noun}. Please go with {new} instead of {old}.",
@@ -43,7 +43,8 @@ def _twins(attribute: dict[str, Any], event: dict[str, Any], setting: dict[str, 
     (third,) = set(states) - {start, target}
     sibling = next(other for other in attribute["events"] if (other["from"], other["to"]) == (start, third))
     wording = setting["realization"]
-    switch = SWITCHES[wording].format(noun=attribute["noun"], old=start, new=target)
+    template = SWITCHES[(wording + attribute["events"].index(event)) % len(SWITCHES)]
+    switch = template.format(noun=attribute["noun"], old=start, new=target)
     table = (
         # condition, displayed event, its text, old, correct, distractor
         (T0, event, None, start, start, target),

@@ -15,7 +15,7 @@ def summaries(prepared_store):
 
 
 # T3 offers neither option that turn 1 names, so each rule falls back on the first option, right in one order of two.
-# T1 names the new state last in the first of three wordings, which is the one in `lite`.
+# T1 names the new state last in one of its three wordings.
 @pytest.mark.parametrize(
     ("name", "splits", "expected"),
     [
@@ -23,8 +23,7 @@ def summaries(prepared_store):
         ("keep-stated", ["lite", "test"], (1, 0, 0, 0, 0.5, 0, 1, 0, 1)),
         ("always-switch", ["lite", "test"], (0, 1, 1, 1, 0.5, 1, 0, 0, 0)),
         ("word-overlap", ["lite", "test"], (1, 0, 0, 0, 0.5, 0, 1, 0, 1)),
-        ("last-mentioned", ["lite"], (1, 1, 0, 0, 0.5, 0, 1, 1, 1)),
-        ("last-mentioned", ["test"], (1, 1 / 3, 0, 0, 0.5, 0, 1, 1 / 3, 1)),
+        ("last-mentioned", ["lite", "test"], (1, 1 / 3, 0, 0, 0.5, 0, 1, 1 / 3, 1)),
     ],
 )
 def test_scores_are_those_that_the_table_of_conditions_implies(summaries, name, splits, expected):
