@@ -24,7 +24,7 @@ class PlainRows:
         self._options = {"logits_to_keep": 1} if accepts(model, "logits_to_keep") else {}
 
     def start(self, prompts: Sequence[Tokens], written: Sequence[Tokens], meter: Meter) -> torch.Tensor:
-        """The logits that follow each prompt and what has been written after it. Decoders' lengths must be equal."""
+        """The logits that follow each prompt and what has been written after it."""
         count = sum(map(len, [*prompts, *written]))
         meter.expect(count)
         with meter.step(count):

@@ -1,7 +1,9 @@
 """The tuned way to generate: prompts go through the prefix tree, into a cache that is written in place."""
 
+import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -16,6 +18,7 @@ from eval_backend.engines.hf.vocabulary import Tokens
 
 # The cache is copied only when it grows, by this many tokens.
 GROWTH = 64
+GROUPED_HEADS_SWITCH = "TRANSFORMERS_SDPA_FORCE_GQA"
 
 
 class TreeRows:
@@ -58,13 +61,14 @@ class TreeRows:
             kind: additive_mask((distances < 0) | (distances >= (window or width)), self._model.dtype)
             for kind, window in self._windows.items()
         }
-        return self._model(
-            input_ids=torch.tensor(tokens, device=device),
-            position_ids=positions,
-            attention_mask=masks if len(masks) > 1 else next(iter(masks.values())),
-            cache=Cache(layers=[self._layers.get(index, DynamicLayer()) for index in range(max(self._layers) + 1)]),
-            use_cache=True,
-        ).logits
+        with _sharing_key_heads() if count > 1 and device.type == "cpu" else nullcontext():
+            return self._model(
+                input_ids=torch.tensor(tokens, device=device),
+                position_ids=positions,
+                attention_mask=masks if len(masks) > 1 else next(iter(masks.values())),
+                cache=Cache(layers=[self._layers.get(index, DynamicLayer()) for index in range(max(self._layers) + 1)]),
+                use_cache=True,
+            ).logits
 
     def keep(self, rows: Sequence[int]) -> None:
         """Row `rows[i]` becomes row `i`. Only rows that move are copied, and none may move onto one that is kept."""
@@ -86,6 +90,17 @@ class TreeRows:
                     layer.allocate(source.keys, source.values, len(self._lengths), int(self._lengths.max()) + GROWTH)
                 layer.keys[row, :, : len(slots)] = source.keys[0].index_select(-2, slots)
                 layer.values[row, :, : len(slots)] = source.values[0].index_select(-2, slots)
+
+
+@contextmanager
+def _sharing_key_heads() -> Iterator[None]:
+    """Given a mask and several tokens, transformers otherwise copies the cache for each query head. A CPU need not."""
+    before = os.environ.get(GROUPED_HEADS_SWITCH, "0")
+    os.environ[GROUPED_HEADS_SWITCH] = "1"
+    try:
+        yield
+    finally:
+        os.environ[GROUPED_HEADS_SWITCH] = before
 
 
 class _RowLayer(DynamicLayer):

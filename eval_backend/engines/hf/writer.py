@@ -20,7 +20,7 @@ from eval_backend.engines.protocol import Decoding, Progress
 
 # Prompts within one band of lengths are sorted by their tokens, so that a wave holds those that share the most.
 LENGTH_BAND = 512
-GUESSED_TOKENS_PER_STEP = 96
+GUESSED_TOKENS_PER_STEP = 160
 # A step of fewer tokens is quick, and reporting from inside it would slow it.
 METERED_TOKENS = 24
 
@@ -127,7 +127,7 @@ class Writer:
             tokens = [[reply.tokens[-1], *guess] for reply, guess in zip(wave, guesses, strict=True)]
             count = sum(map(len, tokens))
             self._announce(self._forecast.step_cost(count))
-            if count < METERED_TOKENS:
+            if count < METERED_TOKENS and route == Route.TREE:
                 logits = rows.step(tokens)
                 self._forecast.report(1.0)
             else:
@@ -175,12 +175,10 @@ class Writer:
         return not all(reply.guess() for reply in stragglers)
 
     def _guess(self, wave: Sequence[Reply]) -> list[list[int]]:
-        """A wave lasts as long as its slowest reply, so guessing pays only when all of them repeat themselves."""
-        longest = max(map(len, wave))
-        room = min(self._longest[Route.TREE], self._cache_tokens // len(wave) - GROWTH) - longest
-        count = min(GUESSED_TOKENS_PER_STEP // len(wave) - 1, room)
-        guesses = []
-        for reply in wave:
-            guesses.append(reply.guess() if count > 0 else [])
-            count = min(count, len(guesses[-1]))
-        return [guess[: max(count, 0)] for guess in guesses]
+        """Rows take equally many tokens, so guessing pays only when most of them repeat themselves."""
+        room = min(self._longest[Route.TREE], self._cache_tokens // len(wave) - GROWTH) - max(map(len, wave))
+        most = min(GUESSED_TOKENS_PER_STEP // len(wave) - 1, room)
+        guesses = [reply.guess()[:most] if most > 0 else [] for reply in wave]
+        count = sorted(map(len, guesses))[len(wave) // 3]
+        # Any token will do to fill a row, since a wrong guess is dropped.
+        return [(guess + reply.tokens[-1:] * count)[:count] for reply, guess in zip(wave, guesses, strict=True)]
