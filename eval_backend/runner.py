@@ -54,12 +54,15 @@ class Runner:
             decoding=assignment.benchmark.decoding(assignment.mode),
             engine=dict(self.engine.settings),
         )
-        run_id = manifest.new_run_id()
-        shards = Shards(assignment.store, run_id)
-        if finished := Runs(assignment.store).get(run_id):
+        # A calibration changes no row, so the rows of a run made without one serve again.
+        runs, uncalibrated_id = Runs(assignment.store), manifest.new_run_id()
+        shards = Shards(assignment.store.holding(assignment.card.private), uncalibrated_id)
+        manifest = assignment.calibrated(manifest)
+        if finished := runs.get(manifest.new_run_id()):
             shards.discard()
             return finished
-        rows, usage = self._all_rows(assignment, shards)
+        earlier = runs.get(uncalibrated_id)
+        rows, usage = (runs.rows(earlier), earlier.usage) if earlier else self._all_rows(assignment, shards)
         if set(rows["outcome"].to_pylist()) - {"unscored"} == {"error"}:
             shards.discard()
             raise PrefboardError(f"Every item ended in an error. The first: {next(iter(rows['note'].drop_null()), '')}")

@@ -28,8 +28,15 @@ def check_access(model_id: str, timeout: float) -> None:
 
 def limit_hub_waits(seconds: float) -> None:
     """Gives a timeout to every call of this process that names none. A download's file listing is one."""
-    hooks = get_session().event_hooks
-    set_client_factory(lambda: httpx2.Client(event_hooks=hooks, follow_redirects=True, timeout=seconds))
+
+    # The client passes `timeout=None` outright, which overrides a session's default.
+    def fill_in_timeout(request: httpx2.Request) -> None:
+        request.extensions["timeout"] = {
+            step: limit or seconds for step, limit in request.extensions["timeout"].items()
+        }
+
+    hooks = {"request": [*get_session().event_hooks["request"], fill_in_timeout]}
+    set_client_factory(lambda: httpx2.Client(event_hooks=hooks, follow_redirects=True, timeout=None))
 
 
 def is_outage(error: BaseException | None) -> bool:

@@ -27,7 +27,8 @@ def plan_tasks(cards: Sequence[SuiteCard], modes: Sequence[str], model: PinnedMo
             split=split.name,
             mode=mode,
             total=split.n_items,
-            never_left_out=split.name == LITE and mode == card.default_mode,
+            never_left_out=split.name in _essential_splits(card) and mode == card.default_mode,
+            fits=split.name == card.fit_split,
         )
         for card in cards
         for mode in _modes_on(card, modes, model)
@@ -49,7 +50,7 @@ def stand_ins(card: SuiteCard, task: Task, flags: Sequence[Flag], model: PinnedM
     instead = card.modes[card.mode_names.index(task.mode)].instead
     return [
         Task(
-            **task.model_dump(include={"suite", "suite_hash", "split", "total", "never_left_out"}),
+            **task.model_dump(include={"suite", "suite_hash", "split", "total", "never_left_out", "fits"}),
             mode=instead[flag.code],
             added_because=f"the {task.mode} run has the flag '{flag.label}'",
         )
@@ -59,8 +60,22 @@ def stand_ins(card: SuiteCard, task: Task, flags: Sequence[Flag], model: PinnedM
 
 
 def in_running_order(tasks: Iterable[Task]) -> list[Task]:
-    """`lite` first, so that a result shows early."""
-    return sorted(tasks, key=lambda task: (task.split != LITE, not task.never_left_out))
+    """`lite` first, so that a result shows early, though after the split that calibrates it."""
+    tasks = list(tasks)
+    urgent = {(task.suite_key, task.mode) for task in tasks if task.never_left_out}
+
+    def place(task: Task) -> tuple[bool, bool]:
+        return not (task.fits or task.split == LITE), (task.suite_key, task.mode) not in urgent
+
+    return sorted(tasks, key=place)
+
+
+def _essential_splits(card: SuiteCard) -> list[str]:
+    """`lite`, and the split that calibrates it unless that is much larger."""
+    if LITE not in card.split_names:
+        return []
+    small_enough = card.fit_split and card.split(card.fit_split).n_items <= 2 * card.split(LITE).n_items
+    return [LITE, str(card.fit_split)] if small_enough else [LITE]
 
 
 def _modes_on(card: SuiteCard, asked: Sequence[str], model: PinnedModel) -> list[str]:

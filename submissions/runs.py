@@ -43,28 +43,41 @@ class Runs:
         """Stores the run, or returns the one already stored under its ID. `num` and `den` have one value per item."""
         rows = rows.add_column(0, "position", pa.array(index.positions(rows["id"]))).sort_by("position")
         rows = rows.add_column(0, "run", pa.repeat(run.id, rows.num_rows))
-        if (self.folder / run.id).is_dir() and self.get(run.id) is None:
-            # A damaged run would keep its place, and so hide the one made to replace it.
-            shutil.rmtree(self.folder / run.id)
-        with self.store.new_folder(self.folder / run.id) as draft:
-            write_record(draft / RUN, run)
-            write_table(draft / ROWS, rows)
-            write_table(draft / TALLIES, _tallies_table(index, num, den))
-            write_table(draft / SCORE, _score_table(run))
+        self._write(self.store.holding(run.private), run, {ROWS: rows, TALLIES: _tallies_table(index, num, den)})
+        return self.publish_totals(run) if run.private else self.get(run.id) or run
+
+    def publish_totals(self, run: Run) -> Run:
+        """All that the public store gets of a private run, and all that there is of a reported one."""
+        self._write(self.store, run, {})
         return self.get(run.id) or run
 
     def rows_path(self, run: Run) -> Path:
-        return self.folder / run.id / ROWS
+        return self.store.holding(run.private).root / "runs" / run.id / ROWS
+
+    def rows(self, run: Run) -> pa.Table:
+        """As they were handed to `publish`, in the order of the split."""
+        with reading_table(self.rows_path(run)):
+            return pq.read_table(self.rows_path(run)).drop_columns(["run", "position"])
 
     def tallies(self, run: Run, index: SplitIndex) -> tuple[Floats, Floats]:
         """The headline's sums as (clusters, families) tables, without reading the rows."""
-        path = self.folder / run.id / TALLIES
+        path = self.rows_path(run).with_name(TALLIES)
         with reading_table(path), pq.ParquetFile(path) as file:
             table = file.read(use_threads=False)
         cells = encode(table["cluster"], index.clusters), encode(table["family"], index.card.families)
         num, den = np.zeros((2, len(index.clusters), len(index.card.families)))
         num[cells], den[cells] = table["num"].to_numpy(), table["den"].to_numpy()
         return num, den
+
+    def _write(self, store: Store, run: Run, tables: dict[str, pa.Table]) -> None:
+        folder = store.root / "runs" / run.id
+        if folder.is_dir() and store.read(folder / RUN, Run) is None:
+            # A damaged run would keep its place, and so hide the one made to replace it.
+            shutil.rmtree(folder)
+        with store.new_folder(folder) as draft:
+            write_record(draft / RUN, run)
+            for name, table in {**tables, SCORE: _score_table(run)}.items():
+                write_table(draft / name, table)
 
 
 def _tallies_table(index: SplitIndex, num: Floats, den: Floats) -> pa.Table:

@@ -23,6 +23,8 @@ class Settings(BaseSettings):
     )
 
     store: str = Field(default="prefboard-store", min_length=1)
+    private_store: str | None = None
+    public: bool | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=7860, ge=1, le=65535)
     public_url: str | None = None
@@ -43,6 +45,7 @@ class Settings(BaseSettings):
 
     cpu_max_billions: float = Field(default=2, gt=0)
     gpu_max_billions: float = Field(default=80, gt=0)
+    max_upload_megabytes: float = Field(default=50, gt=0)
     max_data_megabytes: float = Field(default=1000, gt=0)
     max_json_depth: int = Field(default=64, ge=1)
 

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from pydantic import ValidationError
 
 from submissions.errors import PrefboardError
 from submissions.records.base import Record
+from submissions.settings import Settings
 
 FORMAT_VERSION = 1
 MARKER = "prefboard.json"
@@ -43,10 +45,11 @@ log = logging.getLogger(__name__)
 
 
 class Store:
-    def __init__(self, location: str | Path) -> None:
+    def __init__(self, location: str | Path, private: str | Path | None = None) -> None:
         if "://" in str(location):
             raise PrefboardError(f"The store '{location}' is not a folder. Set PREFBOARD_STORE to a local folder.")
         self.root = Path(location).expanduser().resolve()
+        self._private_location = private or self.root.with_name(f"{self.root.name}-private")
         self._records: dict[Path, tuple[tuple[int, int, int], Record | None]] = {}
         try:
             self._create_if_new()
@@ -55,6 +58,26 @@ class Store:
             raise PrefboardError(
                 f"The store {self.root} cannot be opened: {error.strerror}. Set PREFBOARD_STORE to a writable folder."
             ) from None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Store":
+        return cls(settings.store, settings.private_store)
+
+    def holding(self, private: bool) -> "Store":
+        """The store for a suite's items, shards and per-item results: this one, or the private one."""
+        return self._private if private else self
+
+    @cached_property
+    def _private(self) -> "Store":
+        if Path(self._private_location).expanduser().resolve().is_relative_to(self.root):
+            raise PrefboardError(
+                "The private store lies inside the public one, where publishing that would leak it. "
+                "Set PREFBOARD_PRIVATE_STORE to a folder outside."
+            )
+        try:
+            return Store(self._private_location)
+        except PrefboardError as error:
+            raise PrefboardError(str(error).replace("PREFBOARD_STORE", "PREFBOARD_PRIVATE_STORE")) from None
 
     def lock(self, name: str) -> FileLock:
         """Excludes other threads and processes, and is freed when its holder dies."""

@@ -20,33 +20,35 @@ class Suites:
 
     def named(self) -> dict[str, SuiteCard]:
         """Every suite. The newest version goes by the bare name, and older ones by `name@hash`."""
-        cards = self.store.read_all((self.store.root / "suites").glob(f"*/{CARD}"), SuiteCard)
         named: dict[str, SuiteCard] = {}
-        for card in sorted(cards, key=lambda card: card.added_at, reverse=True):
-            named[card.key if card.name in named else card.name] = card
+        for card in sorted(self._cards(), key=lambda card: (not card.missing, card.added_at), reverse=True):
+            if not (card.missing and card.name in named):
+                named[card.key if card.name in named else card.name] = card
         return dict(sorted(named.items()))
 
     def current(self) -> list[SuiteCard]:
         return [card for name, card in self.named().items() if name == card.name]
 
     def runnable(self) -> list[SuiteCard]:
-        return [card for card in self.current() if not card.imported]
+        return [card for card in self.current() if not (card.imported or card.missing)]
 
     def get(self, name: str) -> SuiteCard:
         named = self.named()
-        by_key = {card.key: card for card in named.values()}
+        by_key = {card.key: card for card in self._cards()}
         return by_key.get(name) or named[pick_name(name, named, "There is no suite")]
 
     def add(self, card: SuiteCard, splits: Mapping[str, Sequence[Item]]) -> None:
-        """Items never change under a hash, but a card's wording may."""
+        """Items never change under a hash, but a card's wording may. The public card comes last."""
         folder = self._folder(card)
-        if folder.is_dir():
-            self.store.write(folder / CARD, card)
-            return
-        with self.store.new_folder(folder) as draft:
+        with self.store.holding(card.private).new_folder(folder) as draft:
             write_record(draft / CARD, card)
-            for split, items in splits.items():
+            for split, items in {} if folder.is_dir() else splits.items():
                 write_table(draft / self.items_path(card, split).name, items_table(items), TEXT_GROUP_ROWS)
+        self.store.write(self.store.root / "suites" / card.key / CARD, card)
+
+    def has_items(self, card: SuiteCard) -> bool:
+        """Not for a card of reported totals, nor for a private suite whose store is elsewhere."""
+        return not card.missing and (not card.private or self._folder(card).is_dir())
 
     def items(self, card: SuiteCard, split: str) -> list[Item]:
         path = self.items_path(card, split)
@@ -71,8 +73,11 @@ class Suites:
         """Keeps what was sent, once for all the runs that share it, so that it outlives a change of wording."""
         path = self.chats_path(card, prompt_hash)
         if not path.exists():
-            with self.store.new_file(path) as draft:
+            with self.store.holding(card.private).new_file(path) as draft:
                 write_chats(draft, chats)
 
+    def _cards(self) -> list[SuiteCard]:
+        return self.store.read_all((self.store.root / "suites").glob(f"*/{CARD}"), SuiteCard)
+
     def _folder(self, card: SuiteCard) -> Path:
-        return self.store.root / "suites" / card.key
+        return self.store.holding(card.private).root / "suites" / card.key

@@ -141,7 +141,7 @@ def main() -> None:
     settings = Settings(**payload["settings"])
     limit_hub_waits(4 * settings.hub_timeout_seconds)  # nobody is waiting at a page, so be more patient
     request = Request.model_validate(payload["request"])
-    Job(Queue(Store(settings.store), settings), request, payload["device"]).carry_out()
+    Job(Queue(Store.of(settings), settings), request, payload["device"]).carry_out()
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ def run_worker(settings: Settings, once: bool = False) -> None:
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
-            Worker(Queue(Store(settings.store), settings), choose_device(settings)).work(once)
+            Worker(Queue(Store.of(settings), settings), choose_device(settings)).work(once)
     finally:
         signal.signal(signal.SIGTERM, earlier)
 

@@ -29,6 +29,7 @@ class Task(Record):
     mode: str
     total: int
     never_left_out: bool = False
+    fits: bool = False  # its run supplies the calibration of the suite's other splits
     state: TaskState = "waiting"
     progress: float = 0
     run: str | None = None

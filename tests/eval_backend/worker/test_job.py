@@ -4,11 +4,14 @@ import itertools
 from types import SimpleNamespace
 
 import pytest
+from huggingface_hub import set_client_factory
+from huggingface_hub.utils._http import default_client_factory
 
 from eval_backend import runner
 from eval_backend.engines.protocol import Failure
 from eval_backend.engines.selection import open_engine
 from eval_backend.worker import job
+from submissions.hub import limit_hub_waits
 from submissions.runs import Runs
 from submissions.submit import submit
 from tests.support.queueing import GPU, let_lease_lapse, model_runs, run_next, states, with_settings
@@ -133,6 +136,15 @@ def test_an_outage_during_the_download_is_retried_a_bounded_number_of_times(
     ends = [run_next(queue, load=open_engine) for _ in range(3)]
     assert [ended.status for ended in ends] == ["pending", "pending", "failed"]
     assert all("no fault of the model" in ended.reason for ended in ends)
+
+
+def test_a_hub_that_never_answers_does_not_hold_a_job_for_ever(queue, hub, monkeypatch, request):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    submit(queue, "acme/owl")
+    request.addfinalizer(lambda: set_client_factory(default_client_factory))
+    limit_hub_waits(0.05)
+    hub.outage, hub.outage_on = "stalled", "tree"
+    assert "The Hub could not be reached" in run_next(queue, load=open_engine).reason
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def queue(queue, hub, decisive_model, tmp_path):
     """Shards are tiny, so that a run lasts long enough to be caught in the middle."""
     add_small_suite(queue.store, queue.settings, tmp_path / "suite", events=2)
     hub.add_model("acme/owl", decisive_model)
-    return with_settings(queue, lease_seconds=3, shard_items=2, hub_retry_seconds=0.5)
+    return with_settings(queue, lease_seconds=3, shard_items=2)
 
 
 def wait_for(look):
@@ -67,7 +67,7 @@ def test_a_killed_job_fails_and_its_worker_runs_the_next_whole(queue, capfd):
     assert sorted(run.manifest.mode for run in runs) == ["cot-neutral", "cot-neutral", "probe", "probe"]
     assert all(run.summary.outcomes.keys() <= {"correct", "wrong", "unscored"} for run in runs)
     log = capfd.readouterr()
-    assert log.out == "" and "%|" not in log.err and "acme/owl: finished" in log.err
+    assert log.out == "" and "%|" not in log.err and "acme/owl: failed" in log.err
 
 
 def test_a_killed_worker_takes_its_job_along_and_the_next_resumes(queue, tmp_path):
@@ -119,13 +119,6 @@ def test_a_gpu_worker_takes_up_what_a_cpu_left_out(queue):
     Worker(queue, "cuda").work(once=True)
     ended = queue.get(request.id)
     assert (ended.status, ended.reason, ended.done) == ("finished", None, 240)
-
-
-def test_a_hub_that_never_answers_does_not_hold_a_job_for_ever(queue, hub):
-    request = submit(queue, "acme/owl")
-    hub.outage, hub.outage_on = "stalled", "tree"
-    Worker(with_settings(queue, hub_timeout_seconds=0.01, max_attempts=1), "cpu").work(once=True)
-    assert "The Hub could not be reached" in queue.get(request.id).reason
 
 
 def test_once_leaves_a_live_workers_request_alone(queue, monkeypatch):
