@@ -16,7 +16,7 @@ def main() -> None:
     logging.getLogger("eval_backend").setLevel(logging.INFO)
     # A Space says where to listen through Gradio's variables.
     settings = load_settings(host=os.environ.get("GRADIO_SERVER_NAME"), port=os.environ.get("GRADIO_SERVER_PORT"))
-    store = Store(settings.store)
+    store = Store.of(settings)
     prepare_suites(store)
     fetcher = OfficialFetcher(store, settings)
     fetcher.start()

@@ -9,12 +9,12 @@ from itertools import chain
 from pathlib import Path
 
 from eval_backend.benchmarks import benchmark_names, get_benchmark
-from eval_backend.benchmarks.protocol import Benchmark, Splits
+from eval_backend.benchmarks.protocol import Benchmark, HasReportedResults, Splits
 from eval_backend.downloads import download_dataset
 from eval_backend.publishing import Assignment, publish
 from submissions.errors import PrefboardError
 from submissions.hashing import digest
-from submissions.records.run import Provenance, Usage
+from submissions.records.run import Manifest, Provenance, Run, Usage
 from submissions.records.suite import SuiteCard
 from submissions.runs import Runs
 from submissions.settings import Settings
@@ -37,8 +37,10 @@ def prepare_suites(store: Store, only: str | None = None) -> None:
                     log.info("Generating %s and its baselines. This happens once for each store.", name)
                     with _no_garbage_collection():
                         _add(store, benchmark, benchmark.generate(), name, "Prefboard's generator", benchmark.recipe())
+        if isinstance(benchmark, HasReportedResults):
+            _add_reported(store, benchmark)
     for card in suites.runnable():
-        if card.benchmark in benchmark_names():
+        if card.benchmark in benchmark_names() and suites.has_items(card):
             _add_baselines(store, card)
 
 
@@ -49,10 +51,16 @@ def add_suite(
     path: Path | None = None,
     name: str | None = None,
     report: Callable[[str], None] = log.info,
+    public: bool = False,
 ) -> SuiteCard:
-    """From a path, or else the publisher's Hub dataset. Nothing is stored until all of it has been checked."""
+    """From a path, or else the publisher's Hub dataset. Nothing is stored until all of it has been checked.
+
+    A suite of a gated benchmark is private, unless it is the operator's own data and they make it `public`.
+    """
     benchmark = get_benchmark(benchmark_name)
     name = _checked_name(name or benchmark.name)
+    if public and benchmark.access and (path is None or name == benchmark.name):
+        raise PrefboardError(f"The official {benchmark.name} data is gated. --public needs --from and another --name.")
     if path is not None:
         folder, source = path.expanduser(), f"a local copy ({path.name})"
     elif benchmark.hub_data is None:
@@ -72,18 +80,21 @@ def add_suite(
             raise PrefboardError(str(error).replace(str(folder), benchmark.hub_data.dataset)) from None
         raise
     with store.lock(f"suite-{name}"):
-        return _add(store, benchmark, splits, name, source, recipe=None)
+        card = _add(store, benchmark, splits, name, source, recipe=None, private=bool(benchmark.access) and not public)
+    if isinstance(benchmark, HasReportedResults):
+        _add_reported(store, benchmark)
+    return card
 
 
 def missing_official(store: Store) -> list[Benchmark]:
-    present = Suites(store).named()
+    present = {card.name for card in Suites(store).current() if not card.missing}
     return [b for b in map(get_benchmark, benchmark_names()) if b.hub_data and b.name not in present]
 
 
 def how_to_add(benchmark: Benchmark) -> str:
     dataset = benchmark.hub_data.dataset if benchmark.hub_data else "the data"
     return (
-        f"Run `prefboard suites add {benchmark.name}` where the Hub can be reached, "
+        f"{f'{benchmark.access} ' if benchmark.access else ''}Run `prefboard suites add {benchmark.name}` where the Hub can be reached, "
         f"or add `--from PATH` with a copy of {dataset}."
     )
 
@@ -109,16 +120,29 @@ def _checked_name(name: str) -> str:
     return tidy
 
 
-def _add(store: Store, benchmark: Benchmark, splits: Splits, name: str, source: str, recipe: str | None) -> SuiteCard:
+def _add(
+    store: Store,
+    benchmark: Benchmark,
+    splits: Splits,
+    name: str,
+    source: str,
+    recipe: str | None,
+    private: bool = False,
+) -> SuiteCard:
     suites = Suites(store)
     contents = (chain([split], ((item.id, item.data) for item in items)) for split, items in splits.items())
     suite_hash = digest(chain([benchmark.name], *contents))
     existing = suites.named().get(name)
-    if existing and recipe is None:
+    if existing and recipe is None and not existing.missing:
         if existing.hash != suite_hash:
             raise PrefboardError(
                 f"The store already has a suite '{name}' with other data, and its runs depend on it. "
                 "Add this one under another name with --name."
+            )
+        if existing.private != private:
+            raise PrefboardError(
+                f"The store already has '{name}' as a {'private' if existing.private else 'public'} suite, "
+                "which cannot change. Add it under another name with --name."
             )
         card = existing
     else:
@@ -128,6 +152,7 @@ def _add(store: Store, benchmark: Benchmark, splits: Splits, name: str, source: 
             benchmark=benchmark.name,
             hash=suite_hash,
             official=name == benchmark.name,
+            private=private,
             source=source,
             recipe=recipe,
         )
@@ -148,5 +173,31 @@ def _add_baselines(store: Store, card: SuiteCard, splits: Splits | None = None) 
             assignment = Assignment(store, card, split, card.default_mode, items)
             for baseline in missing:
                 manifest = assignment.manifest(kind="baseline", model=baseline.name)
-                rows = rows_table(baseline.answer(items))
-                publish(assignment, manifest, rows, Provenance(description=baseline.description), Usage())
+                if rows := baseline.answer(items):
+                    provenance = Provenance(description=baseline.description, null_check=baseline.null_check)
+                    publish(assignment, manifest, rows_table(rows), provenance, Usage())
+
+
+def _add_reported(store: Store, benchmark: Benchmark) -> None:
+    """On the official suite. Until its data arrives, a card with no items carries them."""
+    assert isinstance(benchmark, HasReportedResults)
+    suites, runs = Suites(store), Runs(store)
+    card = suites.named().get(benchmark.name)
+    if card is None:
+        card = benchmark.describe_without_data(
+            name=benchmark.name,
+            benchmark=benchmark.name,
+            hash=digest([benchmark.name]),
+            official=True,
+            source="its publication",
+            missing=how_to_add(benchmark),
+        )
+        suites.add(card, {})
+    for model, split, summary, provenance in benchmark.reported():
+        place = {"suite": card.name, "suite_hash": card.hash, "split": split, "mode": card.default_mode}
+        totals = {"published totals": digest([summary.model_dump(), provenance.model_dump()])}
+        manifest = Manifest.model_validate({"kind": "reported", "model": model, "files": totals, **place})
+        if split in card.split_names and not runs.get(run_id := manifest.new_run_id()):
+            runs.publish_totals(
+                Run(id=run_id, manifest=manifest, provenance=provenance, summary=summary, usage=Usage())
+            )

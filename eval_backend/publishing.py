@@ -61,6 +61,19 @@ class Assignment:
         place = {"suite": self.card.name, "suite_hash": self.card.hash, "split": self.split, "mode": self.mode}
         return Manifest.model_validate({**place, "prompt_hash": self.prompt_hash, **subject})
 
+    def calibrated(self, manifest: Manifest) -> Manifest:
+        """With what the newest run of the same subject fitted on the card's fit split, if there is one."""
+        if self.card.fit_split in (None, self.split):
+            return manifest
+        of_split = {"split", "prompt_hash", "files", "calibration"}
+        subject = manifest.model_dump(exclude=of_split)
+        for run in Runs(self.store).all():
+            if run.summary.fitted and run.manifest.model_dump(exclude=of_split) == subject:
+                return manifest.model_copy(
+                    update={"calibration": run.summary.fitted.model_copy(update={"run": run.id})}
+                )
+        return manifest
+
 
 def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenance: Provenance, usage: Usage) -> Run:
     index, card = assignment.index, assignment.card
@@ -84,10 +97,18 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
         n_items=rows.num_rows,
         n_headline=int(index.headline[positions].sum()),
         flags=[*assessment.flags, *_unanswered_flags(outcomes)],
+        fitted=assessment.fitted,
     )
     if manifest.prompt_hash:
         Suites(assignment.store).add_chats(card, manifest.prompt_hash, assignment.chats())
-    run = Run(id=manifest.new_run_id(), manifest=manifest, provenance=provenance, summary=summary, usage=usage)
+    run = Run(
+        id=manifest.new_run_id(),
+        manifest=manifest,
+        provenance=provenance,
+        summary=summary,
+        usage=usage,
+        private=card.private,
+    )
     return Runs(assignment.store).publish(run, rows, index, num, den)
 
 

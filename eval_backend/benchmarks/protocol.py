@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import pyarrow as pa
 
 from eval_backend.engines.protocol import Chat, Engine, Progress
 from eval_backend.judges.task import JudgeTask
-from submissions.records.run import Flag, Manifest, Usage
+from submissions.records.run import Calibration, Flag, Manifest, Provenance, Summary, Usage
 from submissions.records.suite import Split, SuiteCard
 from submissions.settings import Settings
 from submissions.tables import Item, Row
@@ -24,7 +24,8 @@ class Baseline:
 
     name: str
     description: str
-    answer: Callable[[Sequence[Item]], list[Row]]
+    answer: Callable[[Sequence[Item]], list[Row]]  # may skip items; with no row at all, it is not published
+    null_check: bool = False  # tests the scoring, and is no shortcut to beat
 
 
 class HubData(NamedTuple):
@@ -39,11 +40,22 @@ class Assessment(NamedTuple):
 
     metrics: dict[str, float | None]
     flags: list[Flag]
+    fitted: Calibration | None = None  # on the card's fit split; other splits get it back in their manifest
+
+
+class Reported(NamedTuple):
+    """A publication's totals for one model."""
+
+    model: str
+    split: str
+    summary: Summary
+    provenance: Provenance
 
 
 class Benchmark(Protocol):
     name: str
     hub_data: HubData | None
+    access: str | None  # for gated data, how to get it. Its suites are then private, but for the open one
     baselines: Sequence[Baseline]
 
     def load(self, path: Path, settings: Settings) -> Splits:
@@ -56,7 +68,7 @@ class Benchmark(Protocol):
         """The open suite."""
 
     def describe(self, splits: Splits, **identity: Any) -> SuiteCard:
-        """The card. `identity` holds its name, benchmark, hash, official, source and recipe."""
+        """The card. `identity` holds its name, benchmark, hash, official, private, source and recipe."""
 
     def chat(self, item: Item, mode: str) -> Chat: ...
 
@@ -71,6 +83,16 @@ class Benchmark(Protocol):
 
     def judge_task(self, manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
         """What a judge is asked about this run, which has a row for each of the items. It may refuse."""
+
+
+@runtime_checkable
+class HasReportedResults(Protocol):
+    """A benchmark whose published totals show on its official suite, with or without the data."""
+
+    def reported(self) -> Sequence[Reported]: ...
+
+    def describe_without_data(self, **identity: Any) -> SuiteCard:
+        """The official card, from published counts. `identity` is as for `describe`, and also holds `missing`."""
 
 
 def describe_split(name: str, description: str, items: Sequence[Item]) -> Split:

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
-import pyarrow.parquet as pq
-
 from eval_backend.benchmarks import benchmark_names
 from eval_backend.catalog import OPEN_SUFFIX
 from eval_backend.publishing import Assignment, publish
@@ -96,5 +94,5 @@ def _twin(runs: Runs, manifest: Manifest) -> Run | None:
 
 
 def _copy(store: Store, run: Run, manifest: Manifest, card: SuiteCard, items: Sequence[Item]) -> Run:
-    rows = pq.read_table(Runs(store).rows_path(run)).drop_columns(["run", "position"])
+    rows = Runs(store).rows(run)
     return publish(Assignment(store, card, TEST, manifest.mode, items), manifest, rows, run.provenance, run.usage)

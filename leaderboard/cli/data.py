@@ -44,6 +44,9 @@ def add(
         Path | None, typer.Option("--from", help="A copy of the dataset's folder, or one file, which becomes test.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="By default the benchmark's, which marks it as official.")] = None,
+    public: Annotated[
+        bool, typer.Option("--public", help="Show visitors the items of your own data in a gated benchmark's format.")
+    ] = False,
     json: Json = False,
     store: StoreOption = None,
 ) -> None:
@@ -52,9 +55,11 @@ def add(
     from eval_backend.importers import add_official_text
 
     session = Session(context, json, store)
-    card = add_suite(session.store, session.settings, benchmark, source, name, tell)
+    card = add_suite(session.store, session.settings, benchmark, source, name, tell, public)
     add_official_text(session.store, tell)
-    session.answer(_describe(card.name, card), f"The store has {card.name} ({card.hash[:12]}): {_splits(card)}.")
+    session.answer(
+        _describe(card.name, card), f"The store has {card.name} ({card.hash[:12]}): {_splits(card)}.", *card.notes
+    )
 
 
 def import_results(
@@ -84,7 +89,19 @@ def _splits(card: SuiteCard) -> str:
 def _describe(name: str, card: SuiteCard) -> dict[str, Any]:
     return {
         "name": name,
-        **card.model_dump(include={"benchmark", "hash", "official", "imported", "source", "families", "default_mode"}),
+        **card.model_dump(
+            include={
+                "benchmark",
+                "hash",
+                "official",
+                "imported",
+                "private",
+                "missing",
+                "source",
+                "families",
+                "default_mode",
+            }
+        ),
         "splits": {split.name: split.n_items for split in card.splits},
         "modes": card.mode_names,
         "notes": card.notes,

@@ -32,7 +32,7 @@ class Session:
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.settings.store)
+        return Store.of(self.settings)
 
     @property
     def queue(self) -> Queue:

@@ -12,6 +12,14 @@ from submissions.records.suite import suite_key
 Kind = Literal["model", "imported", "reported", "baseline", "human"]
 
 
+class Calibration(Record):
+    """Probabilities are softmax(logprobs / temperature), and an answer is accepted from `threshold` up."""
+
+    temperature: float = Field(gt=0)
+    threshold: float | None
+    run: str | None = None  # that fitted it; None on that run itself
+
+
 class Manifest(Record):
     """All that can change a result, and nothing else."""
 
@@ -30,6 +38,8 @@ class Manifest(Record):
     files: dict[str, str] = {}
     derived_from: str | None = None  # the run whose replies a judge read again
     judgement: str | None = None
+    calibration: Calibration | None = None
+    uploaded_by: str | None = None  # a visitor who sent their own predictions
 
     @property
     def suite_key(self) -> str:
@@ -58,6 +68,7 @@ class Summary(Record):
     n_items: int
     n_headline: int
     flags: list[Flag] = []
+    fitted: Calibration | None = None  # on a run of the card's fit split
 
 
 class Usage(Record):
@@ -69,6 +80,18 @@ class Usage(Record):
         return Usage(**{name: value + getattr(other, name) for name, value in self})
 
 
+class PublishedGap(Record):
+    """A paired difference as its authors report it: `first` minus `second`, with its 95% interval."""
+
+    first: str
+    second: str
+    part: str  # the headline, or whichever part of the items it is about
+    delta: float
+    low: float
+    high: float
+    p: float | None = None
+
+
 class Provenance(Record):
     """What is known of a run's subject that cannot change its result."""
 
@@ -78,6 +101,8 @@ class Provenance(Record):
     trained_on: list[str] = []
     request: str | None = None
     diagnostics: dict[str, str] = {}
+    null_check: bool = False  # a baseline that tests the scoring, such as an oracle, and is no shortcut to beat
+    published_gaps: list[PublishedGap] = []
 
 
 class Run(Record):
@@ -87,3 +112,12 @@ class Run(Record):
     provenance: Provenance
     summary: Summary
     usage: Usage
+    private: bool = False
+
+    @property
+    def has_rows(self) -> bool:
+        return self.manifest.kind != "reported"
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self.manifest.calibration or self.summary.fitted

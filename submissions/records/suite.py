@@ -32,6 +32,7 @@ class Metric(Record):
     description: str
     where: Where | None = None
     gap: tuple[str, str] | None = None
+    percent: bool = True  # a fraction that tables show in percent, unlike a loss or a temperature
     pinned: bool = False  # stands beside the headline in every table and export
     shown: bool = True  # among the leaderboard's default columns
 
@@ -55,6 +56,9 @@ class Split(Record):
     description: str
     n_items: int
     n_clusters: int
+    chance: float | None = None  # where it differs from the card's
+    family_chance: dict[str, float] = {}
+    family_notes: dict[str, str] = {}  # each stands beside every figure for its family
 
 
 class Mode(Record):
@@ -83,6 +87,10 @@ class SuiteCard(Record):
     recipe: str | None = None  # of a generated suite: tells whether it is current without generating it
     # Holds other people's outputs: nothing is run on it, and its runs are ranked on the items that they share.
     imported: bool = False
+    # Its items and per-item results live in the private store, and no visitor sees them.
+    private: bool = False
+    # On a card that only carries reported totals: why there are no items, and how to add them.
+    missing: str | None = None
     added_at: datetime = Field(default_factory=now)
 
     about: About
@@ -98,6 +106,8 @@ class SuiteCard(Record):
     splits: list[Split]  # in the order that a worker runs them
     modes: list[Mode]
     default_mode: str
+    fit_split: str | None = None  # runs first, and supplies the other splits' temperature and threshold
+    upload_format: str | None = None  # the import format in which visitors may send their own predictions
     trace_modes: list[str] = []  # a default submission also runs the first of these that its model can do
 
     @property
@@ -117,10 +127,16 @@ class SuiteCard(Record):
         return [Facet(name="family", label="Family", values=self.families), *self.facets]
 
     def check_runnable(self) -> None:
+        if self.missing:
+            raise PrefboardError(f"The items of {self.name} are not in this store. {self.missing}")
         if self.imported:
             raise PrefboardError(
                 f"{self.name} holds imported results, and no model is run on it. Choose another suite."
             )
+
+    def chance_on(self, split: str, family: str | None = None) -> float:
+        found = self.split(split)
+        return found.family_chance.get(family or "", self.chance if found.chance is None else found.chance)
 
     def split(self, name: str) -> Split:
         return self.splits[self.split_names.index(pick_name(name, self.split_names, f"{self.name} has no split"))]

@@ -30,6 +30,7 @@ EDITION = 2
 class EventBenchmark:
     name = "event"
     hub_data: HubData | None = HubData("Znreza/event-to-preference-inference", (ITEMS_FILE,))
+    access: str | None = None
     baselines: Sequence[Baseline] = BASELINES
     describe = staticmethod(card.describe)
     judge_task = staticmethod(judge_tasks.judge_task)
