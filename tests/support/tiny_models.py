@@ -66,10 +66,10 @@ def save_base_model(path, seed=0, *, window=WINDOW):
     return save_model(path, "gpt2", build_tokenizer(starts_with="<s>", window=window), seed, **sizes)
 
 
-def save_seq2seq_model(path, seed=0, *, window=WINDOW):
+def save_seq2seq_model(path, seed=0, *, window=WINDOW, **config):
     sizes = {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": PAD_ID}
     tokenizer = build_tokenizer(ends_with="</s>", window=window)
-    return save_model(path, "t5", tokenizer, seed, AutoModelForSeq2SeqLM, **sizes)
+    return save_model(path, "t5", tokenizer, seed, AutoModelForSeq2SeqLM, **(sizes | config))
 
 
 def save_adapter(path, base_path, seed=0):

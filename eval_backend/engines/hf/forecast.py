@@ -9,10 +9,10 @@ from eval_backend.engines.hf.reply import Reply
 from eval_backend.engines.protocol import Progress
 
 # Costs are in prompt tokens. A written token also pays for its logits, and for reading its own cache.
-WRITTEN_TOKEN_COST = 1.6
-# What is assumed of lengths until replies end, and how many ended replies that guess is worth at each age.
+WRITTEN_TOKEN_COST = 1.3
+CACHED_TOKEN_COST = 1 / 800
+# The median length assumed until replies end.
 TYPICAL_REPLY, TYPICAL_THOUGHT = 100, 500
-GUESS_WEIGHT = 2.0
 # Later ages are treated as never reached, which keeps the arithmetic small under an enormous budget.
 HORIZON = 8192
 
@@ -23,8 +23,8 @@ class Forecast:
         self._step_cost = step_cost
         self._progress = progress
         self._ages = np.arange(min(max(reply.budget for reply in replies), HORIZON))
-        self._octaves = np.log2(self._ages + 1).astype(np.int64)
-        self._guessed_hazard = 1 / ((TYPICAL_THOUGHT if thinking else TYPICAL_REPLY) + self._ages / 2)
+        self._guessed_hazard = 1 / ((TYPICAL_THOUGHT if thinking else TYPICAL_REPLY) + self._ages)
+        self._token_costs = _token_cost(np.mean([len(reply.prompt) for reply in replies]) + self._ages)
         self._before = self._after = 0.0
 
     def begin(self, cost: float, unread_tokens: float, waves: int) -> None:
@@ -34,8 +34,8 @@ class Forecast:
             self._before = self._after
             self._after += (1 - self._after) * cost / (cost + unread_tokens + self._writing_left(waves))
 
-    def step_cost(self, tokens: int) -> float:
-        return self._step_cost + WRITTEN_TOKEN_COST * tokens
+    def step_cost(self, wave: Sequence[Reply], tokens: int) -> float:
+        return self._step_cost + tokens * float(_token_cost(np.array(max(map(len, wave)))))
 
     def report(self, share: float) -> None:
         """`share` is how much of the announced work is done."""
@@ -47,19 +47,23 @@ class Forecast:
         ended = np.array([reply.result is not None for reply in self._replies])
         survival = self._survival(ages, ended)
         # How many replies are expected to need each further step.
-        running = np.zeros(len(survival))
+        running, tokens_cost = np.zeros(len(survival)), 0.0
         for age, count in zip(*np.unique(ages[~ended], return_counts=True), strict=True):
-            running[: len(survival) - age] += count * survival[age:] / survival[age]
+            reaching = count * survival[age:] / survival[age]
+            running[: len(reaching)] += reaching
+            tokens_cost += reaching @ self._token_costs[age:]
         # The last few replies tend to loop, and then take several tokens a step.
         steps = np.minimum(running / 4, waves).sum()
-        return float(WRITTEN_TOKEN_COST * running.sum() + self._step_cost * (steps + 1))
+        return float(tokens_cost + self._step_cost * (steps + 1))
 
     def _survival(self, ages: NDArray[np.int64], ended: NDArray[np.bool_]) -> NDArray[np.float64]:
-        """The chance that a reply reaches each age: the guess, rescaled in each octave by the ends seen there."""
+        """The chance that a reply reaches each age: Kaplan-Meier, with the guess counted as one more reply."""
         size = len(self._ages)
         at_risk = len(ages) - np.cumsum(np.bincount(ages, minlength=size))
         ends = np.bincount(np.maximum(ages[ended] - 1, 0), minlength=size)
-        seen = np.bincount(self._octaves, ends) + GUESS_WEIGHT
-        expected = np.bincount(self._octaves, at_risk * self._guessed_hazard) + GUESS_WEIGHT
-        hazard = self._guessed_hazard * (seen / expected)[self._octaves]
-        return np.exp(-np.minimum(np.cumsum(hazard) - hazard, 500))
+        hazard = (ends + self._guessed_hazard) / (at_risk + 1)
+        return np.cumprod(np.concatenate([[1.0], 1 - hazard[:-1]]))
+
+
+def _token_cost(lengths: NDArray[np.number]) -> NDArray[np.float64]:
+    return WRITTEN_TOKEN_COST + CACHED_TOKEN_COST * lengths.astype(np.float64)

@@ -126,7 +126,7 @@ class Writer:
                 guesses = self._guess(wave)
             tokens = [[reply.tokens[-1], *guess] for reply, guess in zip(wave, guesses, strict=True)]
             count = sum(map(len, tokens))
-            self._announce(self._forecast.step_cost(count))
+            self._announce(self._forecast.step_cost(wave, count))
             if count < METERED_TOKENS and route == Route.TREE:
                 logits = rows.step(tokens)
                 self._forecast.report(1.0)
