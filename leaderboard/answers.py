@@ -135,7 +135,7 @@ def items(
 
 def _open(board: Board, suite: str, split: str | None, mode: str | None, near: str | None, tell: Tell) -> Scope:
     scope = open_scope(board, suite, split, mode, near=near)
-    notes: Sequence[str | None] = [scope.note, *scope.card.notes]
+    notes: Sequence[str | None] = [scope.note, *scope.card.notes, *scope.family_notes]
     for note in filter(None, notes):
         tell(note)
     return scope
@@ -169,7 +169,11 @@ def _score_row(scope: Scope, entry: Entry) -> Answer:
         "suite": manifest.suite,
         "suite_hash": manifest.suite_hash,
         "split": manifest.split,
-        "notes": [*scope.card.notes, *standings_of(scope).notes],
+        "notes": [*scope.card.notes, *standings_of(scope).notes, *scope.family_notes],
+        "description": entry.run.provenance.description,
+        "uploaded_by": manifest.uploaded_by,
+        "calibration": entry.run.calibration.model_dump() if entry.run.calibration else None,
+        "published_gaps": [gap.model_dump() for gap in entry.run.provenance.published_gaps],
     }
 
 

@@ -1,5 +1,6 @@
 """Settings, from flags, then `PREFBOARD_*` variables, then `prefboard.toml` in the working folder."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
@@ -68,6 +69,14 @@ class Settings(BaseSettings):
     @property
     def board_url(self) -> str:
         return (self.public_url or f"http://{self.host}:{self.port}").rstrip("/")
+
+    @property
+    def has_visitors(self) -> bool:
+        """Whether a board may be seen by others than its operator, and so must keep private suites' items back."""
+        if self.public is not None:
+            return self.public
+        on_a_space = "SPACE_ID" in os.environ or os.environ.get("SYSTEM") == "spaces"
+        return on_a_space or self.public_url is not None or self.host not in ("127.0.0.1", "localhost", "::1")
 
     def max_parameters(self, device: str) -> float:
         return 1e9 * (self.cpu_max_billions if device == "cpu" else self.gpu_max_billions)

@@ -3,6 +3,8 @@
 import logging
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -19,9 +21,12 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(_accept_early_options)
-    for command in (operating.serve, operating.submit, operating.queue, operating.cancel, operating.worker):
-        app.command()(command)
-    for command in (evaluating.run, evaluating.judge, reading.scores, reading.compare, reading.items, reading.export):
+    commands: list[Callable[..., None]] = [
+        *(operating.serve, operating.submit, operating.queue, operating.cancel, operating.worker),
+        *(evaluating.run, evaluating.judge),
+        *(reading.scores, reading.compare, reading.items, reading.export),
+    ]
+    for command in commands:
         app.command()(command)
     app.command("import")(data.import_results)
     suites = typer.Typer()
@@ -36,10 +41,17 @@ def _accept_early_options(context: typer.Context, json: Json = False, store: Sto
 
 
 def main() -> None:
+    with reporting_errors():
+        build_app()(prog_name="prefboard")
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Logs go to standard error, and a failure is one line with no traceback."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("eval_backend").setLevel(logging.INFO)
     try:
-        build_app()(prog_name="prefboard")
+        yield
     except PrefboardError as error:
         sys.exit(f"Error: {printable(str(error))}")
     except Exception as error:

@@ -61,6 +61,7 @@ def run(
     split, mode = card.split(split).name, card.mode(mode)
     declared = {pick_name(name, declarable_benchmarks(suites), "There is no benchmark") for name in trained_on or []}
     pinned, opened = _open_model(session, model, revision, engine, base_url)
+    declared |= set(session.queue.trained_on(pinned))
     report = _reporter(f"{card.name} {split} ({mode})")
     runner = Runner(
         pinned,
@@ -122,7 +123,9 @@ def _open_model(
 ) -> tuple[PinnedModel, "Engine"]:
     from eval_backend.engines.selection import open_engine, open_server
     from eval_backend.subjects import resolve_subject
+    from submissions.hub import limit_hub_waits
 
+    limit_hub_waits(4 * session.settings.hub_timeout_seconds)
     if (engine == EngineName.openai) != (base_url is not None):
         raise PrefboardError("--engine openai and --base-url go together. Give both, or neither.")
     if base_url is not None:

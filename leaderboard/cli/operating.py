@@ -19,15 +19,11 @@ def serve(
 ) -> None:
     """Serve the board on this machine, with a worker beside it."""
     from eval_backend.engines.selection import HOW_TO_ADD_A_WORKER, can_run_models
-    from eval_backend.fetching import OfficialFetcher
     from eval_backend.worker.loop import worker_process
-    from leaderboard.web.app import start_board
+    from leaderboard.cli.serving import start_serving
 
     session = Session(context, False, store, port=port)
-    session.prepare()
-    fetcher = OfficialFetcher(session.store, session.settings)
-    start_board(session.store, session.settings, fetcher.notices)
-    fetcher.start()
+    start_serving(session.settings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as children:
         if worker and can_run_models():

@@ -1,10 +1,6 @@
 """A store opened for reading. Runs and items never change, so whatever is derived from them can be kept."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-
-import pyarrow as pa
 
 from leaderboard.queries.memo import Memo
 from leaderboard.queries.parquet import ParquetTable
@@ -18,12 +14,13 @@ from submissions.records.suite import SuiteCard
 from submissions.runs import Runs
 from submissions.settings import Settings
 from submissions.split_index import SplitIndex
-from submissions.store import Store
+from submissions.store import Store, reading_table
 from submissions.suites import Suites
 
 
 class Board:
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, for_visitors: bool = False) -> None:
+        self.for_visitors = for_visitors
         self.store = store
         self.settings = settings
         self.suites = Suites(store)
@@ -35,43 +32,52 @@ class Board:
         self.medium = Memo(256)
         self.small = Memo(4096)
 
+    def withholds(self, card: SuiteCard) -> bool:
+        return self.for_visitors and card.private
+
+    def check_items_shown(self, card: SuiteCard) -> None:
+        """Everything that reads an item's text, its label or one run's answer to it passes through here."""
+        if self.withholds(card):
+            raise PrefboardError(
+                f"{card.name} is gated, so its items and the answers to them are not shown. "
+                "Scores and other aggregates are. To read items, run your own board with your own copy."
+            )
+
     def index(self, card: SuiteCard, split: str) -> SplitIndex:
         def read() -> SplitIndex:
-            with _naming_damage(f"the {split} items of {card.name}"):
-                return self.suites.index(card, split)
+            if not self.suites.has_items(card):
+                cure = card.missing or "They are in its private store: set PREFBOARD_PRIVATE_STORE to that."
+                raise PrefboardError(f"This board does not have the items of {card.name}, only its scores. {cure}")
+            return self.suites.index(card, split)
 
         return self.large.get(("index", card.key, card.recipe, split), read)
 
     def items_table(self, card: SuiteCard, split: str) -> ParquetTable:
-        return self.table(self.suites.items_path(card, split))
+        self.check_items_shown(card)
+        return self._table(self.suites.items_path(card, split))
 
-    def table(self, path: Path) -> ParquetTable:
-        def read() -> ParquetTable:
-            with _naming_damage(str(path.relative_to(self.store.root))):
-                return ParquetTable(path)
-
-        return self.large.get(("table", path), read)
+    def chats_table(self, card: SuiteCard, prompt_hash: str) -> ParquetTable:
+        self.check_items_shown(card)
+        return self._table(self.suites.chats_path(card, prompt_hash))
 
     def results(self, run: Run, card: SuiteCard) -> Results:
         def read() -> Results:
-            with _naming_damage(f"the rows of run {run.id}"):
-                return Results(ParquetTable(self.runs.rows_path(run)), self.index(card, run.manifest.split))
+            if not run.has_rows:
+                raise PrefboardError(
+                    f"Only the totals of {run.manifest.model} were published, so it has no items to open or to pair."
+                )
+            index = self.index(card, run.manifest.split)
+            with reading_table(self.runs.rows_path(run)):
+                return Results(ParquetTable(self.runs.rows_path(run)), index)
 
         return self.medium.get(("results", run.id), read)
 
     def tally(self, run: Run, card: SuiteCard) -> Tally:
         """The headline's sums over all of the run's items."""
+        return self.small.get(
+            ("tally", run.id), lambda: Tally(*self.runs.tallies(run, self.index(card, run.manifest.split)))
+        )
 
-        def read() -> Tally:
-            with _naming_damage(f"the tallies of run {run.id}"):
-                return Tally(*self.runs.tallies(run, self.index(card, run.manifest.split)))
-
-        return self.small.get(("tally", run.id), read)
-
-
-@contextmanager
-def _naming_damage(what: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, pa.ArrowException):
-        raise PrefboardError(f"The store's file for {what} is missing or damaged. Restore it from a backup.") from None
+    def _table(self, path: Path) -> ParquetTable:
+        with reading_table(path):
+            return self.large.get(("table", path), lambda: ParquetTable(path))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leaderboard.queries.comparison import Paired, pair_tallies
-from leaderboard.queries.scope import Scope
+from leaderboard.queries.scope import MIN_GATED_ITEMS, Scope
 from leaderboard.stats import Estimate, estimates
 from submissions.records.run import Run
 from submissions.records.suite import Where
@@ -48,6 +48,8 @@ def contrast(scope: Scope, run: Run, first: Where, second: Where) -> Paired | No
     def compute() -> Paired | None:
         results = scope.results(run)
         masks = [scope.index.mask(where) & results.scored for where in (first, second)]
+        if scope.board.withholds(scope.card) and min(mask.sum() for mask in masks) < MIN_GATED_ITEMS:
+            return None
         return pair_tallies(results.tally(masks[0]), results.tally(masks[1]), int((masks[0] | masks[1]).sum()))
 
     return scope.board.small.get(("contrast", run.id, json.dumps([first, second])), compute)

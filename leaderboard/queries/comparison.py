@@ -91,7 +91,9 @@ def against_all(scope: Scope, run: Run) -> dict[str, tuple[Paired, float]]:
         return _pair(scope.results(run), scope.results(other), scope.index.headline, DEFAULT_SEED)
 
     def compute() -> dict[str, tuple[Paired, float]]:
-        pairs = {other.id: pair for other in scope.in_mode if other.id != run.id and (pair := pair_with(other))}
+        # Visitors' uploads are left out, since anyone could otherwise weaken the correction by adding some.
+        others = [r for r in scope.in_mode if r.id != run.id and r.has_rows and not r.manifest.uploaded_by]
+        pairs = {other.id: pair for other in others if (pair := pair_with(other))}
         adjusted = holm([pair.difference.p for pair in pairs.values()])
         return dict(zip(pairs, zip(pairs.values(), adjusted, strict=True), strict=True))
 

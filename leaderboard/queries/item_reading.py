@@ -20,6 +20,7 @@ Messages = list[dict[str, str]]
 class Listed(NamedTuple):
     id: str
     text: str
+    options: str
     gold: str
 
 
@@ -27,16 +28,17 @@ class Listing:
     """What a list of items shows, held in memory with each repeated text stored once."""
 
     def __init__(self, scope: Scope) -> None:
-        columns = ["text", "gold", "twins"]
-        table = scope.board.items_table(scope.card, scope.split).columns(columns, as_dictionary=columns)
         self._ids: pa.Array = scope.index.ids
+        columns = ["text", "gold", "twins"]
+        table = scope.board.items_table(scope.card, scope.split).columns([*columns, "options"], as_dictionary=columns)
+        self._options, self._option_codes = dictionary_codes(pc.binary_join(table["options"], ", ").dictionary_encode())
         self._texts, self._text_codes = dictionary_codes(table["text"])
         self._golds, self._gold_codes = dictionary_codes(table["gold"])
         _, self._twin_codes = dictionary_codes(table["twins"])
 
     def at(self, position: int) -> Listed:
         text, gold = self._texts[self._text_codes[position]], self._golds[self._gold_codes[position]]
-        return Listed(self._ids[position].as_py(), text, gold)
+        return Listed(self._ids[position].as_py(), text, self._options[self._option_codes[position]], gold)
 
     def position_of(self, item_id: str) -> int:
         position = int(pc.index(self._ids, item_id).as_py())
@@ -61,5 +63,5 @@ def read_chats(scope: Scope, run: Run, positions: Sequence[int] | Positions) -> 
     """Empty for a run whose prompts are not known, such as an import."""
     if run.manifest.prompt_hash is None:
         return repeat([], len(positions))
-    table = scope.board.table(scope.board.suites.chats_path(scope.card, run.manifest.prompt_hash))
+    table = scope.board.chats_table(scope.card, run.manifest.prompt_hash)
     return (record["messages"] for record in table.records(positions))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from leaderboard.queries.calibration import confidences, in_band
 from leaderboard.queries.comparison import cell_mask
 from leaderboard.queries.results import Positions
 from leaderboard.queries.scope import Scope
@@ -25,6 +26,7 @@ class ItemFilter:
     outcome: str | None = None
     where: Where = field(default_factory=dict)
     confidence: tuple[float, float] | None = None
+    scaled: bool = False  # whether confidence is meant after the run's temperature
     text: str | None = None
     versus: tuple[Run, str] | None = None  # another run, and a cell of their two-by-two table
     every_model_fails: bool = False
@@ -34,15 +36,15 @@ class ItemFilter:
 
 
 def find_items(scope: Scope, run: Run, wanted: ItemFilter) -> Positions:
-    results = scope.results(run)
+    scope.board.check_items_shown(scope.card)
+    results, confidence = scope.results(run), confidences(scope, run, wanted.scaled)
     chosen = results.present & scope.index.mask(wanted.where)
     if wanted.outcome:
         outcome = pick_name(wanted.outcome, [*OUTCOMES, NOT_CORRECT], "There is no outcome")
         codes = [n for n, name in enumerate(OUTCOMES) if name == outcome]
         chosen &= results.outcomes == codes[0] if codes else results.scored & ~results.having("correct")
     if wanted.confidence:
-        low, high = np.float32(wanted.confidence[0]), np.float32(wanted.confidence[1])
-        chosen &= (results.confidence >= low) & (results.confidence <= high)
+        chosen &= in_band(confidence, *wanted.confidence)
     if wanted.versus:
         chosen &= cell_mask(results, scope.results(wanted.versus[0]), wanted.versus[1])
     if wanted.every_model_fails:
@@ -60,7 +62,7 @@ def find_items(scope: Scope, run: Run, wanted: ItemFilter) -> Positions:
     if wanted.order == "suite":
         return positions
     sign = -1 if wanted.order == "confident" else 1
-    return positions[np.argsort(sign * results.confidence[positions], kind="stable")]
+    return positions[np.argsort(sign * confidence[positions], kind="stable")]
 
 
 def failed_by_every_model(scope: Scope) -> Mask:

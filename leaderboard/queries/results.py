@@ -1,6 +1,7 @@
 """A run's rows as arrays with one entry for each item of its split."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from leaderboard.queries.parquet import ParquetTable
 from leaderboard.stats import Tally
-from submissions.split_index import Mask, SplitIndex
+from submissions.split_index import Floats, Mask, SplitIndex
 from submissions.tables import OUTCOMES, Outcome, Row, row_from
 
 Positions = NDArray[np.intp]
@@ -22,11 +23,13 @@ class Results:
         self.positions: NDArray[np.int32] = rows["position"].to_numpy()
         outcome_names, outcome_codes = dictionary_codes(rows["outcome"])
         self.answer_names, answer_codes = dictionary_codes(rows["answer"])
-        self.outcomes = self._spread(np.array([OUTCOMES.index(o) for o in outcome_names])[outcome_codes], -1, np.int8)
-        self.answers = self._spread(answer_codes, -1, np.int32)
-        self.num = self._spread(rows["num"].to_numpy(), 0, np.float64)
-        self.den = self._spread(rows["den"].to_numpy(), 0, np.float64)
-        self.confidence = self._spread(rows["confidence"].to_numpy(), np.nan, np.float32)
+        self.outcomes: NDArray[np.int8] = self._spread(
+            np.array([OUTCOMES.index(o) for o in outcome_names])[outcome_codes], -1, np.int8
+        )
+        self.answers: NDArray[np.int32] = self._spread(answer_codes, -1, np.int32)
+        self.num: Floats = self._spread(rows["num"].to_numpy(), 0, np.float64)
+        self.den: Floats = self._spread(rows["den"].to_numpy(), 0, np.float64)
+        self.confidence: Floats = self._spread(rows["confidence"].to_numpy(), np.nan, np.float64)
 
     @property
     def present(self) -> Mask:
@@ -58,7 +61,7 @@ class Results:
         """Every position must be present."""
         return map(row_from, self.table.records(np.searchsorted(self.positions, positions)))
 
-    def _spread(self, values: NDArray[np.generic], missing: float, dtype: type[np.number]) -> NDArray[np.number]:
+    def _spread(self, values: NDArray[np.generic], missing: float, dtype: type[np.number]) -> NDArray[Any]:
         spread = np.full(self.index.size, missing, dtype=dtype)
         spread[self.positions] = values
         return spread

@@ -1,10 +1,11 @@
 """Which suite, split and mode a question is about, and which runs answer to a name."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Protocol, TypeVar
 
 from leaderboard.queries.board import Board
 from leaderboard.queries.results import Results
@@ -13,8 +14,18 @@ from submissions.records.run import Run
 from submissions.records.suite import LITE, TEST, SuiteCard
 from submissions.split_index import SplitIndex
 
-# Neither is prompted, so each stands in every mode.
-MODELESS = ("baseline", "human")
+# None is prompted by us, so each stands in every mode.
+MODELESS = ("baseline", "human", "reported")
+# A score over fewer items of a gated suite could give their labels away.
+MIN_GATED_ITEMS = 10
+
+
+class Counted(Protocol):
+    @property
+    def n_items(self) -> int: ...
+
+
+Group = TypeVar("Group", bound=Counted)
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,24 @@ class Scope:
     def results(self, run: Run) -> Results:
         return self.board.results(run, self.card)
 
+    @property
+    def chance(self) -> float:
+        return self.card.chance_on(self.split)
+
+    @property
+    def family_notes(self) -> list[str]:
+        return [f"‡ {family}: {note}" for family, note in self.card.split(self.split).family_notes.items()]
+
+    def family_label(self, family: str) -> str:
+        return f"{family} ‡" if family in self.card.split(self.split).family_notes else family
+
+    def shown(self, groups: Iterable[Group]) -> list[Group]:
+        """Without those too small to show of a gated suite."""
+        return [group for group in groups if group.n_items >= MIN_GATED_ITEMS or not self.board.withholds(self.card)]
+
+    def has_rows(self, run: Run) -> bool:
+        return run.has_rows and self._has_items
+
     def is_complete(self, run: Run) -> bool:
         return run.summary.n_items == self.card.split(self.split).n_items
 
@@ -74,6 +103,7 @@ class Scope:
         matches = [run for run in self.in_mode if _answers_to(run, wanted)]
         if not matches and any_mode:
             matches = [run for run in self.current if _answers_to(run, wanted)]
+        matches = [run for run in matches if _is_ours(run)] or matches
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -88,13 +118,17 @@ class Scope:
         raise PrefboardError(f"There is no run of '{name[:120]}' on {self.card.name} {self.split}. {cure}")
 
     @cached_property
+    def _has_items(self) -> bool:
+        return self.board.suites.has_items(self.card)
+
+    @cached_property
     def _commits(self) -> Counter[str]:
-        return Counter(model for model, _ in {_commit(run) for run in self.current})
+        return Counter(model for model, commit in {_commit(run) for run in self.current} if commit)
 
     @cached_property
     def _declared(self) -> dict[tuple[str, str | None], set[str]]:
         """A declaration holds for every run of the commit, also for one published before it was made."""
-        declared = defaultdict(set)
+        declared: dict[tuple[str, str | None], set[str]] = defaultdict(set)
         for request in self.board.queue.all():
             declared[request.model.id.casefold(), request.model.revision].update(request.trained_on)
         for run in self.runs:
@@ -124,9 +158,7 @@ def open_scope(
 
     note = None
     if not split:
-        with_results = {
-            run.manifest.split for run in runs if run.manifest.kind != "baseline" and mode in (None, run.manifest.mode)
-        }
+        with_results = {run.manifest.split for run in runs if _is_ours(run) and mode in (None, run.manifest.mode)}
         split = TEST if TEST in card.split_names else card.split_names[-1]
         if split not in with_results and LITE in with_results:
             split, note = LITE, f"Showing {LITE}, since {split} has only baselines so far."
@@ -142,7 +174,7 @@ def _fullest_suite(board: Board, runs: list[Run]) -> SuiteCard:
     cards = board.suites.current()
     if not cards:
         raise PrefboardError("This store has no suite yet. Add one with `prefboard suites add`.")
-    models = {(r.manifest.suite_key, r.manifest.model) for r in runs if r.manifest.kind != "baseline"}
+    models = {(r.manifest.suite_key, r.manifest.model) for r in runs if _is_ours(r)}
     counts = Counter(key for key, _ in models)
     return max(cards, key=lambda card: (counts[card.key], card.recipe is not None))
 
@@ -152,13 +184,19 @@ def _modes_of(card: SuiteCard, runs: list[Run]) -> list[str]:
     return [mode for mode in card.mode_names if mode in used] or [card.default_mode]
 
 
+def _is_ours(run: Run) -> bool:
+    """A result that the operator stands behind. Only these decide where the board opens, or what a name means."""
+    return run.manifest.kind not in ("baseline", "reported") and not run.manifest.uploaded_by
+
+
 def _commit(run: Run) -> tuple[str, str | None]:
     return run.manifest.model.casefold(), run.manifest.revision
 
 
 def _identity(run: Run) -> Hashable:
     manifest = run.manifest
-    return manifest.kind, _commit(run), manifest.base_revision, None if manifest.kind in MODELESS else manifest.mode
+    mode = None if manifest.kind in MODELESS else manifest.mode
+    return manifest.kind, _commit(run), manifest.base_revision, mode, manifest.uploaded_by
 
 
 def _answers_to(run: Run, wanted: str) -> bool:

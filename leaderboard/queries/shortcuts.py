@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leaderboard.queries.scope import Scope
-from leaderboard.queries.standings import standings_of
+from leaderboard.queries.standings import is_shortcut, standings_of
 from leaderboard.stats import Difference, Estimate, Margin, Tally, estimates, resample
 from submissions.records.run import Run
 from submissions.split_index import Mask
@@ -43,25 +43,30 @@ class Likeness:
 
 
 def shortcuts_of(scope: Scope) -> list[Run]:
-    return sorted((run for run in scope.in_mode if run.manifest.kind == "baseline"), key=lambda run: run.manifest.model)
+    return sorted((run for run in scope.in_mode if is_shortcut(run)), key=lambda run: run.manifest.model)
 
 
 def margins(scope: Scope, run: Run, family: int | None = None) -> Margins | None:
-    """On the items of the run's score on the leaderboard. None where it has none in the family."""
+    """On the items of the run's score on the leaderboard, against each shortcut that answers all of them."""
     standings = standings_of(scope)
-    pool = tuple(standings.ranked) if standings.shared is not None else ()
+    shared = standings.shared if run.id in standings.tallies else None
+    candidates = [rule for rule in shortcuts_of(scope) if rule.id != run.id]
 
     def compute() -> Margins | None:
-        if run.id in standings.tallies:
-            rivals = [rule for rule in shortcuts_of(scope) if rule.id in standings.tallies and rule.id != run.id]
-            tallies = [standings.tallies[member.id] for member in (run, *rivals)]
+        # Only a shortcut that skips items needs the rows: for the rest, the stored sums will do.
+        if all(member.id in standings.tallies for member in (run, *candidates)):
+            rivals, tallies = candidates, [standings.tallies[member.id] for member in (run, *candidates)]
         else:
-            own = _headline_items(scope, run)
-            rivals = [r for r in shortcuts_of(scope) if r.id != run.id and scope.results(r).scored[own].all()]
-            tallies = [scope.results(member).tally(own) for member in (run, *rivals)]
-        return _margins(tallies if family is None else [tally.family(family) for tally in tallies], rivals, scope)
+            own = _headline_items(scope, run) & (True if shared is None else shared)
+            needed = own if family is None else own & (scope.index.codes["family"] == family)
+            rivals = [rule for rule in candidates if scope.results(rule).scored[needed].all()]
+            tallies = [scope.results(member).tally(needed) for member in (run, *rivals)]
+        tallies = tallies if family is None else [tally.family(family) for tally in tallies]
+        name = None if family is None else scope.card.families[family]
+        return _margins(tallies, rivals, scope.card.chance_on(scope.split, name))
 
-    return scope.board.small.get(("margins", run.id, family, pool, *(r.id for r in shortcuts_of(scope))), compute)
+    pool = () if shared is None else tuple(standings.ranked)
+    return scope.board.small.get(("margins", run.id, family, pool, *(rule.id for rule in candidates)), compute)
 
 
 def likeness(scope: Scope, run: Run, shortcut: Run) -> Likeness | None:
@@ -84,10 +89,10 @@ def _headline_items(scope: Scope, run: Run) -> Mask:
     return scope.index.headline & scope.results(run).scored
 
 
-def _margins(tallies: Sequence[Tally], rivals: Sequence[Run], scope: Scope) -> Margins | None:
+def _margins(tallies: Sequence[Tally], rivals: Sequence[Run], chance: float) -> Margins | None:
     if any(tally.is_empty for tally in tallies):
         return None
     resamples = resample(tallies)
     over_best = resamples.margin_over_best(0, range(1, len(tallies))) if rivals else None
     best = rivals[over_best.best - 1] if over_best else None
-    return Margins(tallies[0].score, resamples.margin_over(0, scope.card.chance), over_best, best)
+    return Margins(tallies[0].score, resamples.margin_over(0, chance), over_best, best)

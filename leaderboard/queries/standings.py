@@ -13,6 +13,8 @@ from submissions.records.suite import SuiteCard
 from submissions.split_index import Mask
 
 RANKED_KINDS = ("model", "imported")
+_REPORTED = "Reported by its authors under their own protocol, and not reproduced. It is never ranked with our runs."
+_NO_ROWS = "Intervals and ranks need this suite's private store, which this board does not have."
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,15 @@ class Entry:
         return self.score.estimate.value if self.score.estimate else None
 
     @property
+    def is_aside(self) -> bool:
+        """Neither a check of the scoring nor a baseline's mean over only some families belongs among the others."""
+        return self.run.provenance.null_check or (self.kind == "baseline" and None in self.score.families.values())
+
+    @property
+    def is_shortcut(self) -> bool:
+        return is_shortcut(self.run)
+
+    @property
     def kind(self) -> str:
         return self.run.manifest.kind
 
@@ -54,11 +65,11 @@ class Standings:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        contenders = [run for run in scope.in_mode if _may_rank(run)]
+        contenders = [run for run in scope.in_mode if _may_rank(run) and scope.has_rows(run)]
         self.shared: Mask | None = None
         if scope.card.imported and contenders:
             self.shared = np.logical_and.reduce([scope.results(run).present for run in contenders])
-        covering = [run for run in scope.in_mode if self._covers(run)]
+        covering = [run for run in scope.in_mode if scope.has_rows(run) and self._covers(run)]
         self.tallies = {run.id: tally for run in covering if not (tally := self._tally(run)).is_empty}
         self.places = {run_id: place for place, run_id in enumerate(self.tallies)}
         self.ranked = {run.id: n for n, run in enumerate(r for r in contenders if r.id in self.tallies)}
@@ -123,13 +134,18 @@ class Standings:
 
 
 def standings_of(scope: Scope) -> Standings:
-    key = ("standings", scope.card.key, scope.split, *(run.id for run in scope.in_mode))
+    key = ("standings", scope.card.key, scope.split, *((run.id, scope.has_rows(run)) for run in scope.in_mode))
     return scope.board.large.get(key, lambda: Standings(scope))
 
 
 def score_alone(scope: Scope, run: Run, apart: bool = False) -> Score:
     """On all of the run's own items. `apart` says so, where the rest of a table is scored on others."""
-    summary, tally = run.summary, scope.board.tally(run, scope.card)
+    summary = run.summary
+    if not scope.has_rows(run):
+        why = _NO_ROWS if run.has_rows else _REPORTED
+        total = None if summary.score is None else Estimate(summary.score, None, None, None, 0, "none", why)
+        return Score(total, summary.families, summary.metrics, summary.n_headline, summary.flags)
+    tally = scope.board.tally(run, scope.card)
     estimate = None if tally.is_empty else scope.board.small.get(("estimate", run.id), lambda: estimates([tally])[0])
     flags = list(summary.flags)
     if apart and (scope.card.imported or not scope.is_complete(run)):
@@ -150,9 +166,13 @@ def entry_for(scope: Scope, run: Run) -> Entry:
 
 def entries_of(scope: Scope) -> list[Entry]:
     """Best first. On a tie a trivial rule comes first, so that matching one never looks like beating it."""
+
+    def place(entry: Entry) -> tuple[bool, bool, float, bool, str]:
+        return entry.is_aside, entry.value is None, -round(entry.value or 0, 12), entry.kind != "baseline", entry.name
+
     scores = standings_of(scope).scores
     entries = [Entry(run, scope.name(run), scope.trained_on(run), scores[run.id], scope.card) for run in scope.in_mode]
-    return sorted(entries, key=lambda e: (e.value is None, -round(e.value or 0, 12), e.kind != "baseline", e.name))
+    return sorted(entries, key=place)
 
 
 def filter_entries(
@@ -171,6 +191,10 @@ def filter_entries(
         for entry in entries
         if all(word in entry.name.casefold() for word in words) and (not kinds or entry.kind in kinds) and fits(entry)
     ]
+
+
+def is_shortcut(run: Run) -> bool:
+    return run.manifest.kind == "baseline" and not run.provenance.null_check
 
 
 def _may_rank(run: Run) -> bool:

@@ -1,12 +1,13 @@
 """A table of typed cells, and how each type reads as text and as flat data."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from leaderboard.queries.standings import Entry
 
 # `estimate` holds an Estimate, `difference` a Difference or a Margin, and `run` an Entry.
-CellKind = Literal["text", "outcome", "count", "score", "p", "size", "rank", "estimate", "difference", "run"]
+CellKind = Literal["text", "outcome", "count", "score", "number", "p", "size", "rank", "estimate", "difference", "run"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,11 @@ class Table:
 
 
 def percent(value: float | None) -> str:
-    return "" if value is None else f"{100 * value:.1f}".replace("-0.0", "0.0")
+    if value is None:
+        return ""
+    # Equal scores must print alike, whichever side of a half their last binary digits fell.
+    tenths = math.floor(abs(value) * 1000 + 0.5 + 1e-7)
+    return f"{'-' if value < 0 and tenths else ''}{tenths / 10:.1f}"
 
 
 def points(value: float) -> str:
@@ -79,7 +84,7 @@ def interval(kind: CellKind, value: Any) -> str:
 
 def marks_of(entry: Entry) -> list[str]:
     """What must be said wherever the run is named."""
-    kind = [] if entry.kind == "model" else [entry.kind]
+    kind = [] if entry.kind == "model" else [entry.kind, *(["null check"] if entry.run.provenance.null_check else [])]
     trained = [f"trained on {', '.join(entry.trained_on)}"] if entry.trained_on else []
     return [*kind, *trained, *(flag.label for flag in entry.score.flags)]
 
@@ -92,6 +97,8 @@ def cell_text(kind: CellKind, value: Any) -> str:
             return f"{value:,}"
         case "score":
             return percent(value)
+        case "number":
+            return f"{value:.3f}"
         case "p":
             return p_value(value)
         case "size":

@@ -5,8 +5,9 @@ from typing import Any
 
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry, standings_of
+from leaderboard.stats import Margin
 from leaderboard.tables.model import Column, Table, TableRow
-from submissions.records.suite import SuiteCard
+from submissions.records.suite import Metric, SuiteCard
 
 RANK = Column("rank", "Rank", "rank", "The ranks that this run could hold, at 95% for all runs at once.")
 RUN = Column("run", "Model", "run")
@@ -15,14 +16,18 @@ _UNANSWERED = {"unparsed": "Unparsed", "cut_off": "Cut off", "too_long": "Too lo
 
 def headline_columns(card: SuiteCard) -> list[Column]:
     """The headline never stands without the card's pinned metrics."""
-    pinned = [Column(m.name, m.label, "score", m.description) for m in card.metrics if m.pinned]
+    pinned = [_metric_column(m) for m in card.metrics if m.pinned]
     return [Column("score", card.headline.label, "estimate", card.headline.description), *pinned]
 
 
-def optional_columns(card: SuiteCard) -> list[Column]:
+def optional_columns(scope: Scope) -> list[Column]:
+    card = scope.card
     return [
-        *(Column(m.name, m.label, "score", m.description) for m in card.metrics if not m.pinned),
-        *(Column(f"family_{name}", name, "score", f"The headline on the family {name}.") for name in card.families),
+        *(_metric_column(m) for m in card.metrics if not m.pinned),
+        *(
+            Column(f"family_{name}", scope.family_label(name), "score", f"The headline on the family {name}.")
+            for name in card.families
+        ),
         Column("answered", "Answered only", "score", "The headline over the items that got an answer."),
         *(Column(key, label, "count", "Items with this outcome.") for key, label in _UNANSWERED.items()),
         Column("parameters", "Size", "size", "Parameters."),
@@ -55,13 +60,32 @@ def entry_cells(entry: Entry) -> dict[str, Any]:
         "answered": summary.answered_score if whole else None,
         "parameters": entry.run.provenance.parameters,
         "n_items": score.n_headline,
-        "n_clusters": score.estimate.n_clusters if score.estimate else None,
+        "n_clusters": score.estimate.n_clusters if score.estimate and entry.run.has_rows else None,
         "licence": entry.run.provenance.licence,
     }
 
 
 def standings_table(scope: Scope, entries: Sequence[Entry], chosen: Sequence[str]) -> Table:
-    optional = [column for column in optional_columns(scope.card) if column.key in chosen]
+    optional = [column for column in optional_columns(scope) if column.key in chosen]
     rows = [TableRow(entry.run.id, entry_cells(entry)) for entry in entries]
     columns = [RANK, RUN, *headline_columns(scope.card), *optional]
-    return Table("leaderboard", "Leaderboard", columns, rows, notes=standings_of(scope).notes)
+    by_family = any(column.key.startswith("family_") for column in optional)
+    notes = [*standings_of(scope).notes, *(scope.family_notes if by_family else [])]
+    return Table("leaderboard", "Leaderboard", columns, rows, notes=notes)
+
+
+def published_gaps_table(entries: Sequence[Entry]) -> Table:
+    gaps = [gap for entry in entries for gap in entry.run.provenance.published_gaps]
+    columns = [Column("first", "A"), Column("second", "B"), Column("part", "Score on")]
+    columns += [Column("delta", "A − B", "difference", "With the published 95% interval."), Column("p", "p", "p")]
+    rows = [
+        TableRow(str(number), {**gap.model_dump(), "delta": Margin(0, gap.delta, gap.low, gap.high, None)})
+        for number, gap in enumerate(gaps)
+    ]
+    credits = dict.fromkeys(e.run.provenance.description for e in entries if e.run.provenance.published_gaps)
+    notes = ["These intervals are the authors' own, and were not computed here.", *filter(None, credits)]
+    return Table("published", "Published paired differences", columns, rows, notes=notes)
+
+
+def _metric_column(metric: Metric) -> Column:
+    return Column(metric.name, metric.label, "score" if metric.percent else "number", metric.description)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from leaderboard.tabs import about, breakdown, compare, items, leaderboard, queue, run, shortcuts, submit
+from leaderboard.tabs import about, breakdown, calibration, compare, items, leaderboard, queue, run, shortcuts, submit
 from leaderboard.tabs.page import Content, Page
 
 
@@ -21,6 +21,7 @@ TABS = {
     "compare": Tab("Compare", compare.build),
     "shortcuts": Tab("Shortcuts", shortcuts.build),
     "breakdown": Tab("Breakdown", breakdown.build),
+    "calibration": Tab("Calibration", calibration.build),
     "items": Tab("Items", items.build),
     "submit": Tab("Submit", submit.build, refresh_seconds=2),
     "queue": Tab("Queue", queue.build, refresh_seconds=2),

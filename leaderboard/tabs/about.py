@@ -15,6 +15,8 @@ def build(page: Page) -> Content:
 
 
 def _with_example(page: Page, card: SuiteCard) -> dict[str, Any]:
+    if page.board.withholds(card) or not page.board.suites.has_items(card):
+        return {"card": card, "item": None}
     scope = open_scope(page.board, card.key, card.splits[0].name, card.default_mode)
     position = listing_of(scope).position_of(card.about.example_item)
     (item,) = read_items(scope, [position])

@@ -54,6 +54,15 @@ class Address:
             raise PrefboardError(f"'{given}' is no good as '{name}'. Give a number, 0 or more.")
         return value
 
+    def band(self, name: str) -> tuple[float, float] | None:
+        given = self.text(name)
+        if given is None:
+            return None
+        low, high = (Address({name: end}).number(name) for end in given.partition(" to ")[::2])
+        if low is None or high is None:
+            raise PrefboardError(f"'{given}' is no good as '{name}'. Give two numbers, such as '0.8 to 1'.")
+        return low, high
+
     def whole(self, name: str) -> int | None:
         value = self.number(name)
         return None if value is None else int(value)

@@ -1,7 +1,8 @@
 """One run's score by any facet against any other, and paired contrasts inside it."""
 
-from leaderboard.plots import line_plot
+from leaderboard.plots.scores import line_plot
 from leaderboard.queries.breakdown import Cell, break_down, contrast
+from leaderboard.queries.scope import MIN_GATED_ITEMS
 from leaderboard.queries.standings import Entry
 from leaderboard.tables.model import Column, Table, TableRow
 from leaderboard.tabs.compare import paired_cells
@@ -28,7 +29,11 @@ def build(page: Page) -> Content:
     if selection == HEADLINE:
         # A facet on an axis shows all its values, also those that the headline leaves out.
         among = {facet: values for facet, values in among.items() if facet not in (rows.name, across)}
-    cells = break_down(scope, subject.run, among, rows.name, columns.name if columns else None)
+    cells = scope.shown(break_down(scope, subject.run, among, rows.name, columns.name if columns else None))
+
+    def chance(cell: Cell) -> float:
+        families = cell.where.get("family", [])
+        return card.chance_on(scope.split, families[0] if len(families) == 1 else None)
 
     def link(cell: Cell) -> str:
         return page.items_link(subject, cell.where)
@@ -51,7 +56,8 @@ def build(page: Page) -> Content:
         "column_values": column_values,
         "cells": {(cell.row, cell.column): cell for cell in cells},
         "cell_link": link,
-        "lines": line_plot(cells, steps, (columns or rows).label, card.chance, link) if drawing == "lines" else None,
+        "cell_chance": chance,
+        "lines": line_plot(cells, steps, (columns or rows).label, scope.chance, link) if drawing == "lines" else None,
     }
     axes = [Column(facet.name, facet.label) for facet in (rows, columns) if facet]
     table = Table(
@@ -67,9 +73,19 @@ def build(page: Page) -> Content:
             for cell in cells
         ],
         [subject],
-        [f"Items: {describe_where(among)}. Each score is a mean over the families that have such items."],
+        [
+            f"Items: {describe_where(among)}. Each score is a mean over the families that have such items.",
+            *_caveats(page, rows, columns),
+        ],
     )
     return Content("breakdown", values, [table, _contrasts(page, subject, rows, among)])
+
+
+def _caveats(page: Page, *axes: Facet | None) -> list[str]:
+    scope = page.scope
+    hidden = f"This suite is gated, so cells of under {MIN_GATED_ITEMS} items are left out."
+    by_family = any(axis and axis.name == "family" for axis in axes)
+    return [*([hidden] if scope.board.withholds(scope.card) else []), *(scope.family_notes if by_family else [])]
 
 
 def describe_where(where: Where) -> str:
@@ -99,4 +115,5 @@ def _contrasts(page: Page, subject: Entry, facet: Facet, among: Where) -> Table:
         Column("p", "p", "p", "Two-sided, and not corrected for the other contrasts."),
         *(Column("n_items", "Items", "count"), Column("n_clusters", "Clusters", "count"), Column("question", "Asks")),
     ]
-    return Table("contrasts", "Paired contrasts", columns, rows, [subject])
+    notes = page.scope.family_notes if facet.name == "family" and a and b else []
+    return Table("contrasts", "Paired contrasts", columns, rows, [subject], notes)

@@ -28,7 +28,7 @@ def build(page: Page) -> Content:
 
 def _pair(page: Page) -> Content:
     scope, card, a = page.scope, page.scope.card, page.subject()
-    rivals = [entry for entry in page.entries if entry.run.id != a.run.id]
+    rivals = [entry for entry in page.entries if entry.run.id != a.run.id and entry.run.has_rows]
     b = page.chosen("other", min(rivals, key=lambda entry: entry.score.rank is None, default=None))
     result = compare(scope, a.run, b.run, page.seed) if b else None
     if b is None or result is None:
@@ -42,7 +42,10 @@ def _pair(page: Page) -> Content:
     rows = [
         row(card.headline.label, result.headline, card.headline.where),
         *(row(m.label, parts.metrics[m.name], m.where or {}) for m in card.metrics if m.name in parts.metrics),
-        *(row(f"Family: {n}", pair, {**card.headline.where, "family": [n]}) for n, pair in parts.families.items()),
+        *(
+            row(f"Family: {scope.family_label(n)}", pair, {**card.headline.where, "family": [n]})
+            for n, pair in parts.families.items()
+        ),
     ]
     columns = [
         *(Column("part", "Score on"), Column("a", "A", "score"), Column("b", "B", "score"), _DIFFERENCE, _P),
@@ -52,6 +55,7 @@ def _pair(page: Page) -> Content:
     notes = [
         f"A is {called(a, b)}, and B is {called(b, a)}.",
         "Only the first row is the planned test. The others are not corrected for being many.",
+        *scope.family_notes,
     ]
     values = {
         "a": a,
@@ -106,7 +110,7 @@ def _against_all(page: Page) -> Content:
         *(RUN, *headline_columns(page.scope.card), _DIFFERENCE, _P),
         *(Column("p_holm", "Holm p", "p", "Corrected for all the comparisons."), Column("reading", "Verdict"), _ITEMS),
     ]
-    note = f"A is {a.name}. Holm's correction covers all {len(results)} other runs of this mode, whatever is filtered."
+    note = f"A is {a.name}. Holm's correction covers all {len(results)} comparisons, whatever is filtered out."
     table = Table("against-all", "One run against all others", columns, rows, [a], [note])
     return Content("compare_all", {"a": a, "window": window}, [table])
 

@@ -72,11 +72,13 @@ def messages_for(scope: Scope, run: Run | None, position: int, item: Item) -> Me
 
 
 def marked_chat(messages: Messages, item: Item, search: str | None = None) -> ShownChat:
-    """The item's last mark is its evidence. Any before it are context."""
+    """Marks with the same label as the item's last are its evidence. Any others are context."""
+    evidence = [mark for mark in item.marks if mark.label == item.marks[-1].label]
+    context = [mark for mark in item.marks if mark not in evidence]
     shown = []
     for message in messages:
         text = message["content"]
-        marks = [*spans_of(text, item.marks[:-1], "context"), *spans_of(text, item.marks[-1:], "evidence")]
+        marks = [*spans_of(text, context, "context"), *spans_of(text, evidence, "evidence")]
         shown.append((message["role"], cut(text, [*marks, *_matches(text, search)])))
     return shown
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from leaderboard.queries.calibration import confidences
 from leaderboard.queries.comparison import CELLS
 from leaderboard.queries.item_reading import listing_of
 from leaderboard.queries.item_search import NOT_CORRECT, ORDERS, ItemFilter, find_items
@@ -12,13 +13,13 @@ from leaderboard.queries.standings import Entry, standings_of
 from leaderboard.queries.traces import traces_of
 from leaderboard.tables.model import Column, Table, TableRow
 from leaderboard.tabs.item import open_item
-from leaderboard.tabs.page import FACET_PARAM, Content, Page
+from leaderboard.tabs.page import FACET_PARAM, Content, Options, Page
 from submissions.tables import OUTCOMES
 
 PAGE_ROWS = 25
 MAX_EXPORT_ROWS = 5000
 TRACE_PARAM = "t."
-CONFIDENCE = {"under 60%": (0, 0.6), "60% to 80%": (0.6, 0.8), "80% to 95%": (0.8, 0.95), "over 95%": (0.95, 1)}
+CONFIDENCE_BANDS = [(0.0, 0.6), (0.6, 0.8), (0.8, 0.95), (0.95, 1.0)]
 CELL_LABELS = {
     "only_a": "A right, B wrong",
     "only_b": "B right, A wrong",
@@ -38,7 +39,7 @@ def build(page: Page) -> Content:
 
     item_id = address.text("item")
     opened = listing.position_of(item_id) if item_id else None
-    found = np.flatnonzero(positions == opened) if item_id else []
+    found = np.flatnonzero(positions == opened)
     place = int(found[0]) if len(found) else None
     neighbours = {
         name: page.link(item=listing.at(positions[place + step]).id, page=None, twin=None)
@@ -47,7 +48,7 @@ def build(page: Page) -> Content:
     }
     listed = range(min(len(positions), MAX_EXPORT_ROWS) if page.exporting else len(positions))
     window = page.window(listed, PAGE_ROWS, showing=place)
-    table = _table(page, a, b, [int(positions[at]) for at in window.members])
+    table = _table(page, a, b, [int(positions[at]) for at in window.members], wanted.scaled)
     if len(listed) < len(positions):
         table.notes.append(f"The first {len(listed):,} of {len(positions):,} items. `prefboard items` gives them all.")
 
@@ -61,7 +62,8 @@ def build(page: Page) -> Content:
         "window": window,
         "outcomes": [*outcomes, (NOT_CORRECT, "anything but correct")],
         "facets": [f for f in scope.card.all_facets if scope.index.varies(f.name) or f.name in wanted.where],
-        "confidences": [(name, name) for name in CONFIDENCE] if _has_confidence(scope.results(a.run)) else [],
+        "confidences": _band_options(wanted) if _has_confidence(scope.results(a.run)) else [],
+        "band": " to ".join(map(repr, wanted.confidence or ())),
         "orders": list(ORDERS.items()),
         "cell_labels": list(CELL_LABELS.items()),
         "n_ranked": len(standings_of(scope).ranked),
@@ -84,7 +86,8 @@ def _read_filter(page: Page, other: Entry | None) -> ItemFilter:
     return ItemFilter(
         outcome=address.text("outcome"),
         where={facet: values for facet, values in address.prefixed(FACET_PARAM).items() if facet in known},
-        confidence=CONFIDENCE.get(address.choice("confidence", CONFIDENCE) or ""),
+        confidence=address.band("confidence"),
+        scaled=address.text("scaled") is not None,
         text=address.text("search"),
         versus=(other.run, cell) if other and cell else None,
         every_model_fails=address.text("all_fail") is not None,
@@ -94,15 +97,25 @@ def _read_filter(page: Page, other: Entry | None) -> ItemFilter:
     )
 
 
+def _band_options(wanted: ItemFilter) -> Options:
+    bands = dict.fromkeys([*CONFIDENCE_BANDS, *filter(None, [wanted.confidence])])
+    return [(f"{low!r} to {high!r}", f"{100 * low:.3g}% to {100 * high:.3g}%") for low, high in bands]
+
+
 def _has_confidence(results: Results) -> bool:
     return not np.isnan(results.confidence).all()
 
 
-def _table(page: Page, a: Entry, b: Entry | None, positions: list[int]) -> Table:
+def _table(page: Page, a: Entry, b: Entry | None, positions: list[int], scaled: bool) -> Table:
     scope, index, listing = page.scope, page.scope.index, listing_of(page.scope)
     facets = [f for f in scope.card.all_facets if page.exporting or f.name == (scope.card.twin_facet or "family")]
     columns = [Column("id", "ID")] if page.exporting else []
-    columns += [Column("text", "Item"), *(Column(facet.name, facet.label) for facet in facets), Column("gold", "Gold")]
+    columns += [
+        Column("text", "Item"),
+        *(Column(facet.name, facet.label) for facet in facets),
+        Column("options", "Options"),
+        Column("gold", "Gold"),
+    ]
     sides = {"": a} if b is None else {"a_": a, "b_": b}
     results = {prefix: scope.results(entry.run) for prefix, entry in sides.items()}
     for prefix, side in results.items():
@@ -112,12 +125,13 @@ def _table(page: Page, a: Entry, b: Entry | None, positions: list[int]) -> Table
             columns.append(Column(f"{prefix}confidence", f"{name}Confidence", "score", "The pick's probability."))
         columns.append(Column(f"{prefix}outcome", f"{name}Outcome", "outcome"))
 
+    sure = {prefix: confidences(scope, entry.run, scaled) for prefix, entry in sides.items()}
     rows = []
     for at in positions:
         cells: dict[str, Any] = listing.at(at)._asdict()
         cells |= {facet.name: facet.values[index.codes[facet.name][at]] for facet in facets}
         for prefix, side in results.items():
-            confidence = None if np.isnan(side.confidence[at]) else round(float(side.confidence[at]), 6)
+            confidence = None if np.isnan(sure[prefix][at]) else float(sure[prefix][at])
             cells |= {f"{prefix}answer": side.answer_at(at), f"{prefix}outcome": side.outcome_at(at)}
             cells[f"{prefix}confidence"] = confidence
         links = {} if page.exporting else {"text": page.link(item=cells["id"], page=None, twin=None)}

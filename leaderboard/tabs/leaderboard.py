@@ -1,8 +1,8 @@
 """The ranking, with its plots."""
 
-from leaderboard.plots import forest_plot, size_plot
+from leaderboard.plots.scores import forest_plot, size_plot
 from leaderboard.queries.standings import filter_entries, standings_of
-from leaderboard.tables.standings import default_columns, optional_columns, standings_table
+from leaderboard.tables.standings import default_columns, optional_columns, published_gaps_table, standings_table
 from leaderboard.tabs.page import Content, Page
 
 PAGE_ROWS = 30
@@ -19,19 +19,21 @@ def build(page: Page) -> Content:
         columns = [*columns, "n_items", "n_clusters"]
 
     standings = standings_of(scope)
-    best = next((e for e in page.entries if e.kind == "baseline" and e.run.id in standings.tallies), None)
-    plot_details = card.headline.label, card.chance, best, page.run_link
+    best = next((e for e in page.entries if e.is_shortcut and e.run.id in standings.tallies), None)
+    plot_details = card.headline.label, scope.chance, best, page.run_link
     values = {
         "window": window,
         "pinned": pinned,
         "kinds": sorted({entry.kind for entry in page.entries} | set(address.many("kind"))),
-        "optional_columns": optional_columns(card),
+        "optional_columns": optional_columns(scope),
         "chosen_columns": columns,
-        "only_baselines": all(entry.kind == "baseline" for entry in page.entries),
+        "only_baselines": all(entry.kind in ("baseline", "reported") for entry in page.entries),
         "detectable": standings.pairwise.detectable if standings.pairwise else None,
-        "flagged": [entry for entry in window.members if any(flag.unranked for flag in entry.score.flags)],
-        "forest": forest_plot(window.members, *plot_details),
+        "flagged": [entry for entry in window.members if entry.kind == "model" and not entry.score.rank],
+        "forest": forest_plot([entry for entry in window.members if not entry.is_aside], *plot_details),
         "by_size": size_plot(entries, *plot_details),
         "notices": page.notices(),
     }
-    return Content("leaderboard", values, [standings_table(scope, window.members, columns)])
+    return Content(
+        "leaderboard", values, [standings_table(scope, window.members, columns), published_gaps_table(entries)]
+    )

@@ -75,9 +75,16 @@ class Page:
         seed = self.address.whole("seed")
         return DEFAULT_SEED if seed is None else seed
 
+    @property
+    def has_scope(self) -> bool:
+        """Whether this view has asked for one, and got it."""
+        return "scope" in self.__dict__
+
     def subject(self) -> Entry:
-        """The run that the address names, or else the best that is no baseline."""
-        candidates = sorted(self.entries, key=lambda entry: (entry.kind == "baseline", entry.score.rank is None))
+        """The run that the address names, or else the best that can be opened and is no baseline."""
+        candidates = sorted(
+            self.entries, key=lambda entry: (not entry.run.has_rows, entry.kind == "baseline", entry.score.rank is None)
+        )
         if not candidates:
             raise PrefboardError(f"{self.scope.card.name} has no run on {self.scope.split} yet.")
         return self.chosen("run", candidates[0]) or candidates[0]
@@ -97,8 +104,9 @@ class Page:
 
     def run_options(self, selected: Entry | None, every_mode: bool = False) -> Options:
         scope = self.scope
-        labels = {entry.run.id: " · ".join([entry.name, *marks_of(entry)]) for entry in self.entries}
-        others = [run for run in scope.current if every_mode and run.id not in labels]
+        listed = [e for e in self.entries if e.run.has_rows or (selected and not selected.run.has_rows)]
+        labels = {entry.run.id: " · ".join([entry.name, *marks_of(entry)]) for entry in listed}
+        others = [run for run in scope.current if every_mode and run.has_rows and run.id not in labels]
         labels |= {run.id: f"{scope.name(run)} · mode {run.manifest.mode}" for run in others}
         if selected:
             labels.setdefault(selected.run.id, f"{selected.name} · superseded")
@@ -138,7 +146,7 @@ class Page:
 
     def permalink(self, **changes: Value) -> str:
         """Pinned to this version of the suite and to the runs published so far, so its numbers never move."""
-        if "scope" not in self.__dict__:
+        if not self.has_scope:
             return str(self.address)
         newest = max((run.created_at for run in self.scope.runs), default=None)
         moment = newest.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ") if newest else None
@@ -146,7 +154,7 @@ class Page:
 
     @property
     def _scope_params(self) -> dict[str, Value]:
-        if "scope" not in self.__dict__:
+        if not self.has_scope:
             return {}
         scope = self.scope
         return {"suite": self.suite_name, "split": scope.split, "mode": scope.mode, "asof": self.address.text("asof")}

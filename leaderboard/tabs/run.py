@@ -1,10 +1,17 @@
 """One run's page: its scores, outcomes, flags and manifest, and the command that reproduces it."""
 
 import shlex
+from typing import Any
 
 from leaderboard.queries.standings import Entry
 from leaderboard.queries.traces import traces_of
-from leaderboard.tables.standings import default_columns, standings_table
+from leaderboard.tables.standings import (
+    default_columns,
+    entry_cells,
+    optional_columns,
+    published_gaps_table,
+    standings_table,
+)
 from leaderboard.tabs.page import Content, Page
 from submissions.tables import OUTCOMES
 
@@ -24,21 +31,25 @@ def build(page: Page) -> Content:
     }
     sections = {
         "Engine": manifest.engine,
+        "Calibration": {name: value for name, value in run.calibration or () if value is not None},
         "Decoding": manifest.decoding,
         "Checks when the model loaded": run.provenance.diagnostics,
         "Source files": manifest.files,
     }
-    values = {
+    values: dict[str, Any] = {
         "entry": entry,
         "facts": {name: value for name, value in facts.items() if value},
         "sections": {name: section for name, section in sections.items() if section},
         "outcomes": {name: run.summary.outcomes[name] for name in OUTCOMES if name in run.summary.outcomes},
         "command": _command(page, entry),
         "versions": scope.versions(run),
-        "traces": traces_of(scope, run),
+        "traces": traces_of(scope, run) if scope.has_rows(run) else None,
     }
+    cells = entry_cells(entry)
     columns = [*default_columns(scope.card, [entry]), "answered", "n_items", "n_clusters"]
-    return Content("run", values, [standings_table(scope, [entry], columns)])
+    others = [column for column in optional_columns(scope) if column.key in entry.score.metrics.keys() - set(columns)]
+    values["metrics"] = [(column, cells[column.key]) for column in others if cells[column.key] is not None]
+    return Content("run", values, [standings_table(scope, [entry], columns), published_gaps_table([entry])])
 
 
 def _command(page: Page, entry: Entry) -> str | None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from leaderboard.queries.comparison import compare
 from leaderboard.queries.item_search import NOT_CORRECT
 from leaderboard.queries.shortcuts import Margins, likeness, margins, shortcuts_of
 from leaderboard.queries.standings import Entry, entry_for, standings_of
@@ -20,7 +21,9 @@ _MARGINS = [
 
 def build(page: Page) -> Content:
     scope, subject = page.scope, page.subject()
-    window = page.window([entry for entry in page.entries if entry.kind != "baseline"], PAGE_ROWS)
+    window = page.window(
+        [entry for entry in page.entries if entry.kind != "baseline" and entry.run.has_rows], PAGE_ROWS
+    )
     rows = [
         TableRow(
             entry.run.id,
@@ -48,10 +51,10 @@ def _by_family(page: Page, subject: Entry) -> Table:
     for number, name in [(None, "All families"), *enumerate(card.families)]:
         if found := margins(page.scope, subject.run, number):
             where = card.headline.where if number is None else {**card.headline.where, "family": [name]}
-            cells = {"family": name, "score": found.score, **_margin_cells(found)}
+            cells = {"family": page.scope.family_label(name), "score": found.score, **_margin_cells(found)}
             rows.append(TableRow(name, cells, {"family": page.items_link(subject, where)}))
     columns = [Column("family", "Family"), Column("score", card.headline.label, "score"), *_MARGINS]
-    return Table("families", "Margins by family", columns, rows, [subject])
+    return Table("families", "Margins by family", columns, rows, [subject], page.scope.family_notes)
 
 
 def _by_shortcut(page: Page, subject: Entry) -> Table:
@@ -60,11 +63,19 @@ def _by_shortcut(page: Page, subject: Entry) -> Table:
     for shortcut in shortcuts_of(scope):
         if shortcut.id != subject.run.id and (found := likeness(scope, subject.run, shortcut)):
             entry = entry_for(scope, shortcut)
-            cells = {"agreement": found.agreement, "where_it_fails": found.where_it_fails, "n_failed": found.n_failed}
+            cells: dict[str, Any] = {
+                "agreement": found.agreement,
+                "where_it_fails": found.where_it_fails,
+                "n_failed": found.n_failed,
+            }
+            pair = compare(scope, subject.run, shortcut)
+            cells |= {"lead": pair.headline.difference if pair else None, "n_shared": found.n_items}
             link = page.items_link(entry, scope.card.headline.where, outcome=NOT_CORRECT, other=subject.run.id)
             rows.append(TableRow(shortcut.id, {**entry_cells(entry), **cells}, {"n_failed": link}))
     columns = [
         *(Column("run", "Shortcut", "run"), *headline_columns(scope.card)),
+        Column("n_shared", "Items", "count", "The headline items that both answer. Some shortcuts skip items."),
+        Column("lead", "Run − shortcut", "difference", "Paired on those items, for this shortcut alone."),
         Column("agreement", "Agreement", "score", "How often the run gives the same answer, on headline items."),
         Column("where_it_fails", "Run, where it fails", "estimate", "The run's score on what the shortcut gets wrong."),
         Column("n_failed", "Items it fails", "count"),

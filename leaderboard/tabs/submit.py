@@ -6,4 +6,4 @@ from leaderboard.tabs.queue import worker_values
 
 def build(page: Page) -> Content:
     waiting = sum(request.status in ("pending", "running") for request in page.board.queue.all())
-    return Content("submit", {"waiting": waiting, "notices": page.notices(), **worker_values(page)})
+    return Content("submit", {"waiting": waiting, **worker_values(page)})

@@ -73,7 +73,7 @@ def add_api(board: Board) -> None:
 
 
 _REQUIRED = ("a", "b", "suite", "model", "offset", "limit")
-_NUMBERS: dict[str, type | tuple[type, ...]] = {"max_params": (int, float), "seed": int, "offset": int, "limit": int}
+_NUMBERS = {"max_params": (int, float), "seed": (int,), "offset": (int,), "limit": (int,)}
 
 
 @contextmanager
@@ -90,7 +90,8 @@ def _refusing(**arguments: Any) -> Iterator[None]:
 
 def _check(name: str, value: Any) -> None:
     if name in _NUMBERS:
-        valid, kind = isinstance(value, _NUMBERS[name]) and value >= 0, "a number, 0 or more"
+        valid = type(value) in _NUMBERS[name] and value >= 0
+        kind = f"a {'' if float in _NUMBERS[name] else 'whole '}number, 0 or more"
     elif name in ("suites", "modes", "trained_on"):
         valid, kind = isinstance(value, list) and all(isinstance(entry, str) for entry in value), "a list of names"
     else:

@@ -15,22 +15,31 @@ from leaderboard.web.api import add_api
 from leaderboard.web.rendering import render_page
 from leaderboard.web.routes import board_routes
 from leaderboard.web.submit_form import add_submit_form
+from leaderboard.web.upload_form import ImportUpload, add_upload_form
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 from submissions.store import Store
 
 ASSETS = Path(__file__).parents[1] / "assets"
 API_CONCURRENCY = 4
+UPLOAD_SWEEP = (600, 1800)  # how often uploads that were never sent are removed, and at what age, in seconds
+FONTS = ["-apple-system", "Segoe UI", "Roboto", "Helvetica Neue", "Liberation Sans", "Arial", "sans-serif"]
 
 
-def start_board(store: Store, settings: Settings, notices: Callable[[], list[str]] = list) -> gr.Blocks:
+def start_board(
+    store: Store, settings: Settings, notices: Callable[[], list[str]] = list, import_upload: ImportUpload | None = None
+) -> gr.Blocks:
     """Serves in the background. `notices` says what the store still lacks, and how to add it."""
-    board = Board(store, settings)
+    board = Board(store, settings, for_visitors=settings.has_visitors)
     threading.Thread(target=render_page, args=(board, ""), name="first-page", daemon=True).start()
-    with gr.Blocks(title="Prefboard", analytics_enabled=False, fill_width=True) as blocks:
+    with gr.Blocks(title="Prefboard", analytics_enabled=False, fill_width=True, delete_cache=UPLOAD_SWEEP) as blocks:
         script = (ASSETS / "board.js").read_text(encoding="utf-8")
-        page = gr.HTML('<div class="pb" id="pb-root"></div>', js_on_load=script, apply_default_css=False)
+        page = gr.HTML(
+            '<div class="pb" id="pb-root"></div>', js_on_load=script, apply_default_css=False, elem_id="pb-main"
+        )
         add_submit_form(board, page)
+        if import_upload:
+            add_upload_form(board, page, import_upload)
         add_api(board)
     blocks.queue(default_concurrency_limit=API_CONCURRENCY)
     try:
@@ -38,7 +47,7 @@ def start_board(store: Store, settings: Settings, notices: Callable[[], list[str
             server_name=settings.host,
             server_port=settings.port,
             app_kwargs={"routes": board_routes(board, notices)},
-            theme=gr.themes.Default(primary_hue="sky", neutral_hue="slate"),
+            theme=gr.themes.Default(primary_hue="sky", neutral_hue="slate", font=FONTS),
             # In the head, since Gradio rewrites the selectors of a style sheet that it is handed.
             head=f"<style>{(ASSETS / 'board.css').read_text(encoding='utf-8')}</style>",
             footer_links=["api"],
@@ -47,7 +56,7 @@ def start_board(store: Store, settings: Settings, notices: Callable[[], list[str
             mcp_server=False,
             share=False,
             enable_monitoring=False,
-            max_file_size=1,  # nothing is uploaded
+            max_file_size=int(settings.max_upload_megabytes * 1e6),
             quiet=True,
             prevent_thread_lock=True,
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 import jinja2
+from markupsafe import Markup, escape
 
 from leaderboard.queries.board import Board
 from leaderboard.tables import model
@@ -39,6 +40,14 @@ def _render(page: Page, tab: str, content: Content) -> str:
     return template.render(page=page, tab=tab, tabs=TABS, tables=tables, **content.values)
 
 
+def _with_code(message: str) -> Markup:
+    """Our messages put commands between backticks."""
+    parts = message.split("`")
+    if len(parts) % 2 == 0:
+        return escape(message)
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
+
+
 @cache
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -51,6 +60,7 @@ def templates() -> jinja2.Environment:
     )
     environment.filters |= {
         **{f.__name__: f for f in (model.percent, model.points, model.p_statement, describe_where)},
+        "with_code": _with_code,
         "count": "{:,}".format,
         "duration": describe_duration,
         "figure": lambda figure: json.dumps(figure, allow_nan=False, separators=(",", ":")),

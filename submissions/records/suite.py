@@ -33,6 +33,7 @@ class Metric(Record):
     where: Where | None = None
     gap: tuple[str, str] | None = None
     percent: bool = True  # a fraction that tables show in percent, unlike a loss or a temperature
+    calibration: bool = False  # also shown on the Calibration tab
     pinned: bool = False  # stands beside the headline in every table and export
     shown: bool = True  # among the leaderboard's default columns
 

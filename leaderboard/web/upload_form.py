@@ -1,0 +1,50 @@
+"""The form on the Submit tab for people who ran their own model and bring its predictions."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from leaderboard.queries.board import Board
+from leaderboard.web.rendering import templates
+from submissions.errors import PrefboardError
+
+# Takes a suite's name, the files, the model's name and the visitor's. Returns the IDs of the runs.
+ImportUpload = Callable[[str, Sequence[Path], str, str], list[str]]
+
+
+def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) -> None:
+    with gr.Accordion("Ran it yourself? Upload its predictions", open=False, elem_id="pb-upload") as panel:
+        gr.HTML(templates().get_template("upload.html").render(settings=board.settings), js_on_load=None)
+        with gr.Row():
+            suite = gr.Dropdown(label="Suite of the predictions", choices=[])
+            model = gr.Textbox(label="Name of the model", max_lines=1)
+            visitor = gr.Textbox(label="Your name", max_lines=1)
+        files = gr.File(label="Predictions", file_count="multiple", height=140)
+        button = gr.Button("Upload predictions")
+        outcome = gr.HTML(js_on_load=None, apply_default_css=False)
+
+    def fill() -> list[Any]:
+        names = [card.name for card in board.suites.runnable() if card.upload_format]
+        return [gr.update(visible=bool(names)), gr.update(choices=names, value=next(iter(names), None))]
+
+    def send(suite: str | None, model: str | None, visitor: str | None, uploaded: list[str] | None) -> list[Any]:
+        paths, runs, refusal = [Path(path) for path in uploaded or []], [], None
+        try:
+            if not (suite and paths and (model or "").strip() and (visitor or "").strip()):
+                return [gr.skip(), _outcome([], "Choose a suite and a file, and give the model's name and yours.")]
+            runs = import_upload(suite, paths, str(model), str(visitor))
+        except PrefboardError as error:
+            refusal = str(error)
+        # Gradio serves what was uploaded to anyone with its address, and predictions quote a gated suite's options.
+        for path in paths:
+            path.unlink(missing_ok=True)
+        return [None, _outcome(runs, refusal)]
+
+    page.select(fill, None, [panel, suite], api_visibility="private", show_progress="hidden")
+    button.click(send, [suite, model, visitor, files], [files, outcome], api_visibility="private", concurrency_limit=1)
+
+
+def _outcome(runs: list[str], refusal: str | None) -> str:
+    return templates().get_template("uploaded.html").render(runs=runs, refusal=refusal)
