@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint browser
+
+run: .venv/.worker
+	$(BIN)/prefboard serve $(ARGS)
+
+test: .venv/.dev browser
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+browser: .venv/.dev
+	@sh tests/support/install_browser.sh $(BIN)/playwright
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Prefboard needs Python 3.11 or newer. Name one with: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.worker: pyproject.toml requirements.txt | $(BIN)/python
+	$(BIN)/pip install --editable '.[worker]'
+	touch $@
+
+.venv/.dev: pyproject.toml requirements.txt | $(BIN)/python
+	$(BIN)/pip install --editable '.[worker,dev]'
+	touch $@ .venv/.worker
