@@ -1,0 +1,84 @@
+"""Writes the open suite's states, in the official format."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from eval_backend.benchmarks.pev.generator import material
+from eval_backend.benchmarks.pev.generator.anchors import check_anchors
+from eval_backend.benchmarks.pev.generator.burial import bury
+from eval_backend.benchmarks.pev.generator.cases import Case
+from eval_backend.benchmarks.pev.generator.draws import Draws
+from eval_backend.benchmarks.pev.generator.families import FAMILIES, SOURCE, draw_families, question
+from eval_backend.benchmarks.pev.generator.knowledge import User, draw_user
+from eval_backend.benchmarks.pev.generator.states import write_state
+from eval_backend.benchmarks.pev.generator.styles import STYLES
+from submissions.hashing import digest
+
+SEED = 2026
+# Raise this with any change to the code that alters the output.
+EDITION = 1
+WRITER = "pev-open-generator"
+FEWEST_FILLER_TOKENS = 600
+
+
+class Split(NamedTuple):
+    users: int
+    states_per_user: int
+    most_filler_tokens: int
+
+
+SPLITS = {"val": Split(25, 4, 800), "test": Split(200, 6, 2000)}
+
+
+def generate_records(seed: int = SEED) -> dict[str, list[dict[str, Any]]]:
+    return {name: list(_records(Draws(f"{seed}/{name}"), name)) for name in SPLITS}
+
+
+def fingerprint() -> str:
+    """Changes whenever the output would, and generates nothing."""
+    return digest([EDITION, SEED, *(material.source(name) for name in material.FILES)])
+
+
+def draw_cases(family: str, count: int, seed: int = SEED) -> Iterator[Case]:
+    """Questions of one family, drawn as the suite draws them but never put into words: for shortcut audits."""
+    draws = Draws(f"{seed}/audit/{family}")
+    for index in range(count):
+        if index % SPLITS["test"].states_per_user == 0:
+            user = draw_user(draws)
+        yield FAMILIES[family].draw(draws, user)
+
+
+def _records(draws: Draws, split: str) -> Iterator[dict[str, Any]]:
+    for _ in range(SPLITS[split].users):
+        user = draw_user(draws)
+        for index in range(SPLITS[split].states_per_user):
+            # No seed in the id: an operator's own seed is a secret.
+            yield _record(draws, user, split, f"{split}/{user.id[:8]}/{index}")
+
+
+def _record(draws: Draws, user: User, split: str, state_id: str) -> dict[str, Any]:
+    cases = [FAMILIES[name].draw(draws, user) for name in draw_families(draws)]
+    style_id = draws.deal("styles", list(STYLES))
+    language = STYLES[style_id].language
+    paragraphs, items, anchors = write_state(draws, user, cases, STYLES[style_id])
+    buried = draws.deal("burial", (True, False, False, False))
+    if buried:
+        # The lesser of two draws favours short burials, which a CPU can afford.
+        tokens = min(draws.between(FEWEST_FILLER_TOKENS, SPLITS[split].most_filler_tokens) for _ in range(2))
+        paragraphs = bury(draws, paragraphs, language, tokens)
+    state = "\n\n".join(paragraphs)
+    check_anchors(state, anchors)
+    meta: dict[str, Any] = {
+        "user_id": user.id,
+        "shard": split,
+        "state_id": state_id,
+        "families": {case.family: case.family for case in cases},
+        "anchors": anchors,
+        "render": {"model": WRITER, "style_id": style_id},
+        "variants": {case.family: ("buried+" if buried else "") + case.variant for case in cases},
+    }
+    for case in cases:
+        if features := {material.spell(each.name, language): each.features for each in case.options if each.features}:
+            meta["option_features"] = {case.family: features}
+    questions = {case.family: question(case, items[case.family], language) for case in cases}
+    return {"id": f"{SOURCE}/{state_id}", "state": state, "questions": questions, "meta": meta}
