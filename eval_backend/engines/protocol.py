@@ -43,6 +43,8 @@ class Decoding:
     top_p: float = 1.0
     top_k: int = 0  # 0 is off
     thinking: bool = False
+    # An engine may cut a reply off once this many of its last tokens only repeat its earlier ones. 0 is never.
+    loop_tokens: int = 0
     stop: tuple[str, ...] = ()  # looked for only after any thought has ended, and kept in the text
 
 

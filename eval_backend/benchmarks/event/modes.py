@@ -17,7 +17,7 @@ from submissions.tables import Item, Row
 
 PROBE = "probe"
 NATURAL = "natural"
-SAMPLING = Decoding(max_new_tokens=2048, temperature=0.6, top_p=0.95, top_k=20)
+SAMPLING = Decoding(max_new_tokens=2048, temperature=0.6, top_p=0.95, top_k=20, loop_tokens=192)
 READ_BY_RULE = Flag(
     code="read_by_rule",
     label="read by rule",
@@ -64,7 +64,8 @@ class WrittenMode:
 
 WRITTEN = {
     "generate": WrittenMode(prompts.question_chat, "tagged"),
-    "think": WrittenMode(prompts.question_chat, "tagged", replace(SAMPLING, thinking=True)),
+    # A thought may go round in circles for long and still come out with an answer.
+    "think": WrittenMode(prompts.question_chat, "tagged", replace(SAMPLING, thinking=True, loop_tokens=0)),
     "cot": WrittenMode(partial(prompts.question_chat, steps=prompts.STEPS), "stepwise"),
     "cot-neutral": WrittenMode(partial(prompts.question_chat, steps=prompts.NEUTRAL_STEPS), "stepwise"),
     "firstperson": WrittenMode(prompts.first_person_chat, "tagged"),

@@ -64,7 +64,7 @@ class Generator:
         lead = text.removesuffix(self._vocabulary.defuse(prefill))
         opened = thought_tags(lead) if decoding.thinking else None
         reply_text = ReplyText(self._spelling, decoding.stop, opened, bool(prefill) and not prefill.endswith(" "))
-        return Reply(prompt, min(decoding.max_new_tokens, room), request.seed, reply_text)
+        return Reply(prompt, min(decoding.max_new_tokens, room), request.seed, reply_text, decoding.loop_tokens)
 
 
 def _result(reply: Reply | Failure) -> Generation | Failure:

@@ -2,6 +2,7 @@
 
 import random
 
+from eval_backend.engines.hf.loops import LoopWatch
 from eval_backend.engines.hf.reply_text import ReplyText
 from eval_backend.engines.hf.vocabulary import Tokens
 from eval_backend.engines.protocol import Failure, Generation
@@ -11,7 +12,7 @@ REPEATED_ENDINGS = (128, 32, 8)
 
 
 class Reply:
-    def __init__(self, prompt: Tokens, budget: int, seed: int, text: ReplyText) -> None:
+    def __init__(self, prompt: Tokens, budget: int, seed: int, text: ReplyText, loop_tokens: int = 0) -> None:
         self.prompt = prompt
         self.budget = budget
         self.tokens: list[int] = []
@@ -19,6 +20,7 @@ class Reply:
         self._text = text
         self._random = random.Random(seed)
         self._draws: list[float] = []
+        self._loop = LoopWatch(loop_tokens)
 
     def __len__(self) -> int:
         return len(self.prompt) + len(self.tokens)
@@ -37,7 +39,7 @@ class Reply:
         self.tokens.append(token)
         if (text := self._text.if_ended(self.tokens)) is not None:
             self.result = Generation(text, len(self.tokens), cut_off=False)
-        elif len(self.tokens) >= self.budget:
+        elif len(self.tokens) >= self.budget or self._loop.is_stuck_after(token):
             self.result = Generation(self._text.decode(self.tokens), len(self.tokens), cut_off=True)
 
     def guess(self) -> list[int]:

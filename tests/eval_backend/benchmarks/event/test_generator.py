@@ -12,9 +12,9 @@ from tests.support.event_files import sample_records
 
 def test_the_suite_and_its_prompts_are_pinned(prepared_store, open_card):
     """If either changes, every published run belongs to an older suite or prompt."""
-    assert open_card.hash == "2153033ea3b6a710c9f65ae7e908714bbb7ade7e8eb14e3e313136cb71689540"
+    assert open_card.hash == "3838618a620c52d34672c9942433a054fb8a6fa65cd5aee00dd4a93b054d5fa0"
     lite = Assignment.load(Store(prepared_store), open_card, "lite", "probe")
-    assert lite.prompt_hash == "18a0dd68ce094d34eba4de1d53570b96346327896fb280ad7392532a927c756b"
+    assert lite.prompt_hash == "31d5441b90965dd7126d9480757ecb1be0b391f9e8252c9be715198bd968fec0"
 
 
 def test_the_bank_has_every_move_between_three_states_in_three_wordings():

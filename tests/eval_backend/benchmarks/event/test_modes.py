@@ -71,7 +71,8 @@ def test_a_model_that_repeats_its_prompt_has_not_answered(items, mode, cut_off):
 def test_the_manifest_holds_every_setting_that_the_engine_is_given(items, mode):
     given = []
     rows_of(items[:1], mode, lambda request, decoding: given.append(decoding) or "")
-    assert given == [Decoding(2048, temperature=0.6, top_p=0.95, top_k=20, thinking=mode == "think")]
+    own = {"thinking": True} if mode == "think" else {"loop_tokens": 192}
+    assert given == [Decoding(2048, temperature=0.6, top_p=0.95, top_k=20, **own)]
     recorded = BENCHMARK.decoding(mode)
     assert set(recorded) == {*vars(given[0]), "seed", "parser"}
     assert recorded["thinking"] == str(mode == "think").lower()
