@@ -8,19 +8,16 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
+from eval_backend.baseline_runs import add_baselines, add_reported
 from eval_backend.benchmarks import benchmark_names, get_benchmark
 from eval_backend.benchmarks.protocol import Benchmark, HasReportedResults, Splits
 from eval_backend.downloads import download_dataset
-from eval_backend.publishing import Assignment, publish
 from submissions.errors import PrefboardError
 from submissions.hashing import digest
-from submissions.records.run import Manifest, Provenance, Run, Usage
 from submissions.records.suite import SuiteCard
-from submissions.runs import Runs
 from submissions.settings import Settings
 from submissions.store import Store
 from submissions.suites import Suites
-from submissions.tables import rows_table
 
 OPEN_SUFFIX = "-open"
 log = logging.getLogger(__name__)
@@ -37,11 +34,11 @@ def prepare_suites(store: Store, only: str | None = None) -> None:
                     log.info("Generating %s and its baselines. This happens once for each store.", name)
                     with _no_garbage_collection():
                         _add(store, benchmark, benchmark.generate(), name, "Prefboard's generator", benchmark.recipe())
-        if isinstance(benchmark, HasReportedResults):
+        if only is None or only.strip().lower() == benchmark.name:
             _add_reported(store, benchmark)
     for card in suites.runnable():
         if card.benchmark in benchmark_names() and suites.has_items(card):
-            _add_baselines(store, card)
+            add_baselines(store, card)
 
 
 def add_suite(
@@ -81,7 +78,7 @@ def add_suite(
         raise
     with store.lock(f"suite-{name}"):
         card = _add(store, benchmark, splits, name, source, recipe=None, private=bool(benchmark.access) and not public)
-    if isinstance(benchmark, HasReportedResults):
+    if card.official:
         _add_reported(store, benchmark)
     return card
 
@@ -93,10 +90,11 @@ def missing_official(store: Store) -> list[Benchmark]:
 
 def how_to_add(benchmark: Benchmark) -> str:
     dataset = benchmark.hub_data.dataset if benchmark.hub_data else "the data"
-    return (
-        f"{f'{benchmark.access} ' if benchmark.access else ''}Run `prefboard suites add {benchmark.name}` where the Hub can be reached, "
+    cure = (
+        f"Run `prefboard suites add {benchmark.name}` where the Hub can be reached, "
         f"or add `--from PATH` with a copy of {dataset}."
     )
+    return f"{benchmark.access} {cure}" if benchmark.access else cure
 
 
 @contextmanager
@@ -145,6 +143,8 @@ def _add(
                 "which cannot change. Add it under another name with --name."
             )
         card = existing
+        if not suites.has_items(card):  # the public store came here without its private one
+            suites.add(card, splits)
     else:
         card = benchmark.describe(
             splits,
@@ -157,47 +157,26 @@ def _add(
             recipe=recipe,
         )
         suites.add(card, splits)
-    _add_baselines(store, card, splits)
+    add_baselines(store, card, splits)
     return card
-
-
-def _add_baselines(store: Store, card: SuiteCard, splits: Splits | None = None) -> None:
-    with store.lock(f"baselines-{card.key}"):
-        manifests = [run.manifest for run in Runs(store).all()]
-        done = {(m.split, m.model) for m in manifests if m.kind == "baseline" and m.suite_key == card.key}
-        for split in card.split_names:
-            missing = [b for b in get_benchmark(card.benchmark).baselines if (split, b.name) not in done]
-            if not missing:
-                continue
-            items = splits[split] if splits else Suites(store).items(card, split)
-            assignment = Assignment(store, card, split, card.default_mode, items)
-            for baseline in missing:
-                manifest = assignment.manifest(kind="baseline", model=baseline.name)
-                if rows := baseline.answer(items):
-                    provenance = Provenance(description=baseline.description, null_check=baseline.null_check)
-                    publish(assignment, manifest, rows_table(rows), provenance, Usage())
 
 
 def _add_reported(store: Store, benchmark: Benchmark) -> None:
     """On the official suite. Until its data arrives, a card with no items carries them."""
-    assert isinstance(benchmark, HasReportedResults)
-    suites, runs = Suites(store), Runs(store)
-    card = suites.named().get(benchmark.name)
-    if card is None:
-        card = benchmark.describe_without_data(
-            name=benchmark.name,
-            benchmark=benchmark.name,
-            hash=digest([benchmark.name]),
-            official=True,
-            source="its publication",
-            missing=how_to_add(benchmark),
-        )
-        suites.add(card, {})
-    for model, split, summary, provenance in benchmark.reported():
-        place = {"suite": card.name, "suite_hash": card.hash, "split": split, "mode": card.default_mode}
-        totals = {"published totals": digest([summary.model_dump(), provenance.model_dump()])}
-        manifest = Manifest.model_validate({"kind": "reported", "model": model, "files": totals, **place})
-        if split in card.split_names and not runs.get(run_id := manifest.new_run_id()):
-            runs.publish_totals(
-                Run(id=run_id, manifest=manifest, provenance=provenance, summary=summary, usage=Usage())
+    if not isinstance(benchmark, HasReportedResults):
+        return
+    suites = Suites(store)
+    with store.lock(f"reported-{benchmark.name}"):
+        card = suites.named().get(benchmark.name)
+        if card is None or card.missing:
+            fresh = benchmark.describe_without_data(
+                name=benchmark.name,
+                benchmark=benchmark.name,
+                hash=digest([benchmark.name]),
+                official=True,
+                source="its publication",
+                missing=how_to_add(benchmark),
             )
+            if card is None or card.model_dump(exclude={"added_at"}) != fresh.model_dump(exclude={"added_at"}):
+                suites.add(card := fresh, {})
+        add_reported(store, card, benchmark)

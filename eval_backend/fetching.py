@@ -4,6 +4,8 @@ import logging
 import threading
 from functools import partial
 
+from huggingface_hub import get_token
+
 from eval_backend.catalog import add_suite, how_to_add, missing_official
 from eval_backend.importers import add_official_text
 from eval_backend.importers.event import PUBLISHED_SUITE
@@ -55,6 +57,8 @@ class OfficialFetcher:
 
     def _fetch_suites(self) -> None:
         for benchmark in missing_official(self.store):
+            if benchmark.access and not get_token():
+                continue
             report = partial(self._status.__setitem__, benchmark.name)
             report("Looking for it on the Hub.")
             try:

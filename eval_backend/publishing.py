@@ -61,13 +61,16 @@ class Assignment:
         place = {"suite": self.card.name, "suite_hash": self.card.hash, "split": self.split, "mode": self.mode}
         return Manifest.model_validate({**place, "prompt_hash": self.prompt_hash, **subject})
 
-    def calibrated(self, manifest: Manifest) -> Manifest:
-        """With what the newest run of the same subject fitted on the card's fit split, if there is one."""
+    def calibrated(self, manifest: Manifest, given: Sequence[Run] = ()) -> Manifest:
+        """With what a run of the same subject fitted on the card's fit split: one of `given`, or else the newest.
+
+        Anyone can type a name, so an upload takes only what was uploaded with it.
+        """
         if self.card.fit_split in (None, self.split):
             return manifest
         of_split = {"split", "prompt_hash", "files", "calibration"}
         subject = manifest.model_dump(exclude=of_split)
-        for run in Runs(self.store).all():
+        for run in [*given, *([] if manifest.uploaded_by else Runs(self.store).all())]:
             if run.summary.fitted and run.manifest.model_dump(exclude=of_split) == subject:
                 return manifest.model_copy(
                     update={"calibration": run.summary.fitted.model_copy(update={"run": run.id})}
@@ -96,7 +99,7 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
         outcomes=dict(outcomes),
         n_items=rows.num_rows,
         n_headline=int(index.headline[positions].sum()),
-        flags=[*assessment.flags, *_unanswered_flags(outcomes)],
+        flags=[*_upload_flags(manifest), *assessment.flags, *_unanswered_flags(outcomes)],
         fitted=assessment.fitted,
     )
     if manifest.prompt_hash:
@@ -110,6 +113,13 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
         private=card.private,
     )
     return Runs(assignment.store).publish(run, rows, index, num, den)
+
+
+def _upload_flags(manifest: Manifest) -> list[Flag]:
+    if manifest.uploaded_by is None:
+        return []
+    reason = "A visitor uploaded these predictions. Anyone can get the labels, so the score takes no rank."
+    return [Flag(code="self_reported", label=f"self-reported by {manifest.uploaded_by}", reason=reason, unranked=True)]
 
 
 def _unanswered_flags(outcomes: Counter[str]) -> list[Flag]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from eval_backend.engines.protocol import Engine
 from eval_backend.publishing import Assignment, publish
+from eval_backend.worker.reasons import is_out_of_memory
 from submissions.errors import PrefboardError
 from submissions.records.request import PinnedModel
 from submissions.records.run import Provenance, Run, Usage
@@ -19,6 +20,7 @@ from submissions.shards import Shards
 from submissions.tables import rows_table
 
 WRITE_RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0, 15.0)
+WITHHELD = "The message may quote a private item, so only the log has it."
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
@@ -65,7 +67,11 @@ class Runner:
         rows, usage = (runs.rows(earlier), earlier.usage) if earlier else self._all_rows(assignment, shards)
         if set(rows["outcome"].to_pylist()) - {"unscored"} == {"error"}:
             shards.discard()
-            raise PrefboardError(f"Every item ended in an error. The first: {next(iter(rows['note'].drop_null()), '')}")
+            first = next(iter(rows["note"].drop_null()), "")
+            if assignment.card.private:
+                log.error("Every item of %s ended in an error. The first: %s", assignment.card.name, first)
+                raise PrefboardError(f"Every item ended in an error. {WITHHELD}")
+            raise PrefboardError(f"Every item ended in an error. The first: {first}")
         provenance = self.provenance.model_copy(
             update={
                 "parameters": self.model.parameters or self.engine.parameters,
@@ -96,12 +102,25 @@ class Runner:
     def _new_shard(self, assignment: Assignment, shards: Shards, start: int, clock: "_Clock") -> tuple[pa.Table, Usage]:
         items = assignment.items[start : start + self.shard_items]
 
+        stops: list[Exception] = []
+
         def progress(share: float) -> None:
-            self.watch(clock.pace(start, start + len(items), share))
+            try:
+                self.watch(clock.pace(start, start + len(items), share))
+            except Exception as stop:
+                stops.append(stop)
+                raise
 
         progress(0.0)
         began = time.monotonic()
-        rows, usage = assignment.benchmark.evaluate(items, assignment.mode, self.engine, progress)
+        try:
+            rows, usage = assignment.benchmark.evaluate(items, assignment.mode, self.engine, progress)
+        except Exception as error:
+            # The queue is public, and nobody has vetted the text of a crash.
+            if not assignment.card.private or stops or isinstance(error, PrefboardError) or is_out_of_memory(error):
+                raise
+            log.exception("The run on %s crashed", assignment.card.name)
+            raise PrefboardError(f"The run crashed with {type(error).__name__}. {WITHHELD}") from None
         usage.seconds = time.monotonic() - began
         table = rows_table(rows)
         with_retries(lambda: shards.save(start, table, usage))

@@ -7,6 +7,8 @@ from pathlib import Path
 from submissions.settings import Settings
 from submissions.store import Store
 
+MAX_NAME = 80
+
 
 @dataclass(frozen=True)
 class ImportJob:
@@ -18,3 +20,4 @@ class ImportJob:
     model: str | None
     key: Path | None
     report: Callable[[str], None]
+    uploaded_by: str | None = None

@@ -16,9 +16,13 @@ _SECRET_TEXT = re.compile(r"\bhf_[A-Za-z0-9]{16,}|\bsk-[\w-]{16,}|(?<=Bearer )\S
 def reason_for_error(error: BaseException) -> str:
     if isinstance(error, PrefboardError):
         return redact(str(error))
-    if isinstance(error, MemoryError) or re.search(r"out of memory|can.?t allocate", str(error), re.IGNORECASE):
+    if is_out_of_memory(error):
         return f"The job ran out of memory. {OUT_OF_MEMORY}"
     return redact(f"The job crashed with {type(error).__name__}: {error}. The worker's log has the traceback.")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or bool(re.search(r"(?i)out of memory|can.?t allocate", str(error)))
 
 
 def reason_for_exit(code: int) -> str:

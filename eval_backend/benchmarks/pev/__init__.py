@@ -1,0 +1,48 @@
+"""Pev-Bench: an assistant's context, and typed decisions about its user in seven families."""
+
+from collections.abc import Sequence
+
+from eval_backend.benchmarks.pev import card, generator, loading, metrics, modes, published
+from eval_backend.benchmarks.pev.baselines import BASELINES
+from eval_backend.benchmarks.pev.records import parse_records
+from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
+from eval_backend.judges.task import JudgeTask
+from submissions.errors import PrefboardError
+from submissions.hashing import digest
+from submissions.records.run import Manifest
+from submissions.tables import Item, Row
+
+DATASET = "EnvLoop/Pev-Bench"
+# Raise this with any change to the items or the card, so that stores pick it up.
+EDITION = 1
+
+
+class PevBenchmark:
+    name = "pev"
+    hub_data: HubData | None = HubData(DATASET, loading.HUB_FILES)
+    access: str | None = (
+        f"The data is gated: accept its terms at https://huggingface.co/datasets/{DATASET}, "
+        "and set HF_TOKEN to a token of that account."
+    )
+    baselines: Sequence[Baseline] = BASELINES
+    load = staticmethod(loading.load)
+    describe = staticmethod(card.describe)
+    describe_without_data = staticmethod(card.describe_without_data)
+    reported = staticmethod(published.reported)
+    chat = staticmethod(modes.chat)
+    decoding = staticmethod(modes.decoding)
+    evaluate = staticmethod(modes.evaluate)
+    assess = staticmethod(metrics.assess)
+
+    def recipe(self) -> str:
+        return digest([EDITION, generator.fingerprint()])
+
+    def generate(self) -> Splits:
+        records = {split: parse_records(raw, "the generator") for split, raw in generator.generate_records().items()}
+        return loading.make_splits(records, dict.fromkeys(records, "the generator"), with_lite=True)
+
+    def judge_task(self, manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
+        raise PrefboardError(f"Runs on {manifest.suite} have nothing for a judge to read: rules score every answer.")
+
+
+BENCHMARK: Benchmark = PevBenchmark()

@@ -1,0 +1,64 @@
+"""How each mode asks its questions and makes its rows."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from eval_backend.benchmarks.choices import picked_row, probe_row, seed_from, unanswered_row
+from eval_backend.benchmarks.pev import parser, prompts
+from eval_backend.benchmarks.pev.items import is_scorable
+from eval_backend.engines.protocol import (
+    Batch,
+    Chat,
+    Decoding,
+    Engine,
+    Failure,
+    Generation,
+    GenerationRequest,
+    LabelRequest,
+    Progress,
+)
+from submissions.records.run import Usage
+from submissions.tables import Item, Row
+
+PROBE, GENERATE = "probe", "generate"
+GREEDY = Decoding(max_new_tokens=320)
+
+
+def chat(item: Item, mode: str) -> Chat:
+    return prompts.probe_chat(item) if mode == PROBE else prompts.generate_chat(item)
+
+
+def decoding(mode: str) -> dict[str, str]:
+    sampling = {name: json.dumps(value) for name, value in asdict(GREEDY).items()}
+    return {} if mode == PROBE else {**sampling, "parser": str(parser.VERSION)}
+
+
+def evaluate(items: Sequence[Item], mode: str, engine: Engine, progress: Progress) -> tuple[list[Row], Usage]:
+    batch: Batch[Any]
+    if mode == PROBE:
+        batch = engine.score_labels([LabelRequest(chat(i, mode), prompts.labels_of(i)) for i in items], progress)
+    else:
+        batch = engine.generate([GenerationRequest(chat(i, mode), seed_from(i.id)) for i in items], GREEDY, progress)
+    make_row = probe_row if mode == PROBE else _written_row
+    rows = [make_row(item, result, is_scorable(item)) for item, result in zip(items, batch.results, strict=True)]
+    return rows, Usage(prompt_tokens=batch.prompt_tokens, computed_tokens=batch.computed_tokens)
+
+
+def _written_row(item: Item, result: Generation | Failure, scored: bool = True) -> Row:
+    if isinstance(result, Failure):
+        return unanswered_row(item, result.kind, scored, note=result.reason)
+    reading = parser.read(result.text, item, result.cut_off)
+    details: dict[str, Any] = {
+        "reply": reading.reply,
+        "reasoning": reading.reasoning,
+        "parse_method": reading.method,
+        "extra": {"n_tokens": result.n_tokens, **({"answer_span": list(reading.span)} if reading.span else {})},
+    }
+    if reading.pick is not None:
+        return picked_row(item, reading.pick, scored, **details)
+    if result.cut_off:
+        note = f"The reply had no answer when it was cut off, after {result.n_tokens:,} tokens."
+        return unanswered_row(item, "cut_off", scored, note=note, **details)
+    return unanswered_row(item, "unparsed", scored, note="The reply settles on none of the options.", **details)
