@@ -7,12 +7,13 @@ from leaderboard.queries import comparison
 from leaderboard.queries.board import Board
 from leaderboard.queries.item_reading import read_chats, read_items
 from leaderboard.queries.item_search import ItemFilter, find_items
-from leaderboard.queries.scope import MODELESS, Scope, open_scope
+from leaderboard.queries.scope import Scope, open_scope
 from leaderboard.queries.standings import Entry, entries_of, entry_for, filter_entries, standings_of
 from leaderboard.stats import DEFAULT_SEED
 from leaderboard.tables.model import marks_of, run_data
 from leaderboard.verdicts import verdict
 from submissions.errors import PrefboardError
+from submissions.records.run import Run
 
 Answer = dict[str, Any]
 # Receives what a reader should know beside the answer, such as which split it is about.
@@ -50,13 +51,12 @@ def scores(
     max_params: float | None = None,
     tell: Tell = _silent,
 ) -> list[Answer]:
-    """Baselines and people stand in every mode, and are listed with the first."""
-    return [
-        _score_row(scope, entry)
-        for number, (scope, entries) in enumerate(rankings(board, suite, split, mode, search, max_params, tell))
-        for entry in entries
-        if number == 0 or entry.kind not in MODELESS
-    ]
+    """Baselines and people stand in every mode. They are listed again only where it scores them on other items."""
+    rows: dict[tuple[str, int, float | None], Answer] = {}
+    for scope, entries in rankings(board, suite, split, mode, search, max_params, tell):
+        for entry in entries:
+            rows.setdefault((entry.run.id, entry.score.n_headline, entry.value), _score_row(scope, entry))
+    return list(rows.values())
 
 
 def compare(
@@ -69,8 +69,8 @@ def compare(
     seed: int | None = None,
     tell: Tell = _silent,
 ) -> Answer:
-    scope = _open(board, suite, split, mode, a if board.runs.get(a.strip()) else b, tell)
-    first, second = (scope.find(name, any_mode=mode is None) for name in (a, b))
+    scope = _open(board, suite, split, mode, a if board.run_with_id(a) else b, tell)
+    first, second = (_find(scope, name, mode, tell) for name in (a, b))
     seed = DEFAULT_SEED if seed is None else seed
     result = comparison.compare(scope, first, second, seed)
     if result is None:
@@ -108,7 +108,7 @@ def items(
 ) -> Iterator[Answer]:
     """Anything wrong with the question is raised at once. The items are read as they are asked for."""
     scope = _open(board, suite, split, mode, a, tell)
-    run = scope.find(a, any_mode=mode is None)
+    run = _find(scope, a, mode, tell)
     positions = find_items(scope, run, ItemFilter(outcome=outcome, text=search))[offset:][:limit]
     columns = read_items(scope, positions), read_chats(scope, run, positions), scope.results(run).rows(positions)
     return (
@@ -141,6 +141,14 @@ def _open(board: Board, suite: str, split: str | None, mode: str | None, near: s
     return scope
 
 
+def _find(scope: Scope, name: str, mode: str | None, tell: Tell) -> Run:
+    run = scope.find(name, any_mode=not mode)
+    modes = {other.manifest.mode for other in scope.current if other.manifest.model == run.manifest.model}
+    if len(modes) > 1 and not mode and not scope.board.run_with_id(name):
+        tell(f"{scope.name(run)} has runs in several modes. This is its {run.manifest.mode} run, {run.id}.")
+    return run
+
+
 def _score_row(scope: Scope, entry: Entry) -> Answer:
     manifest, score, estimate = entry.run.manifest, entry.score, entry.score.estimate
     rank_low, rank_high = score.rank or (None, None)
@@ -164,8 +172,8 @@ def _score_row(scope: Scope, entry: Entry) -> Answer:
         "flags": [flag.model_dump() for flag in score.flags],
         "warning": estimate.warning if estimate else None,
         "n_items": score.n_headline,
-        "n_clusters": estimate.n_clusters if estimate else 0,
-        "outcomes": entry.run.summary.outcomes,
+        "n_clusters": score.n_clusters,
+        "outcomes": score.outcomes,
         "suite": manifest.suite,
         "suite_hash": manifest.suite_hash,
         "split": manifest.split,

@@ -10,7 +10,7 @@ from leaderboard.tables.export import FORMATS, citation_facts
 from leaderboard.tabs import HOME, TABS
 from leaderboard.tabs.address import Address
 from leaderboard.tabs.page import Page
-from submissions.errors import PrefboardError, pick_name
+from submissions.errors import PrefboardError, pick_name, quoted
 
 
 class Download(NamedTuple):
@@ -27,9 +27,11 @@ def export_table(board: Board, query: str, board_url: str) -> Download:
     tables = {table.name: table for table in TABS[asked.choice("tab", TABS) or HOME].build(page).tables}
     table = tables[pick_name(asked.text("table") or next(iter(tables), ""), tables, "This view has no table")]
     if chosen:
+        if unknown := chosen - {row.id for row in table.rows}:
+            raise PrefboardError(f"This table has no row {quoted(min(unknown))}. Reload the page and choose again.")
         table = replace(table, rows=[row for row in table.rows if row.id in chosen])
     pin = {"runs": ",".join(row.id for row in table.rows)} if chosen and table.name == HOME else {}
-    facts = citation_facts(table, page.scope, f"{board_url}/{page.permalink(**pin)}", page.seed)
+    facts = citation_facts(table, page.scope, f"{board_url}/{page.permalink(**pin)}")
     name = f"prefboard-{page.scope.card.name}-{page.scope.split}-{page.scope.mode}-{table.name}.{extension}"
     return Download(name, FORMATS[extension].media_type, FORMATS[extension].write(table, facts))
 

@@ -1,6 +1,7 @@
 """A comparison's result in one sentence."""
 
 from leaderboard.queries.comparison import Paired
+from leaderboard.queries.scope import MODELESS
 from leaderboard.queries.standings import Entry
 from leaderboard.stats import ALPHA
 from leaderboard.tables.model import interval, p_statement, percent
@@ -25,6 +26,6 @@ def verdict(a: Entry, b: Entry, pair: Paired) -> str:
 def called(entry: Entry, beside: Entry) -> str:
     """The run's name, with whatever tells it from the other."""
     mode = entry.run.manifest.mode
-    if mode != beside.run.manifest.mode and "baseline" not in (entry.kind, beside.kind):
+    if mode != beside.run.manifest.mode and entry.kind not in MODELESS and beside.kind not in MODELESS:
         return f"{entry.name} ({mode})"
     return f"{entry.name} ({entry.run.id[:8]})" if entry.name == beside.name else entry.name

@@ -9,14 +9,15 @@ from contextlib import contextmanager
 import typer
 
 from leaderboard.cli import data, evaluating, operating, reading
-from leaderboard.cli.session import Json, StoreOption, printable
+from leaderboard.cli.session import Json, StoreOption, printable, tell
 from submissions.errors import PrefboardError
+
+USAGE_STATUS = 2
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Prefboard: does an LLM assistant notice what its user wants?",
-        no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
     )
@@ -42,7 +43,14 @@ def _accept_early_options(context: typer.Context, json: Json = False, store: Sto
 
 def main() -> None:
     with reporting_errors():
-        build_app()(prog_name="prefboard")
+        try:
+            status = build_app()(sys.argv[1:] or ["--help"], prog_name="prefboard", standalone_mode=False)
+        except typer.TyperException as error:
+            command = getattr(getattr(error, "ctx", None), "command_path", "prefboard")
+            message = getattr(error, "format_message", error.__str__)()
+            tell(f"Error: {message} `{command} --help` lists what it takes.")
+            status = USAGE_STATUS
+    sys.exit(status)
 
 
 @contextmanager

@@ -64,9 +64,9 @@ def add(
 
 def import_results(
     context: typer.Context,
-    format: Annotated[str, typer.Argument(help="event-outputs or event-annotation.")],
+    format: Annotated[str, typer.Argument(help="event-outputs, event-annotation or pev-predictions.")],
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of them.")],
-    suite: Annotated[str | None, typer.Option(help="By default event-published.")] = None,
+    suite: Annotated[str | None, typer.Option(help="By default event-published, or pev for its predictions.")] = None,
     model: Annotated[str | None, typer.Option(help="A name for the run, where the files give none.")] = None,
     key: Annotated[Path | None, typer.Option(help="For event-annotation: the answer key.")] = None,
     json: Json = False,
@@ -76,6 +76,8 @@ def import_results(
     from eval_backend.importers import import_files
 
     session = Session(context, json, store)
+    if suite:
+        session.prepare(suite)
     report = import_files(
         session.store, session.settings, format, paths, suite=suite, model=model, key=key, report=tell
     )

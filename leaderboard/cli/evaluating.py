@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,8 +12,10 @@ import typer
 from leaderboard.cli.session import Json, Mode, Session, StoreOption, Suite, tell
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError, pick_name
+from submissions.planning import check_mode
 from submissions.records.request import PinnedModel
-from submissions.records.suite import TEST
+from submissions.records.run import Provenance, Run
+from submissions.records.suite import TEST, SuiteCard
 
 if TYPE_CHECKING:
     from eval_backend.engines.protocol import Engine
@@ -41,6 +44,7 @@ def run(
     base_url: BaseUrl = None,
     revision: Revision = None,
     dtype: Dtype = None,
+    fit: Annotated[bool, typer.Option(help="Where a suite fits a temperature, first run the split for that.")] = True,
     trained_on: Annotated[list[str] | None, typer.Option(help="A benchmark that it was trained on.")] = None,
     json: Json = False,
     store: StoreOption = None,
@@ -48,8 +52,6 @@ def run(
     """Run a model on one split and publish the result. Run it again to resume."""
     from eval_backend.publishing import Assignment
     from eval_backend.runner import Runner
-    from leaderboard.tables.model import percent
-    from submissions.records.run import Provenance
     from submissions.submit import declarable_benchmarks
     from submissions.suites import Suites
 
@@ -60,28 +62,39 @@ def run(
     card.check_runnable()
     split, mode = card.split(split).name, card.mode(mode)
     declared = {pick_name(name, declarable_benchmarks(suites), "There is no benchmark") for name in trained_on or []}
-    pinned, opened = _open_model(session, model, revision, engine, base_url)
+    pinned, opened = _open_model(session, model, revision, engine, base_url, partial(check_mode, card, mode))
     declared |= set(session.queue.trained_on(pinned))
-    report = _reporter(f"{card.name} {split} ({mode})")
-    runner = Runner(
-        pinned,
-        opened,
-        session.settings.shard_items,
-        Provenance(trained_on=sorted(declared)),
-        watch=lambda pace: report(pace.share, pace.seconds_left),
-    )
-    done = runner.run(Assignment.load(session.store, card, split, mode))
-    usage, summary = done.usage, done.summary
-    if not declared <= set(done.provenance.trained_on):
+
+    def run_on(name: str) -> Run:
+        report = _reporter(f"{card.name} {name} ({mode})")
+        provenance = Provenance(trained_on=sorted(declared))
+        runner = Runner(pinned, opened, session.settings.shard_items, provenance)
+        runner.watch = lambda pace: report(pace.share, pace.seconds_left)
+        return runner.run(Assignment.load(session.store, card, name, mode))
+
+    fit_first = [card.fit_split] if fit and card.fit_split and mode == card.default_mode else []
+    runs = [run_on(name) for name in dict.fromkeys([*fit_first, split])]
+    if not declared <= set(runs[-1].provenance.trained_on):
         tell("This run was published before and never changes. Declare --trained-on with `prefboard submit` instead.")
-    for flag in summary.flags:
+    for flag in runs[-1].summary.flags:
         tell(f"Flag: {flag.label}. {flag.reason}")
-    beside = [f"{metric.label} {percent(summary.metrics[metric.name])}" for metric in card.metrics if metric.pinned]
-    tokens = {"prompt_tokens": usage.prompt_tokens, "computed_tokens": usage.computed_tokens}
-    session.answer(
-        [{"run": done.id, "split": split, "mode": mode, **tokens, "score": summary.score}],
-        f"Run {done.id}: {', '.join([f'{card.headline.label} {percent(summary.score)}', *beside])}.",
-        f"Computed {usage.computed_tokens:,} of {usage.prompt_tokens:,} prompt tokens.",
+    session.answer([_run_answer(done) for done in runs], *(_run_line(card, done) for done in runs))
+
+
+def _run_answer(run: Run) -> dict[str, object]:
+    tokens = run.usage.model_dump(include={"prompt_tokens", "computed_tokens"})
+    return {"run": run.id, "split": run.manifest.split, "mode": run.manifest.mode, **tokens, "score": run.summary.score}
+
+
+def _run_line(card: SuiteCard, run: Run) -> str:
+    from leaderboard.tables.model import metric_text, percent
+
+    summary, usage = run.summary, run.usage
+    scores = [] if summary.score is None else [f"{card.headline.label} {percent(summary.score)}%"]
+    scores += [metric_text(m, v) for m in card.metrics if m.pinned and (v := summary.metrics.get(m.name)) is not None]
+    return (
+        f"Run {run.id} on {run.manifest.split}: {', '.join(scores) or 'no headline item'}. "
+        f"Computed {usage.computed_tokens:,} of {usage.prompt_tokens:,} prompt tokens."
     )
 
 
@@ -119,8 +132,14 @@ def judge(
 
 
 def _open_model(
-    session: Session, model: str, revision: str | None, engine: EngineName, base_url: str | None
+    session: Session,
+    model: str,
+    revision: str | None,
+    engine: EngineName,
+    base_url: str | None,
+    check: Callable[[PinnedModel], None] = lambda model: None,
 ) -> tuple[PinnedModel, "Engine"]:
+    """`check` may refuse a model before its weights load. A server's model is checked by its engine instead."""
     from eval_backend.engines.selection import open_engine, open_server
     from eval_backend.subjects import resolve_subject
     from submissions.hub import limit_hub_waits
@@ -129,9 +148,12 @@ def _open_model(
     if (engine == EngineName.openai) != (base_url is not None):
         raise PrefboardError("--engine openai and --base-url go together. Give both, or neither.")
     if base_url is not None:
+        if revision:
+            raise PrefboardError("A server chooses its own weights, so --revision cannot pin them. Leave it out.")
         server = open_server(model, base_url, os.environ.get("OPENAI_API_KEY"), session.settings)
         return PinnedModel(id=model, revision=""), server
     subject = resolve_subject(model, revision, session.settings)
+    check(subject.model)
     tell(f"Loading {subject.model.id}")
     return subject.model, open_engine(subject.source, session.settings)
 

@@ -17,6 +17,8 @@ from submissions.split_index import SplitIndex
 from submissions.store import Store, reading_table
 from submissions.suites import Suites
 
+MAX_ID_LENGTH = 60
+
 
 class Board:
     def __init__(self, store: Store, settings: Settings, for_visitors: bool = False) -> None:
@@ -31,6 +33,10 @@ class Board:
         self.large = Memo(32)
         self.medium = Memo(256)
         self.small = Memo(4096)
+
+    def run_with_id(self, text: str | None) -> Run | None:
+        """For whatever a user typed, which may be too long to name a folder."""
+        return self.runs.get(text.strip().casefold()) if text and len(text) <= MAX_ID_LENGTH else None
 
     def withholds(self, card: SuiteCard) -> bool:
         return self.for_visitors and card.private

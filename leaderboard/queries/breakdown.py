@@ -19,6 +19,7 @@ class Cell:
     where: Where
     estimate: Estimate
     n_items: int
+    chance: float
 
 
 def break_down(scope: Scope, run: Run, among: Where, rows: str, columns: str | None) -> list[Cell]:
@@ -36,7 +37,7 @@ def break_down(scope: Scope, run: Run, among: Where, rows: str, columns: str | N
             where = {**among, rows: [row], **({columns: [column]} if columns and column else {})}
             tally = results.tally(members)
             if not tally.is_empty:
-                cells.append(Cell(row, column, where, estimates([tally])[0], len(members)))
+                cells.append(Cell(row, column, where, estimates([tally])[0], len(members), scope.chance_for(tally)))
         return cells
 
     return scope.board.small.get(("breakdown", run.id, json.dumps(among), rows, columns), compute)

@@ -53,7 +53,7 @@ def compare(scope: Scope, run_a: Run, run_b: Run, seed: int = DEFAULT_SEED) -> C
 
     def compute() -> Comparison | None:
         a, b = scope.results(run_a), scope.results(run_b)
-        headline = _pair(a, b, scope.index.headline, seed)
+        headline = pair_on(a, b, scope.index.headline, seed)
         if headline is None:
             return None
         cells = {cell: int((cell_mask(a, b, cell) & scope.index.headline).sum()) for cell in CELLS}
@@ -73,8 +73,8 @@ def compare_parts(scope: Scope, run_a: Run, run_b: Run, seed: int = DEFAULT_SEED
             name: pair_tallies(first.family(n), second.family(n), int((index.codes["family"][shared] == n).sum()), seed)
             for n, name in enumerate(scope.card.families)
         }
-        metrics = {m.name: _pair(a, b, index.mask(m.where), seed) for m in scope.card.metrics if m.where is not None}
-        return Parts(*({name: pair for name, pair in part.items() if pair} for part in (families, metrics)))
+        metrics = {m.name: pair_on(a, b, index.mask(m.where), seed) for m in scope.card.metrics if m.where is not None}
+        return Parts(*({n: p for n, p in part.items() if p and scope.shown([p])} for part in (families, metrics)))
 
     return scope.board.small.get(("parts", run_a.id, run_b.id, seed), compute)
 
@@ -88,7 +88,7 @@ def against_all(scope: Scope, run: Run) -> dict[str, tuple[Paired, float]]:
             difference = standings.resamples.difference(standings.places[run.id], standings.places[other.id])
             scores = standings.tallies[run.id].score, standings.tallies[other.id].score
             return Paired(*scores, difference, n_scored)
-        return _pair(scope.results(run), scope.results(other), scope.index.headline, DEFAULT_SEED)
+        return pair_on(scope.results(run), scope.results(other), scope.index.headline)
 
     def compute() -> dict[str, tuple[Paired, float]]:
         # Visitors' uploads are left out, since anyone could otherwise weaken the correction by adding some.
@@ -101,6 +101,6 @@ def against_all(scope: Scope, run: Run) -> dict[str, tuple[Paired, float]]:
     return scope.board.medium.get(("against", run.id, *standings.scores), compute)
 
 
-def _pair(a: Results, b: Results, among: Mask, seed: int) -> Paired | None:
+def pair_on(a: Results, b: Results, among: Mask, seed: int = DEFAULT_SEED) -> Paired | None:
     shared = among & a.scored & b.scored
     return pair_tallies(a.tally(shared), b.tally(shared), int(shared.sum()), seed)

@@ -1,6 +1,7 @@
 """Finds the items of a run that pass a visitor's filters."""
 
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
@@ -14,10 +15,13 @@ from submissions.errors import pick_name
 from submissions.records.run import Run
 from submissions.records.suite import Where
 from submissions.split_index import Mask
-from submissions.tables import OUTCOMES
+from submissions.tables import OUTCOMES, Outcome
 
 # Every scored outcome but `correct`.
 NOT_CORRECT = "not_correct"
+SCORED = "scored"
+# All four cells of two runs' table together.
+SHARED = "shared"
 ORDERS = {"suite": "Suite order", "confident": "Most confident first", "unsure": "Least confident first"}
 
 
@@ -40,13 +44,14 @@ def find_items(scope: Scope, run: Run, wanted: ItemFilter) -> Positions:
     results, confidence = scope.results(run), confidences(scope, run, wanted.scaled)
     chosen = results.present & scope.index.mask(wanted.where)
     if wanted.outcome:
-        outcome = pick_name(wanted.outcome, [*OUTCOMES, NOT_CORRECT], "There is no outcome")
-        codes = [n for n, name in enumerate(OUTCOMES) if name == outcome]
-        chosen &= results.outcomes == codes[0] if codes else results.scored & ~results.having("correct")
+        outcome = pick_name(wanted.outcome, [*OUTCOMES, NOT_CORRECT, SCORED], "There is no outcome")
+        groups = {SCORED: results.scored, NOT_CORRECT: results.scored & ~results.having("correct")}
+        chosen &= groups[outcome] if outcome in groups else results.having(cast(Outcome, outcome))
     if wanted.confidence:
         chosen &= in_band(confidence, *wanted.confidence)
     if wanted.versus:
-        chosen &= cell_mask(results, scope.results(wanted.versus[0]), wanted.versus[1])
+        other, cell = scope.results(wanted.versus[0]), wanted.versus[1]
+        chosen &= results.scored & other.scored if cell == SHARED else cell_mask(results, other, cell)
     if wanted.every_model_fails:
         chosen &= failed_by_every_model(scope)
     for facet, value in wanted.trace.items():

@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 
 from leaderboard.queries.board import Board
 from leaderboard.queries.results import Results
+from leaderboard.stats import Tally
 from submissions.errors import PrefboardError
 from submissions.records.run import Run
 from submissions.records.suite import LITE, TEST, SuiteCard
@@ -64,6 +65,13 @@ class Scope:
     def chance(self) -> float:
         return self.card.chance_on(self.split)
 
+    def chance_for(self, tally: Tally) -> float:
+        """Chance for a mean over only the families that the tally has."""
+        present = [name for name, has in zip(self.card.families, tally.occupied.any(axis=0), strict=True) if has]
+        if len(present) in (0, len(self.card.families)):
+            return self.chance
+        return sum(self.card.chance_on(self.split, name) for name in present) / len(present)
+
     @property
     def family_notes(self) -> list[str]:
         return [f"‡ {family}: {note}" for family, note in self.card.split(self.split).family_notes.items()]
@@ -100,10 +108,11 @@ class Scope:
         wanted = name.strip().casefold()
         if by_id := [run for run in self.runs if run.id == wanted]:
             return by_id[0]
-        matches = [run for run in self.in_mode if _answers_to(run, wanted)]
-        if not matches and any_mode:
-            matches = [run for run in self.current if _answers_to(run, wanted)]
+        matches = [run for run in (self.current if any_mode else self.in_mode) if _answers_to(run, wanted)]
+        # A visitor may give an upload any name, so theirs never displace another run.
+        matches = [run for run in matches if not run.manifest.uploaded_by] or matches
         matches = [run for run in matches if _is_ours(run)] or matches
+        matches = [run for run in matches if run.manifest.mode == self.mode] or matches
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -131,8 +140,9 @@ class Scope:
         declared: dict[tuple[str, str | None], set[str]] = defaultdict(set)
         for request in self.board.queue.all():
             declared[request.model.id.casefold(), request.model.revision].update(request.trained_on)
-        for run in self.runs:
-            declared[_commit(run)].update(run.provenance.trained_on)
+        for run in self.board.runs.all():
+            if run.provenance.trained_on and not run.manifest.uploaded_by:
+                declared[_commit(run)].update(run.provenance.trained_on)
         return dict(declared)
 
 
@@ -147,7 +157,7 @@ def open_scope(
 ) -> Scope:
     """What is not given is taken from the run whose ID is `near`, or else from where there is most to see."""
     runs = [run for run in board.runs.all() if as_of is None or run.created_at <= as_of]
-    anchor = next((run.manifest for run in runs if near and run.id == near.strip()), None)
+    anchor = next((run.manifest for run in runs if near and run.id == near.strip().casefold()), None)
     card = board.suites.get(suite or anchor.suite_key) if anchor else None
     card = card or (board.suites.get(suite) if suite else _fullest_suite(board, runs))
     if anchor and anchor.suite_key == card.key:
@@ -161,10 +171,11 @@ def open_scope(
         with_results = {run.manifest.split for run in runs if _is_ours(run) and mode in (None, run.manifest.mode)}
         split = TEST if TEST in card.split_names else card.split_names[-1]
         if split not in with_results and LITE in with_results:
-            split, note = LITE, f"Showing {LITE}, since {split} has only baselines so far."
+            in_mode = f" in mode {mode}" if mode else ""
+            split, note = LITE, f"Showing {LITE}, since {split} has only baselines{in_mode} so far."
     split = card.split(split).name
     runs = [run for run in runs if run.manifest.split == split]
-    modes = _modes_of(card, runs)
+    modes = _modes_of(card, [run for run in runs if _is_ours(run)] or runs)
     return Scope(
         board, card, split, mode or (card.default_mode if card.default_mode in modes else modes[0]), runs, note
     )
@@ -176,7 +187,7 @@ def _fullest_suite(board: Board, runs: list[Run]) -> SuiteCard:
         raise PrefboardError("This store has no suite yet. Add one with `prefboard suites add`.")
     models = {(r.manifest.suite_key, r.manifest.model) for r in runs if _is_ours(r)}
     counts = Counter(key for key, _ in models)
-    return max(cards, key=lambda card: (counts[card.key], card.recipe is not None))
+    return max(cards, key=lambda card: (counts[card.key], card.recipe is not None, not card.missing))
 
 
 def _modes_of(card: SuiteCard, runs: list[Run]) -> list[str]:

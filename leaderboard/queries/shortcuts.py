@@ -1,8 +1,9 @@
 """Whether a run does better than chance, and than the trivial rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from leaderboard.queries.comparison import pair_on
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import is_shortcut, standings_of
 from leaderboard.stats import Difference, Estimate, Margin, Tally, estimates, resample
@@ -16,10 +17,13 @@ class Margins:
     over_chance: Difference
     over_best: Margin | None
     best: Run | None
+    unbeaten: tuple[str, ...] = ()  # shortcuts that answer only some of the items, and that it does not beat there
 
     @property
     def verdict(self) -> str:
         margin = self.over_best
+        if self.unbeaten and (margin is None or (margin.low or 0) > 0):
+            return f"does not beat {' or '.join(self.unbeaten)}, on the items that such a rule answers"
         if margin is None:
             return "has no shortcut to beat"
         if margin.low is not None and margin.low > 0:
@@ -56,14 +60,20 @@ def margins(scope: Scope, run: Run, family: int | None = None) -> Margins | None
         # Only a shortcut that skips items needs the rows: for the rest, the stored sums will do.
         if all(member.id in standings.tallies for member in (run, *candidates)):
             rivals, tallies = candidates, [standings.tallies[member.id] for member in (run, *candidates)]
+            skipping = {}
         else:
             own = _headline_items(scope, run) & (True if shared is None else shared)
             needed = own if family is None else own & (scope.index.codes["family"] == family)
             rivals = [rule for rule in candidates if scope.results(rule).scored[needed].all()]
             tallies = [scope.results(member).tally(needed) for member in (run, *rivals)]
-        tallies = tallies if family is None else [tally.family(family) for tally in tallies]
-        name = None if family is None else scope.card.families[family]
-        return _margins(tallies, rivals, scope.card.chance_on(scope.split, name))
+            skipping = {r.manifest.model: _lead(scope, run, r, needed) for r in candidates if r not in rivals}
+        chance = scope.chance_for(tallies[0])
+        if family is not None:
+            tallies = [tally.family(family) for tally in tallies]
+            chance = scope.card.chance_on(scope.split, scope.card.families[family])
+        found = _margins(tallies, rivals, chance)
+        unbeaten = tuple(name for name, lead in skipping.items() if lead and (lead.low or 0) <= 0)
+        return replace(found, unbeaten=unbeaten) if found else None
 
     pool = () if shared is None else tuple(standings.ranked)
     return scope.board.small.get(("margins", run.id, family, pool, *(rule.id for rule in candidates)), compute)
@@ -78,11 +88,16 @@ def likeness(scope: Scope, run: Run, shortcut: Run) -> Likeness | None:
         if not shared.any():
             return None
         failed = shared & ~theirs.having("correct")
-        estimate = estimates([mine.tally(failed)])[0] if failed.any() else None
+        estimate = None if (tally := mine.tally(failed)).is_empty else estimates([tally])[0]
         agreement = float(mine.agrees_with(theirs)[shared].mean())
         return Likeness(shortcut, agreement, int(shared.sum()), estimate, int(failed.sum()))
 
     return scope.board.small.get(("likeness", run.id, shortcut.id), compute)
+
+
+def _lead(scope: Scope, run: Run, shortcut: Run, among: Mask) -> Difference | None:
+    pair = pair_on(scope.results(run), scope.results(shortcut), among)
+    return pair.difference if pair else None
 
 
 def _headline_items(scope: Scope, run: Run) -> Mask:

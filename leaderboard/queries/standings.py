@@ -1,20 +1,25 @@
 """The leaderboard of one scope: scores, intervals and rank ranges. Filters come later and change none of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from leaderboard.queries.scope import Scope
 from leaderboard.stats import Estimate, Pairwise, Resamples, Tally, estimates, resample
-from submissions.records.run import Flag, Run
+from submissions.records.run import Flag, Run, Summary
 from submissions.records.suite import SuiteCard
 from submissions.split_index import Mask
+from submissions.tables import ANSWERED, OUTCOMES
 
 RANKED_KINDS = ("model", "imported")
 _REPORTED = "Reported by its authors under their own protocol, and not reproduced. It is never ranked with our runs."
 _NO_ROWS = "Intervals and ranks need this suite's private store, which this board does not have."
+_PARTIAL = "partial"
+_SUPERSEDED = Flag(
+    code="superseded", label="superseded", reason="A newer run of this commit has taken its place.", unranked=True
+)
 
 
 @dataclass(frozen=True)
@@ -23,8 +28,20 @@ class Score:
     families: dict[str, float | None]
     metrics: dict[str, float | None]
     n_headline: int
+    answered: float | None
+    outcomes: dict[str, int]
     flags: list[Flag]
     rank: tuple[int, int] | None = None
+
+    @classmethod
+    def of(cls, summary: Summary, estimate: Estimate | None, *more_flags: Flag) -> "Score":
+        figures = summary.families, summary.metrics, summary.n_headline, summary.answered_score, summary.outcomes
+        return cls(estimate, *figures, [*summary.flags, *more_flags])
+
+    @property
+    def n_clusters(self) -> int | None:
+        """None where only totals are known."""
+        return self.estimate.n_clusters or None if self.estimate else None
 
 
 @dataclass(frozen=True)
@@ -48,8 +65,9 @@ class Entry:
 
     @property
     def is_aside(self) -> bool:
-        """Neither a check of the scoring nor a baseline's mean over only some families belongs among the others."""
-        return self.run.provenance.null_check or (self.kind == "baseline" and None in self.score.families.values())
+        """Neither a check of the scoring nor a mean over fewer families than the others' belongs among them."""
+        partial = self.kind != "human" and any(flag.code == _PARTIAL for flag in self.score.flags)
+        return self.run.provenance.null_check or (partial and None in self.score.families.values())
 
     @property
     def is_shortcut(self) -> bool:
@@ -103,19 +121,21 @@ class Standings:
 
     def _score(self, run: Run) -> Score:
         if run.id not in self.tallies:
-            return score_alone(self.scope, run, apart=True)
+            return score_alone(self.scope, run)
         estimate, summary = self.resamples.estimate(self.places[run.id]), run.summary
         rank = None
         if self.pairwise and run.id in self.ranked:
             rank = int(self.pairwise.rank_low[self.ranked[run.id]]), int(self.pairwise.rank_high[self.ranked[run.id]])
         if self.shared is None or self.shared.sum() == summary.n_items:
-            return Score(estimate, summary.families, summary.metrics, summary.n_headline, summary.flags, rank)
+            return replace(Score.of(summary, estimate), rank=rank)
         index, results = self.scope.index, self.scope.results(run)
         headline = self.shared & index.headline
         families = dict(zip(index.card.families, index.family_scores(results.num, results.den, headline), strict=True))
         # What the benchmark computed over all of the run's items does not hold for these, and stays blank.
         metrics = dict.fromkeys(summary.metrics) | index.metrics(results.num, results.den, self.shared)
-        return Score(estimate, families, metrics, int(headline.sum()), summary.flags, rank)
+        outcomes = {name: n for name in OUTCOMES if (n := int((results.having(name) & self.shared).sum()))}
+        answered = index.score(results.num, results.den, headline & np.any([*map(results.having, ANSWERED)], axis=0))
+        return Score(estimate, families, metrics, int(headline.sum()), answered, outcomes, summary.flags, rank)
 
     def _shared_note(self, shared: Mask) -> str:
         index = self.scope.index
@@ -138,29 +158,30 @@ def standings_of(scope: Scope) -> Standings:
     return scope.board.large.get(key, lambda: Standings(scope))
 
 
-def score_alone(scope: Scope, run: Run, apart: bool = False) -> Score:
-    """On all of the run's own items. `apart` says so, where the rest of a table is scored on others."""
+def score_alone(scope: Scope, run: Run, *more_flags: Flag) -> Score:
+    """On all of the run's own items, with a flag that says so where other runs are scored on others."""
     summary = run.summary
     if not scope.has_rows(run):
         why = _NO_ROWS if run.has_rows else _REPORTED
-        total = None if summary.score is None else Estimate(summary.score, None, None, None, 0, "none", why)
-        return Score(total, summary.families, summary.metrics, summary.n_headline, summary.flags)
-    tally = scope.board.tally(run, scope.card)
-    estimate = None if tally.is_empty else scope.board.small.get(("estimate", run.id), lambda: estimates([tally])[0])
-    flags = list(summary.flags)
-    if apart and (scope.card.imported or not scope.is_complete(run)):
+        estimate = None if summary.score is None else Estimate(summary.score, None, None, None, 0, "none", why)
+    elif (tally := scope.board.tally(run, scope.card)).is_empty:
+        estimate = None
+    else:
+        estimate = scope.board.small.get(("estimate", run.id), lambda: estimates([tally])[0])
+    flags = []
+    if run.has_rows and (scope.card.imported or not scope.is_complete(run)):
         reason = (
             f"It is scored on its own {summary.n_headline:,} headline items, which are not those of the other runs. "
             "Compare pairs it with any run on the items that both have."
         )
-        flags.append(Flag(code="partial", label=f"own items, n = {summary.n_headline:,}", reason=reason, unranked=True))
-    return Score(estimate, summary.families, summary.metrics, summary.n_headline, flags)
+        flags.append(Flag(code=_PARTIAL, label=f"own items, n = {summary.n_headline:,}", reason=reason, unranked=True))
+    return Score.of(summary, estimate, *flags, *more_flags)
 
 
 def entry_for(scope: Scope, run: Run) -> Entry:
     """Any run of the scope's split: also one in another mode, or one that a newer run has superseded."""
     home = scope if any(other.id == run.id for other in scope.in_mode) else scope.in_other_mode(run.manifest.mode)
-    score = standings_of(home).scores.get(run.id) or score_alone(scope, run)
+    score = standings_of(home).scores.get(run.id) or score_alone(scope, run, _SUPERSEDED)
     return Entry(run, scope.name(run), scope.trained_on(run), score, scope.card)
 
 
@@ -198,4 +219,5 @@ def is_shortcut(run: Run) -> bool:
 
 
 def _may_rank(run: Run) -> bool:
-    return run.manifest.kind in RANKED_KINDS and not any(flag.unranked for flag in run.summary.flags)
+    barred = run.manifest.uploaded_by or any(flag.unranked for flag in run.summary.flags)
+    return run.manifest.kind in RANKED_KINDS and not barred

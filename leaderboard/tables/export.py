@@ -9,21 +9,23 @@ from typing import Any, NamedTuple
 
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry
-from leaderboard.stats import DEFAULT_RESAMPLES, DEFAULT_SEED
-from leaderboard.tables.model import Table, cell_data, cell_text, marks_of, percent, run_data
+from leaderboard.stats import DEFAULT_RESAMPLES
+from leaderboard.tables.model import Table, cell_data, cell_text, marks_of, metric_text, percent, run_data
 from submissions.records.base import now
 
 Facts = dict[str, Any]
 _UNITS = "Scores are percentages, and differences are points, with 95% intervals in brackets."
+_DATA_UNITS = {"units": "Scores and differences are fractions, unless marked with %."}
 
 
-def citation_facts(table: Table, scope: Scope, permalink: str, seed: int = DEFAULT_SEED) -> Facts:
+def citation_facts(table: Table, scope: Scope, permalink: str) -> Facts:
     card, split = scope.card, scope.card.split(scope.split)
     methods = dict.fromkeys(
         value.method
         for value in table.values("estimate", "difference")
         if hasattr(value, "method") and value.low is not None
     )
+    bootstrap = f"95% cluster bootstrap by {card.cluster_unit}, {DEFAULT_RESAMPLES:,} resamples, seed {table.seed}"
     return {
         "table": table.title,
         "suite": card.name,
@@ -33,8 +35,7 @@ def citation_facts(table: Table, scope: Scope, permalink: str, seed: int = DEFAU
         "split_items": split.n_items,
         "split_clusters": split.n_clusters,
         "headline": card.headline.description,
-        "interval_method": f"95% cluster bootstrap by {card.cluster_unit}, {DEFAULT_RESAMPLES:,} resamples, seed {seed}"
-        + "".join(f"; {method}" for method in methods),
+        "interval_method": "none was computed here" if table.seed is None else "; ".join([bootstrap, *methods]),
         "date": now().date().isoformat(),
         "citation": card.about.citation,
         "notes": [*card.notes, *table.notes],
@@ -47,12 +48,14 @@ def to_json(table: Table, facts: Facts) -> str:
         {**run_data(e), "mode": e.run.manifest.mode, "score": e.value, **e.pinned, "n_items": e.score.n_headline}
         for e in table.entries
     ]
-    return json.dumps({**facts, "runs": runs, "rows": _data_rows(table)}, indent=1, allow_nan=False) + "\n"
+    return (
+        json.dumps({**facts, **_DATA_UNITS, "runs": runs, "rows": _data_rows(table)}, indent=1, allow_nan=False) + "\n"
+    )
 
 
 def to_csv(table: Table, facts: Facts) -> str:
     """The facts are columns, so that the file stays one plain table and each row can be cited alone."""
-    shared = {**facts, **({"runs": _run_lines(table.about)} if table.about else {})}
+    shared = {**facts, **_DATA_UNITS, **({"runs": _run_lines(table.about)} if table.about else {})}
     blank = {name: None for column in table.columns for name in cell_data(column, None)}
     text = io.StringIO()
     writer = csv.writer(text)
@@ -130,8 +133,8 @@ def _run_lines(entries: list[Entry]) -> list[str]:
         manifest = entry.run.manifest
         commit = f" at {manifest.revision}" if manifest.revision else ""
         base = f" on {manifest.base_model} at {manifest.base_revision}" if manifest.base_model else ""
-        scores = [f"headline {percent(entry.value)}"] if entry.value is not None else []
-        scores += [f"{name} {percent(value)}" for name, value in entry.pinned.items() if value is not None]
+        scores = [f"headline {percent(entry.value)}%"] if entry.value is not None else []
+        scores += [metric_text(entry.card.metric(n), value) for n, value in entry.pinned.items() if value is not None]
         details = [f"run {entry.run.id}", manifest.mode, *scores, f"n = {entry.score.n_headline:,}", *marks_of(entry)]
         lines.append(f"{manifest.model}{commit}{base} ({', '.join(details)})")
     return lines
@@ -171,7 +174,7 @@ _LATEX = {
     **{"<": r"\textless{}", ">": r"\textgreater{}", '"': "''", "`": r"\textasciigrave{}"},
     # After \\, a bracket or a star would be read as its argument.
     **{"[": "{[}", "]": "{]}", "*": "{*}"},
-    **{"–": "--", "−": "$-$", "†": r"\dag{}", "→": r"$\to$", "…": r"\ldots{}"},
+    **{"–": "--", "−": "$-$", "†": r"\dag{}", "‡": r"\ddag{}", "→": r"$\to$", "…": r"\ldots{}"},
 }
 
 

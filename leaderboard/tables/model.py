@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from leaderboard.queries.standings import Entry
+from leaderboard.stats import DEFAULT_SEED
+from submissions.records.suite import Metric
 
 # `estimate` holds an Estimate, `difference` a Difference or a Margin, and `run` an Entry.
 CellKind = Literal["text", "outcome", "count", "score", "number", "p", "size", "rank", "estimate", "difference", "run"]
@@ -33,6 +35,7 @@ class Table:
     rows: list[TableRow]
     about: list[Entry] = field(default_factory=list)  # runs that it describes without a cell that names them
     notes: list[str] = field(default_factory=list)
+    seed: int | None = DEFAULT_SEED  # of the bootstrap behind its intervals; None where they are someone else's
 
     def values(self, *kinds: CellKind) -> list[Any]:
         keys = [column.key for column in self.columns if column.kind in kinds]
@@ -64,7 +67,7 @@ def p_value(value: float) -> str:
     if value < 0.001:
         return "<0.001"
     # A p just under 0.05 must not be rounded up to it.
-    return "0.0499" if 0.0495 <= value < 0.05 else f"{value:.3f}"
+    return f"{math.floor(value * 1e4) / 1e4:.4f}" if 0.0495 <= value < 0.05 else f"{value:.3f}"
 
 
 def p_statement(value: float) -> str:
@@ -72,7 +75,7 @@ def p_statement(value: float) -> str:
 
 
 def size(parameters: float) -> str:
-    if parameters < 1e6:
+    if parameters < 999.5e3:
         return f"{parameters / 1e3:.0f}K"
     return f"{parameters / 1e6:.0f}M" if parameters < 999.5e6 else f"{parameters / 1e9:.1f}B"
 
@@ -86,7 +89,15 @@ def marks_of(entry: Entry) -> list[str]:
     """What must be said wherever the run is named."""
     kind = [] if entry.kind == "model" else [entry.kind, *(["null check"] if entry.run.provenance.null_check else [])]
     trained = [f"trained on {', '.join(entry.trained_on)}"] if entry.trained_on else []
-    return [*kind, *trained, *(flag.label for flag in entry.score.flags)]
+    manifest = entry.run.manifest
+    commits = (manifest.revision or "")[:7], (manifest.base_revision or "")[:7]
+    adapter = [f"adapter {commits[0]} on {manifest.base_model}@{commits[1]}"] if manifest.base_model else []
+    return [*kind, *adapter, *trained, *(flag.label for flag in entry.score.flags)]
+
+
+def metric_text(metric: Metric, value: float) -> str:
+    """With its name and unit, for running text."""
+    return f"{metric.label} {percent(value)}%" if metric.percent else f"{metric.label} {value:.3f}"
 
 
 def cell_text(kind: CellKind, value: Any) -> str:

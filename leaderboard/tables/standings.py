@@ -5,7 +5,7 @@ from typing import Any
 
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry, standings_of
-from leaderboard.stats import Margin
+from leaderboard.stats import DEFAULT_SEED, Margin
 from leaderboard.tables.model import Column, Table, TableRow
 from submissions.records.suite import Metric, SuiteCard
 
@@ -38,7 +38,7 @@ def optional_columns(scope: Scope) -> list[Column]:
 
 
 def default_columns(card: SuiteCard, entries: Sequence[Entry]) -> list[str]:
-    unanswered = [key for key in _UNANSWERED if any(entry.run.summary.outcomes.get(key) for entry in entries)]
+    unanswered = [key for key in _UNANSWERED if any(entry.score.outcomes.get(key) for entry in entries)]
     return [
         *(metric.name for metric in card.metrics if metric.shown),
         *(f"family_{name}" for name in card.families),
@@ -48,19 +48,18 @@ def default_columns(card: SuiteCard, entries: Sequence[Entry]) -> list[str]:
 
 
 def entry_cells(entry: Entry) -> dict[str, Any]:
-    score, summary = entry.score, entry.run.summary
-    whole = score.n_headline == summary.n_headline
+    score = entry.score
     return {
         **score.metrics,
         **{f"family_{name}": value for name, value in score.families.items()},
-        **{key: summary.outcomes.get(key, 0) for key in _UNANSWERED},
+        **{key: score.outcomes.get(key, 0) if entry.run.has_rows else None for key in _UNANSWERED},
         "rank": score.rank,
         "run": entry,
         "score": score.estimate,
-        "answered": summary.answered_score if whole else None,
+        "answered": score.answered,
         "parameters": entry.run.provenance.parameters,
         "n_items": score.n_headline,
-        "n_clusters": score.estimate.n_clusters if score.estimate and entry.run.has_rows else None,
+        "n_clusters": score.n_clusters,
         "licence": entry.run.provenance.licence,
     }
 
@@ -71,7 +70,8 @@ def standings_table(scope: Scope, entries: Sequence[Entry], chosen: Sequence[str
     columns = [RANK, RUN, *headline_columns(scope.card), *optional]
     by_family = any(column.key.startswith("family_") for column in optional)
     notes = [*standings_of(scope).notes, *(scope.family_notes if by_family else [])]
-    return Table("leaderboard", "Leaderboard", columns, rows, notes=notes)
+    seed = DEFAULT_SEED if scope.board.suites.has_items(scope.card) else None
+    return Table("leaderboard", "Leaderboard", columns, rows, notes=notes, seed=seed)
 
 
 def published_gaps_table(entries: Sequence[Entry]) -> Table:
@@ -84,7 +84,7 @@ def published_gaps_table(entries: Sequence[Entry]) -> Table:
     ]
     credits = dict.fromkeys(e.run.provenance.description for e in entries if e.run.provenance.published_gaps)
     notes = ["These intervals are the authors' own, and were not computed here.", *filter(None, credits)]
-    return Table("published", "Published paired differences", columns, rows, notes=notes)
+    return Table("published", "Published paired differences", columns, rows, notes=notes, seed=None)
 
 
 def _metric_column(metric: Metric) -> Column:

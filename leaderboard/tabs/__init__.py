@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from leaderboard.tabs import about, breakdown, calibration, compare, items, leaderboard, queue, run, shortcuts, submit
 from leaderboard.tabs.page import Content, Page
+from leaderboard.tabs.totals import needing_rows
 
 
 class Tab(NamedTuple):
@@ -18,11 +19,11 @@ HOME = "leaderboard"
 TABS = {
     "leaderboard": Tab("Leaderboard", leaderboard.build),
     "run": Tab("Run", run.build, under="leaderboard"),
-    "compare": Tab("Compare", compare.build),
-    "shortcuts": Tab("Shortcuts", shortcuts.build),
-    "breakdown": Tab("Breakdown", breakdown.build),
-    "calibration": Tab("Calibration", calibration.build),
-    "items": Tab("Items", items.build),
+    "compare": Tab("Compare", needing_rows(compare.build)),
+    "shortcuts": Tab("Shortcuts", needing_rows(shortcuts.build)),
+    "breakdown": Tab("Breakdown", needing_rows(breakdown.build)),
+    "calibration": Tab("Calibration", needing_rows(calibration.build)),
+    "items": Tab("Items", needing_rows(items.build)),
     "submit": Tab("Submit", submit.build, refresh_seconds=2),
     "queue": Tab("Queue", queue.build, refresh_seconds=2),
     "about": Tab("About", about.build),

@@ -19,8 +19,9 @@ class Address:
     @classmethod
     def parse(cls, query: str) -> "Address":
         # Names that begin with two underscores are Gradio's own.
-        params = parse_qs(query.removeprefix("?").replace("%00", ""))
-        return cls({name: values for name, values in params.items() if not name.startswith("__")})
+        params = parse_qs(query.removeprefix("?"))
+        kept = {name: values for name, values in params.items() if not name.startswith("__")}
+        return cls({name: [value.replace("\0", "") for value in values] for name, values in kept.items()})
 
     def __str__(self) -> str:
         return "?" + urlencode(self.params, doseq=True, safe="@,:")

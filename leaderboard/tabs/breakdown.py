@@ -1,5 +1,7 @@
 """One run's score by any facet against any other, and paired contrasts inside it."""
 
+from operator import attrgetter
+
 from leaderboard.plots.scores import line_plot
 from leaderboard.queries.breakdown import Cell, break_down, contrast
 from leaderboard.queries.scope import MIN_GATED_ITEMS
@@ -31,10 +33,6 @@ def build(page: Page) -> Content:
         among = {facet: values for facet, values in among.items() if facet not in (rows.name, across)}
     cells = scope.shown(break_down(scope, subject.run, among, rows.name, columns.name if columns else None))
 
-    def chance(cell: Cell) -> float:
-        families = cell.where.get("family", [])
-        return card.chance_on(scope.split, families[0] if len(families) == 1 else None)
-
     def link(cell: Cell) -> str:
         return page.items_link(subject, cell.where)
 
@@ -56,7 +54,7 @@ def build(page: Page) -> Content:
         "column_values": column_values,
         "cells": {(cell.row, cell.column): cell for cell in cells},
         "cell_link": link,
-        "cell_chance": chance,
+        "cell_chance": attrgetter("chance"),
         "lines": line_plot(cells, steps, (columns or rows).label, scope.chance, link) if drawing == "lines" else None,
     }
     axes = [Column(facet.name, facet.label) for facet in (rows, columns) if facet]
@@ -100,7 +98,8 @@ def _contrasts(page: Page, subject: Entry, facet: Facet, among: Where) -> Table:
         asked.append((planned.question, first.label, second.label, first.where or {}, second.where or {}))
     a, b = page.address.text("first"), page.address.text("second")
     if a and b and a != b and {a, b} <= set(facet.values):
-        question = f"Your own, by {facet.label.lower()}"
+        others = {name: values for name, values in among.items() if name != facet.name}
+        question = f"Your own, by {facet.label.lower()}. Items: {describe_where(others)}"
         asked.append((question, a, b, {**among, facet.name: [a]}, {**among, facet.name: [b]}))
 
     rows = []

@@ -1,9 +1,11 @@
 """Two runs, one run against all others, or all pairs."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations
 
 from leaderboard.queries.comparison import CELLS, Paired, against_all, compare, compare_parts
+from leaderboard.queries.item_search import SHARED
 from leaderboard.queries.standings import Entry, filter_entries, standings_of
 from leaderboard.stats import ALPHA
 from leaderboard.tables.model import Column, Table, TableRow
@@ -36,7 +38,7 @@ def _pair(page: Page) -> Content:
     parts = compare_parts(scope, a.run, b.run, page.seed)
 
     def row(label: str, pair: Paired, where: Where) -> TableRow:
-        links = {"part": page.items_link(a, where, other=b.run.id)}
+        links = {"part": page.items_link(a, where, other=b.run.id, cell=SHARED)}
         return TableRow(label, {"part": label, **paired_cells(pair)}, links)
 
     rows = [
@@ -65,7 +67,8 @@ def _pair(page: Page) -> Content:
         "overlap": _why_ranks_overlap(page, a, b, result.headline),
         "cell_links": {cell: page.items_link(a, card.headline.where, other=b.run.id, cell=cell) for cell in CELLS},
     }
-    return Content("compare_pair", values, [Table("differences", "Paired differences", columns, rows, [a, b], notes)])
+    table = Table("differences", "Paired differences", columns, rows, [a, b], notes, page.seed)
+    return Content("compare_pair", values, [table])
 
 
 def paired_cells(pair: Paired) -> Mapping[str, object]:
@@ -106,8 +109,14 @@ def _against_all(page: Page) -> Content:
         )
         cells = {**entry_cells(b), **paired_cells(pair), "p_holm": adjusted, "reading": reading}
         rows.append(TableRow(b.run.id, cells, {"reading": page.run_link(a, "compare", other=b.run.id)}))
+    # Where a pair shares only some items, its difference is not that of the two headline scores.
+    uneven = any(
+        abs(row.cells["a"] - (a.value or 0)) + abs(row.cells["b"] - (row.cells["run"].value or 0)) > 1e-9
+        for row in rows
+    )
+    on_shared = [Column(side, f"{side.upper()}, shared items", "score") for side in "ab" if uneven]
     columns = [
-        *(RUN, *headline_columns(page.scope.card), _DIFFERENCE, _P),
+        *(RUN, *headline_columns(page.scope.card), *on_shared, _DIFFERENCE, _P),
         *(Column("p_holm", "Holm p", "p", "Corrected for all the comparisons."), Column("reading", "Verdict"), _ITEMS),
     ]
     note = f"A is {a.name}. Holm's correction covers all {len(results)} comparisons, whatever is filtered out."
@@ -125,10 +134,19 @@ def _matrix(page: Page) -> Content:
         at = standings.ranked[a.run.id], standings.ranked[b.run.id]
         return {"delta": float(pairwise.delta[at]), "p_simultaneous": float(pairwise.p[at])}
 
-    columns = [Column("a", "A", "run"), Column("b", "B", "run"), Column("delta", "A − B", "score")]
-    columns.append(Column("p_simultaneous", "p, all pairs at once", "p"))
+    scores = headline_columns(page.scope.card)
+    columns = []
+    for side in "ab":
+        columns.append(Column(side, side.upper(), "run"))
+        columns += [replace(c, key=f"{side}_{c.key}", label=f"{side.upper()}: {c.label}") for c in scores]
+    columns += [Column("delta", "A − B", "score"), Column("p_simultaneous", "p, all pairs at once", "p")]
+
+    def side_cells(side: str, entry: Entry) -> dict[str, object]:
+        cells = {"score": entry.score.estimate, **entry.pinned}
+        return {side: entry, **{f"{side}_{key}": value for key, value in cells.items()}}
+
     pairs = combinations(ranked if page.exporting else [], 2)
-    rows = [TableRow(f"{a.run.id}-{b.run.id}", {"a": a, "b": b, **cell(a, b)}) for a, b in pairs]
+    rows = [TableRow(f"{a.run.id}-{b.run.id}", side_cells("a", a) | side_cells("b", b) | cell(a, b)) for a, b in pairs]
     values = {"down": page.window(ranked, MATRIX_SIDE), "across": page.window(ranked, MATRIX_SIDE, "across")}
     table = Table("all-pairs", "All pairs", columns, rows, notes=standings.notes)
     return Content("compare_matrix", {**values, "cell": cell, "alpha": ALPHA}, [table])

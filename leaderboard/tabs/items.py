@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from leaderboard.queries.calibration import confidences
-from leaderboard.queries.comparison import CELLS
 from leaderboard.queries.item_reading import listing_of
-from leaderboard.queries.item_search import NOT_CORRECT, ORDERS, ItemFilter, find_items
+from leaderboard.queries.item_search import NOT_CORRECT, ORDERS, SCORED, SHARED, ItemFilter, find_items
 from leaderboard.queries.results import Results
 from leaderboard.queries.standings import Entry, standings_of
 from leaderboard.queries.traces import traces_of
@@ -25,6 +24,7 @@ CELL_LABELS = {
     "only_b": "B right, A wrong",
     "both": "Both right",
     "neither": "Both wrong",
+    SHARED: "Scored in both",
 }
 
 
@@ -55,12 +55,13 @@ def build(page: Page) -> Content:
     traces = traces_of(scope, a.run)
     counts = a.run.summary.outcomes
     outcomes = [(name, f"{name.replace('_', ' ')} ({counts[name]:,})") for name in OUTCOMES if name in counts]
+    scored = [(SCORED, "all that are scored")] if "unscored" in counts else []
     values = {
         "a": a,
         "b": b,
         "wanted": wanted,
         "window": window,
-        "outcomes": [*outcomes, (NOT_CORRECT, "anything but correct")],
+        "outcomes": [*outcomes, (NOT_CORRECT, "anything but correct"), *scored],
         "facets": [f for f in scope.card.all_facets if scope.index.varies(f.name) or f.name in wanted.where],
         "confidences": _band_options(wanted) if _has_confidence(scope.results(a.run)) else [],
         "band": " to ".join(map(repr, wanted.confidence or ())),
@@ -82,7 +83,7 @@ def build(page: Page) -> Content:
 
 def _read_filter(page: Page, other: Entry | None) -> ItemFilter:
     address, known = page.address, page.scope.index.values
-    cell = address.choice("cell", CELLS)
+    cell = address.choice("cell", CELL_LABELS)
     return ItemFilter(
         outcome=address.text("outcome"),
         where={facet: values for facet, values in address.prefixed(FACET_PARAM).items() if facet in known},

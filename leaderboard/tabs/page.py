@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from leaderboard.queries.board import Board
+from leaderboard.queries.item_search import SCORED
 from leaderboard.queries.scope import MODELESS, Scope, open_scope
 from leaderboard.queries.standings import Entry, entries_of, entry_for
 from leaderboard.stats import DEFAULT_SEED
@@ -64,7 +65,8 @@ class Page:
 
     @cached_property
     def suite_name(self) -> str:
-        return next(name for name, card in self.board.suites.named().items() if card.key == self.scope.card.key)
+        key = self.scope.card.key
+        return next((name for name, card in self.board.suites.named().items() if card.key == key), key)
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -92,11 +94,11 @@ class Page:
     def chosen(self, param: str, default: Entry | None = None) -> Entry | None:
         """After a change of suite, split or mode, the same model's run there takes the place of the one named."""
         name, entry = self.address.text(param), default
-        run = self.board.runs.get(name) if name else None
+        run = self.board.run_with_id(name)
         if run and self._belongs(run, any_mode=param != "run"):
             entry = entry_for(self.scope, run)
         elif run:
-            entry = next((e for e in self.entries if e.run.manifest.model == run.manifest.model), default)
+            entry = self._counterpart(run) or default
         elif name:
             entry = entry_for(self.scope, self.scope.find(name, any_mode=param != "run"))
         self._resolved[param] = entry.run.id if entry else None
@@ -122,7 +124,8 @@ class Page:
         """An export takes the whole list. `showing` is a member's place, which picks the page that holds it."""
         size = max(1, len(members)) if self.exporting else size
         last = max(1, -(-len(members) // size))
-        number = min(max(1, self.address.whole(param) or 1), last) if showing is None else showing // size + 1
+        asked = self.address.whole(param) if showing is None else showing // size + 1
+        number = min(max(1, asked or 1), last)
         start = (number - 1) * size
         return Window(members[start : start + size], start, len(members), number, last, param)
 
@@ -139,7 +142,10 @@ class Page:
         return self.goto(tab, mode=mode, run=entry.run.id, **params)
 
     def items_link(self, entry: Entry, where: Where, **params: Value) -> str:
-        return self.run_link(entry, "items", **{FACET_PARAM + facet: vs for facet, vs in where.items()}, **params)
+        """To the items behind a score, which leaves out the unscored ones."""
+        scored: dict[str, Value] = {"outcome": SCORED} if "unscored" in entry.run.summary.outcomes else {}
+        facets = {FACET_PARAM + facet: values for facet, values in where.items()}
+        return self.run_link(entry, "items", **{**facets, **scored, **params})
 
     def tab_link(self, tab: str) -> str:
         return str(Address({"tab": tab, **self.address.only(*_SCOPE_PARAMS, "run").params}))
@@ -158,6 +164,12 @@ class Page:
             return {}
         scope = self.scope
         return {"suite": self.suite_name, "split": scope.split, "mode": scope.mode, "asof": self.address.text("asof")}
+
+    def _counterpart(self, run: Run) -> Entry | None:
+        """The same commit where it has a run here. A visitor's upload never stands in for anyone else's run."""
+        subject = run.manifest.model, run.manifest.uploaded_by
+        namesakes = [e for e in self.entries if (e.run.manifest.model, e.run.manifest.uploaded_by) == subject]
+        return min(namesakes, key=lambda entry: entry.run.manifest.revision != run.manifest.revision, default=None)
 
     def _belongs(self, run: Run, any_mode: bool) -> bool:
         in_mode = any_mode or run.manifest.kind in MODELESS or run.manifest.mode == self.scope.mode

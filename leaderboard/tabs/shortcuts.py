@@ -3,7 +3,7 @@
 from typing import Any
 
 from leaderboard.queries.comparison import compare
-from leaderboard.queries.item_search import NOT_CORRECT
+from leaderboard.queries.item_search import NOT_CORRECT, SHARED
 from leaderboard.queries.shortcuts import Margins, likeness, margins, shortcuts_of
 from leaderboard.queries.standings import Entry, entry_for, standings_of
 from leaderboard.tables.model import Column, Table, TableRow
@@ -70,7 +70,8 @@ def _by_shortcut(page: Page, subject: Entry) -> Table:
             }
             pair = compare(scope, subject.run, shortcut)
             cells |= {"lead": pair.headline.difference if pair else None, "n_shared": found.n_items}
-            link = page.items_link(entry, scope.card.headline.where, outcome=NOT_CORRECT, other=subject.run.id)
+            where = scope.card.headline.where
+            link = page.items_link(entry, where, outcome=NOT_CORRECT, other=subject.run.id, cell=SHARED)
             rows.append(TableRow(shortcut.id, {**entry_cells(entry), **cells}, {"n_failed": link}))
     columns = [
         *(Column("run", "Shortcut", "run"), *headline_columns(scope.card)),
