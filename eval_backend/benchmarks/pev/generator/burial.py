@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.material import Language, read, spell
 
-CHARACTERS_PER_TOKEN = {"en": 4.0, "zh": 1.3}
+# Small models' tokenizers spend more than one token on a Chinese character.
+CHARACTERS_PER_TOKEN = {"en": 4.0, "zh": 0.65}
 
 
 def bury(draws: Draws, paragraphs: list[str], language: Language, tokens: int) -> list[str]:

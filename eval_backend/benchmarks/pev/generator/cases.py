@@ -1,5 +1,6 @@
 """One question before it has any wording: the statements to show, the one to hide, and the answer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from eval_backend.benchmarks.pev.generator.draws import Draws
@@ -50,12 +51,12 @@ class Case:
 LATEST_WINS = Line("latest_wins")
 
 
-def history(draws: Draws, *statements: tuple[str, dict[str, Slot]]) -> list[Line]:
+def history(draws: Draws, *statements: tuple[str, Mapping[str, Slot]]) -> list[Line]:
     """Dates statements given oldest first, each on a day of its own."""
     ages: list[int] = []
     while len(set(ages)) < len(statements):
         ages = sorted((draws.between(2, OLDEST_DAYS) for _ in statements), reverse=True)
-    return [Line(kind, slots, age) for (kind, slots), age in zip(statements, ages, strict=True)]
+    return [Line(kind, dict(slots), age) for (kind, slots), age in zip(statements, ages, strict=True)]
 
 
 def memory_line(memory: Memory) -> Line:
