@@ -14,7 +14,7 @@ from submissions.records.run import Flag
 from submissions.tables import Item, Outcome, Row
 
 MIN_LABEL_MASS = 0.5
-ONE_POSITION_SHARE = 0.9
+ONE_POSITION_SHARE = 0.8
 
 
 def seed_from(name: str) -> int:
@@ -69,7 +69,7 @@ def choice_flags(label_mass: float | None, shares: dict[int, float]) -> list[Fla
     for position, share in shares.items():
         if share >= ONE_POSITION_SHARE:
             reason = (
-                f"It picks the option in position {position + 1} on {share:.1%} of items, whatever that option is. "
+                f"It picks the option in position {position + 1} on {share:.1%} of items, right or wrong. "
                 "Such a habit scores chance, so this score is no sign of skill."
             )
             flags.append(Flag(code="position_bias", label="picks one position", reason=reason))

@@ -142,8 +142,8 @@ def test_low_label_mass_takes_no_rank(run, mass, flags):
 
 
 @pytest.mark.parametrize("position", [0, 1])
-@pytest.mark.parametrize(("exceptions", "flagged"), [(0, True), (2, True), (3, False)])
-def test_one_position_on_nine_items_in_ten_is_flagged(run, position, exceptions, flagged):
+@pytest.mark.parametrize(("exceptions", "flagged"), [(0, True), (4, True), (5, False)])
+def test_one_position_on_four_items_in_five_is_flagged(run, position, exceptions, flagged):
     habit = (0.7, 0.2)[:: -1 if position else 1]
     script = script_for(sample_records(), lambda record, order: habit)
     script.update(dict.fromkeys(list(script)[:exceptions], habit[::-1]))
