@@ -9,7 +9,7 @@ from leaderboard.stats import Estimate
 Figure = dict[str, Any]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes repeat the distinction.
-PALETTE = ("#0f86cf", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9")
+PALETTE = ("#0f86cf", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#a39b00")
 GREY = "#8b93a1"
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down")
 

@@ -30,7 +30,7 @@ def forest_plot(
     ]
     labels = [plain(_short(entry.name)) for entry in scored]
     rows_axis = {"tickvals": list(rows.values()), "ticktext": labels, "range": [len(scored) - 0.4, -0.6]}
-    layout = {"height": 150 + 26 * len(scored), "xaxis": score_axis(label), "yaxis": rows_axis}
+    layout = {"height": 150 + 26 * len(scored), "xaxis": _around_chance(label, chance), "yaxis": rows_axis}
     return figure(traces, layout | {"shapes": _reference_lines("x", chance, best)})
 
 
@@ -50,13 +50,11 @@ def size_plot(
     # Wide enough to hold a tick, however alike the sizes are.
     powers = [math.log10(entry.run.provenance.parameters or 1) for entry in sized]
     sizes["range"] = [min(powers) - 0.4, max(powers) + 0.4]
-    layout = {"height": 380, "xaxis": sizes, "yaxis": score_axis(label)}
+    layout = {"height": 380, "xaxis": sizes, "yaxis": _around_chance(label, chance)}
     return figure(traces, layout | {"shapes": _reference_lines("y", chance, best)})
 
 
-def line_plot(
-    cells: Sequence[Cell], steps: Sequence[str], step_label: str, chance: float, link: Callable[[Cell], str]
-) -> Figure:
+def line_plot(cells: Sequence[Cell], steps: Sequence[str], step_label: str, link: Callable[[Cell], str]) -> Figure:
     """A line for each row of a breakdown, over its columns. With no columns, one line over the rows."""
     lines: dict[str, list[Cell]] = {}
     for cell in cells:
@@ -81,7 +79,14 @@ def line_plot(
         "xaxis": steps_axis | {"title": {"text": plain(step_label)}},
         "yaxis": score_axis("Score"),
     }
-    return figure(traces, layout | {"shapes": _reference_lines("y", chance, None)})
+    # Families can differ in their number of options, and then no one line is chance.
+    chances = {round(cell.chance, 3) for cell in cells}
+    return figure(traces, layout | {"shapes": _reference_lines("y", chances.pop(), None) if len(chances) == 1 else []})
+
+
+def _around_chance(label: str, chance: float) -> Figure:
+    """Never so narrow that a fraction of a point looks like a wide gap."""
+    return score_axis(label) | {"autorangeoptions": {"include": [max(0, 100 * chance - 5), 100 * chance + 5]}}
 
 
 def _grouped(entries: Sequence[Entry]) -> dict[str, list[Entry]]:

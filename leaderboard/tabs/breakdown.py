@@ -55,7 +55,7 @@ def build(page: Page) -> Content:
         "cells": {(cell.row, cell.column): cell for cell in cells},
         "cell_link": link,
         "cell_chance": attrgetter("chance"),
-        "lines": line_plot(cells, steps, (columns or rows).label, scope.chance, link) if drawing == "lines" else None,
+        "lines": line_plot(cells, steps, (columns or rows).label, link) if drawing == "lines" else None,
     }
     axes = [Column(facet.name, facet.label) for facet in (rows, columns) if facet]
     table = Table(

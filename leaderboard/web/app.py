@@ -21,6 +21,7 @@ from submissions.settings import Settings
 from submissions.store import Store
 
 ASSETS = Path(__file__).parents[1] / "assets"
+SCRIPTS = ("patch.js", "plots.js", "board.js")
 API_CONCURRENCY = 4
 UPLOAD_SWEEP = (600, 1800)  # how often uploads that were never sent are removed, and at what age, in seconds
 FONTS = ["-apple-system", "Segoe UI", "Roboto", "Helvetica Neue", "Liberation Sans", "Arial", "sans-serif"]
@@ -33,7 +34,7 @@ def start_board(
     board = Board(store, settings, for_visitors=settings.has_visitors)
     threading.Thread(target=render_page, args=(board, ""), name="first-page", daemon=True).start()
     with gr.Blocks(title="Prefboard", analytics_enabled=False, fill_width=True, delete_cache=UPLOAD_SWEEP) as blocks:
-        script = (ASSETS / "board.js").read_text(encoding="utf-8")
+        script = "".join((ASSETS / name).read_text(encoding="utf-8") for name in SCRIPTS)
         page = gr.HTML(
             '<div class="pb" id="pb-root"></div>', js_on_load=script, apply_default_css=False, elem_id="pb-main"
         )

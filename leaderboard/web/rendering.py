@@ -48,6 +48,11 @@ def _with_code(message: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
 
 
+def _breakable(label: str) -> Markup:
+    """A long name in a header may wrap after an underscore."""
+    return Markup("_<wbr>").join(label.split("_"))
+
+
 @cache
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -61,7 +66,9 @@ def templates() -> jinja2.Environment:
     environment.filters |= {
         **{f.__name__: f for f in (model.percent, model.points, model.p_statement, describe_where)},
         "with_code": _with_code,
+        "breakable": _breakable,
         "count": "{:,}".format,
+        "up_to": "Up to {}B".format,
         "duration": describe_duration,
         "figure": lambda figure: json.dumps(figure, allow_nan=False, separators=(",", ":")),
     }
