@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from eval_backend.benchmarks.choices import probe_row
 from eval_backend.benchmarks.pev.items import is_scorable
@@ -139,7 +140,7 @@ def _line(record: Any, place: str) -> _Line:
     for name, word in words.items():
         if type(word) not in (str, int):
             raise PrefboardError(f"{place}, field '{name}': expected text.")
-    predictor, template = (str(words[name]).strip() for name in ("predictor", "template"))
+    predictor, template = (normalize("NFC", str(words[name]).strip()) for name in ("predictor", "template"))
     if not predictor or not (predictor + template).isprintable() or max(len(predictor), len(template)) > MAX_NAME:
         raise PrefboardError(f"{place}: 'predictor' and 'template' take up to {MAX_NAME} printable characters.")
     return _Line(

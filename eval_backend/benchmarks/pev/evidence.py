@@ -12,6 +12,7 @@ _TYPOGRAPHIC = re.compile(f"[{''.join(_ASCII)}]")
 _WORD = r"[^\W_\u2e80-\u9fff\uf900-\ufaff]"
 _INSIDE = re.compile(rf"(?<={_WORD}){_WORD}|(?<=\d)[.,]\d|(?<=\d[.,])\d")
 _PENDING = re.compile(r"(?:Request|Proposed action|Incoming event) [A-Z](?![A-Za-z])")
+_NEXT_ITEM = re.compile(rf"\n\s*\n|\n\d+[.)] |(?:\n[^\n]{{0,40}}?)?{_PENDING.pattern}")
 
 
 class Passage:
@@ -40,9 +41,11 @@ class Passage:
     def pending_item(self, instructions: str) -> str:
         """The beginning of the item that the instructions name, or else of the state."""
         name = _PENDING.search(instructions)
-        at = self._plain.rfind(name[0]) if name else -1
-        text = _PENDING.split(self._plain[at + len(name[0]) :])[0] if name and at >= 0 else self._plain
-        text = text.lstrip(' :：,.-*)]】|"').rstrip(" -*")
+        at = self._state.rfind(name[0]) if name else -1
+        text = self._state
+        if name and at >= 0:
+            text = _NEXT_ITEM.split(text[at + len(name[0]) :].lstrip(' \t\n:：,.-*)]】|"'), maxsplit=1)[0]
+        text = " ".join(text.split()).rstrip(" -*")
         return text if len(text) <= PENDING_LENGTH else text[:PENDING_LENGTH].rstrip() + "…"
 
     def _original(self, offset: int) -> int:

@@ -18,6 +18,9 @@ _LABELLED = re.compile(
     r"(?:(?:option|level) )?(\w+)(?:[*_]{0,2}(?:[.:,)]| [-–—]| (?=\())[*_]{0,2}(?!\w)(.*))?", re.DOTALL
 )
 _ALTERNATIVE = re.compile(r"[\W_]{0,6}(?:or|and|/)[\W_]{0,6}", re.IGNORECASE)
+_OPENING = re.compile(
+    r"[*_ ]{0,4}(yes|no)[*_]{0,2}[,.](?!.*\b(?:yes|no)[*_]{0,2}(?:[,.:]|$))", re.IGNORECASE | re.DOTALL
+)
 _LISTED = re.compile(r"(?:(?:or|and) )?(\w+)(?:$|[,.:)]| (?:or|and) )")
 
 
@@ -26,7 +29,13 @@ def read(text: str, item: Item, cut_off: bool = False) -> Reading:
     thought, reply, _ = split_thought(text)
     for method, offered, start, end in _candidates(reply, cut_off):
         if (pick := _match(offered, item, whole=method == "last_line")) is not None:
-            return Reading(reply, thought or reply[:start].strip() or None, method, pick, Span("reply", start, end))
+            return Reading(
+                reply,
+                thought or reply[:start].strip() or reply[end:].strip(" ,.*\n") or None,
+                method,
+                pick,
+                Span("reply", start, end),
+            )
     return Reading(reply, thought or TAG.sub("", reply).strip() or None, "cut_off" if cut_off else "unparsed")
 
 
@@ -47,6 +56,8 @@ def _candidates(reply: str, cut_off: bool) -> Iterator[tuple[str, str, int, int]
             short = len(last) == 2 and len(tidy(last[0][0])) <= len("yes")
             if not short:
                 yield "last_line", last[-1][0], *last[-1].span()
+        if (opening := _OPENING.match(reply)) and not leads:
+            yield "opening", opening[1], *opening.span(1)
 
 
 def _match(offered: str, item: Item, whole: bool) -> str | None:
@@ -64,7 +75,7 @@ def _match(offered: str, item: Item, whole: bool) -> str | None:
         return None
     rest, pick = tidy(found[2] or ""), labels[found[1]]
     listed = _LISTED.match(rest)
-    other = _named(rest, item) or (labels.get(listed[1]) if listed else None)
+    other = _named(tidy(rest.partition(":")[0]), item) or (labels.get(listed[1]) if listed else None)
     return pick if other == pick or not (other or (whole and rest)) else None
 
 

@@ -9,6 +9,8 @@ from eval_backend.engines.protocol import Chat, Message
 from submissions.tables import Item
 
 LEAD_IN = "Answer:"
+# Many vocabularies spell " 1" as two tokens, and a server scores only the first. After a bracket, a digit is one.
+DIGIT_LEAD_IN = "Answer: ("
 _PAIRS = tuple(map("".join, product(ascii_uppercase, repeat=2)))
 _CONTROL_TOKEN = re.compile(r"<\|([^|<>\s]+)\|>")
 
@@ -22,7 +24,8 @@ def labels_of(item: Item) -> tuple[str, ...]:
 
 
 def probe_chat(item: Item) -> Chat:
-    return Message("user", f"{_question(item)}\n\nReply with {_allowed(item)}."), Message("assistant", LEAD_IN)
+    lead_in = DIGIT_LEAD_IN if item.facets["type"] == SCORE else LEAD_IN
+    return Message("user", f"{_question(item)}\n\nReply with {_allowed(item)}."), Message("assistant", lead_in)
 
 
 def generate_chat(item: Item) -> Chat:

@@ -102,7 +102,7 @@ def test_one_failed_run_does_not_stop_the_others_and_only_it_is_run_again(queue)
     submit(queue, "acme/owl", modes=["generate", "probe"])
     ended = run_next(queue, ScriptedEngine(lambda request: Failure("error", "NaN in float16.")))
     assert ended.status == "failed" and "lite (probe) failed: Every item" in ended.reason
-    assert [task.state for task in ended.tasks] == ["failed", "done", "done", "failed"]
+    assert [task.state for task in ended.tasks] == ["failed", "done", "failed", "done"]
     submit(queue, "acme/owl", modes=["generate", "probe"])
     engine = ScriptedEngine()
     assert run_next(queue, engine).status == "finished" and len(engine.requests) == 480
