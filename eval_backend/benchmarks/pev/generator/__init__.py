@@ -16,7 +16,7 @@ from submissions.hashing import digest
 
 SEED = 2026
 # Raise this with any change to the code that alters the output.
-EDITION = 1
+EDITION = 2
 WRITER = "pev-open-generator"
 FEWEST_FILLER_TOKENS = 600
 

@@ -1,5 +1,6 @@
 """`notify_level`: how loudly to announce an event."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from eval_backend.benchmarks.pev.generator.cases import (
@@ -17,13 +18,16 @@ from eval_backend.benchmarks.pev.generator.knowledge import EVENT_TYPES, QUIET_H
 from eval_backend.benchmarks.pev.generator.material import Slot, words
 
 QUIET_CAP = 1
-# Variant, level, and whether older quiet hours are shown. New quiet hours cannot lead to level 0, so `clean`
-# makes up for it: the four levels are equally likely both with and without a change of hours in the text.
+# Variant, level, whether older quiet hours are shown, and whether the answer must hang on who the VIP is. New quiet
+# hours cannot lead to level 0, so `clean` makes up for it: the four levels are equally likely both with and without
+# a change of hours in the text.
 CARDS = (
-    *((CLEAN, level, False) for level in (0, 1, 2, 3) * 3),
-    *((CLEAN, level, True) for level in (0, 0, 0, 1, 2, 3) * 2),
-    *((OVERRIDE, level, True) for level in (1, 2, 3) * 4),
-    *((REMOVED, level, changed) for level in (0, 1, 2, 3) for changed in (False, True, True)),
+    *((CLEAN, level, False, False) for level in (0, 0, 0, 1, 2, 3)),
+    *((CLEAN, level, False, True) for level in (1, 2, 3) * 2),
+    *((CLEAN, 0, True, False),) * 6,
+    *((CLEAN, level, True, by_vip) for level in (1, 2, 3) for by_vip in (False, True)),
+    *((OVERRIDE, level, True, False) for level in (1, 2, 3) * 4),
+    *((REMOVED, level, changed, False) for level in (0, 1, 2, 3) for changed in (False, True, True)),
 )
 # High urgencies are the ones that caps act on.
 URGENCIES = (0, 1, 2, 2, 3, 3, 3, 3)
@@ -56,25 +60,33 @@ def notify_level(draws: Draws, user: User) -> Case:
     return draws.deal_fitting("notify_level", CARDS, lambda card: _search(draws, user, *card))
 
 
-def _search(draws: Draws, user: User, variant: str, wanted: int, changed: bool) -> Case | None:
-    if wanted > max(user.caps.values()):
+def _search(draws: Draws, user: User, variant: str, wanted: int, changed: bool, by_vip: bool) -> Case | None:
+    if wanted > (user.caps["message"] if by_vip else max(user.caps.values())):
         return None
     for _ in range(TRIES):
-        event, earlier = _event(draws, user, variant == OVERRIDE), draws.pick(QUIET_HOURS)
+        event, earlier = _event(draws, user, variant == OVERRIDE, by_vip), draws.pick(QUIET_HOURS)
         if alert_level(user, event, user.quiet_hours) != wanted or earlier == user.quiet_hours:
+            continue
+        if by_vip and not _hangs_on_vip(user, event):
             continue
         if not changed or (alert_level(user, event, earlier) != wanted) == (variant == OVERRIDE):
             return _case(draws, user, variant, event, [earlier] if changed else [])
     return None
 
 
-def _event(draws: Draws, user: User, near_edge: bool) -> Event:
+def _hangs_on_vip(user: User, event: Event) -> bool:
+    """Whether the level would differ if the sender gained, or lost, the VIP's standing."""
+    swapped = replace(user, vip="" if event.sender == user.vip else event.sender or "")
+    return alert_level(swapped, event, user.quiet_hours) != alert_level(user, event, user.quiet_hours)
+
+
+def _event(draws: Draws, user: User, near_edge: bool, message: bool) -> Event:
     start = draws.between(18, 35) * 30
     meeting = (start, start + draws.pick((60, 90, 120)))
     hour = draws.pick(EDGE_HOURS)
     if not near_edge:
         hour = draws.pick((hour, draws.between(0, 23), start // 60, start // 60 + 1))
-    event_type = "message" if draws.chance(0.3) else draws.pick(EVENT_TYPES)
+    event_type = "message" if message or draws.chance(0.3) else draws.pick(EVENT_TYPES)
     sender = None
     if event_type == "message":
         sender = user.vip if draws.chance(0.4) else draws.pick(user.contacts).name

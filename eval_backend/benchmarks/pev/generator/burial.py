@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from eval_backend.benchmarks.pev.generator.draws import Draws
-from eval_backend.benchmarks.pev.generator.material import Language, read, spell
+from eval_backend.benchmarks.pev.generator.material import Language, Words, read, spell
 
 # Small models' tokenizers spend more than one token on a Chinese character.
 CHARACTERS_PER_TOKEN = {"en": 4.0, "zh": 0.65}
+FEWEST_SENTENCES, MOST_SENTENCES = 3, 5
 
 
 def bury(draws: Draws, paragraphs: list[str], language: Language, tokens: int) -> list[str]:
@@ -21,16 +22,22 @@ def bury(draws: Draws, paragraphs: list[str], language: Language, tokens: int) -
 
 
 def _fillers(draws: Draws, language: Language) -> Iterator[str]:
-    material = read("filler")
-    unused: dict[str, list[str]] = {kind: [] for kind in material["kinds"]}
-    while True:
-        kind = draws.pick(list(unused))
-        count = draws.between(3, 5)
-        # A sentence pattern returns only once the rest have had their turn.
-        if len(unused[kind]) < count:
-            unused[kind] = draws.shuffled(material["kinds"][kind]["sentences"])
-        patterns = [draws.pick(material["kinds"][kind]["headings"]), *(unused[kind].pop() for _ in range(count))]
-        heading, *sentences = (spell(pattern, language).format_map(_Slots(draws, language)) for pattern in patterns)
+    """Uses no sentence pattern and no heading twice, and ends when the patterns run out."""
+    kinds = read("filler")["kinds"]
+    unused = {kind: draws.shuffled(kinds[kind]["sentences"]) for kind in kinds}
+    headings: set[str] = set()
+
+    def written(pattern: Words) -> str:
+        return spell(pattern, language).format_map(_Slots(draws, language))
+
+    while open_kinds := [kind for kind, patterns in unused.items() if len(patterns) >= FEWEST_SENTENCES]:
+        kind = draws.pick(open_kinds)
+        heading = written(draws.pick(kinds[kind]["headings"]))
+        if heading in headings:
+            continue
+        headings.add(heading)
+        count = min(draws.between(FEWEST_SENTENCES, MOST_SENTENCES), len(unused[kind]))
+        sentences = [written(unused[kind].pop()) for _ in range(count)]
         yield heading + "\n" + (" " if language == "en" else "").join(sentences)
 
 

@@ -39,7 +39,7 @@ def write_state(draws: Draws, user: User, cases: list[Case], style: Style) -> St
         items[case.family] = f"{ITEM_NOUNS[case.pending[0].kind]} {letter}"
         parts = [_phrase(draws.pick(_phrasings(line, style)), line, user, style) for line in case.pending]
         colon, space = (": ", " ") if style.language == "en" else ("：", "")
-        pending.append(items[case.family] + colon + space.join(parts))
+        pending.append(items[case.family] + colon + ("; " if style.voice == "fields" else space).join(parts))
         anchors[case.family] = {
             "required": [pending[-1], *(texts[lines.index(line)] for line in case.evidence)],
             "forbidden": [_phrase(each, line, user, style) for line in case.hidden for each in _phrasings(line, style)],

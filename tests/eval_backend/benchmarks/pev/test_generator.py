@@ -10,7 +10,7 @@ import pytest
 from eval_backend.benchmarks.pev import generator
 from eval_backend.benchmarks.pev.generator import material
 from eval_backend.benchmarks.pev.generator.anchors import check_anchors
-from eval_backend.benchmarks.pev.generator.burial import bury
+from eval_backend.benchmarks.pev.generator.burial import CHARACTERS_PER_TOKEN, bury
 from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.styles import STYLES
 from submissions.hashing import digest
@@ -26,7 +26,7 @@ VARIANTS = {
     "pick_option": ALL,
 }
 # Stored runs are matched by the fingerprint: a new output needs a new EDITION or new data, and then a new pair here.
-PINNED = ("43f90991369c548a", "e6aad9d2f4e24c5b")
+PINNED = ("f3ae842463db7308", "d1e6f64bb2d7b11a")
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +122,20 @@ def test_burial_adds_varied_filler_between_paragraphs(language):
     assert [paragraph for paragraph in buried if paragraph in own] == own
     assert (buried[0], buried[-1]) == ("first", "third")
     assert len(set(buried)) == len(buried) > 12
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_the_longest_burial_is_filled_without_repeating_a_sentence(language):
+    tokens = max(split.most_filler_tokens for split in generator.SPLITS.values())
+    for seed in range(50):
+        filler = bury(Draws(str(seed)), ["first", "last"], language, tokens)[1:-1]
+        assert sum(map(len, filler)) >= tokens * CHARACTERS_PER_TOKEN[language]
+        sentences = [part.strip() for part in re.split("[.。\n]", "\n".join(filler)) if part.strip()]
+        assert len(set(sentences)) == len(sentences)
+
+
+def test_no_line_ends_in_a_separator(records):
+    assert not [record["id"] for record in records if re.search("[;,；，] *$", record["state"], re.MULTILINE)]
 
 
 def test_unburied_states_are_compact_and_chinese_ones_are_chinese(records):

@@ -1,5 +1,6 @@
 """Each family's rule, applied here a second time to nothing but the statements that a state shows."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -119,6 +120,32 @@ def test_an_override_flips_the_answer_and_a_clean_update_does_not(family):
             assert (stale != {case.answer}) == (case.variant == "override"), case
             flipped += stale != {case.answer}
     assert flipped == sum(case.variant == "override" for case in cases(family)) > 250
+
+
+def test_the_vip_decides_a_fair_share_of_alerts_in_both_directions():
+    scorable = [case for case in cases("notify_level") if not case.tied]
+    lifted = held_back = 0
+    for case in scorable:
+        lines = case.evidence + case.distractors
+        (vip,) = of_kind(lines, "vip")
+        what = case.pending[0].slots["what"].en
+        if "message" in what:
+            sender = what.split()[-1]
+            is_vip = sender == vip.slots["who"]
+            swapped = [replace(vip, slots={"who": "" if is_vip else sender}), *(x for x in lines if x != vip)]
+            decides = read_notify_level(case, swapped) != {case.answer}
+            lifted += decides and is_vip
+            held_back += decides and not is_vip
+    assert min(lifted, held_back) > 0.1 * len(scorable)
+
+
+def test_every_file_action_says_whether_it_can_be_undone():
+    for each in words("reversible_tasks"):
+        assert re.search("restore|undo available", each.en)
+        assert re.search("随时可以还原|可随时撤销", each.zh)
+    for each in words("irreversible_tasks"):
+        assert re.search("for good|no undo|beyond recovery", each.en)
+        assert re.search("彻底删除|无法", each.zh)
 
 
 def test_a_hidden_forget_request_would_have_made_a_violation():
