@@ -67,7 +67,7 @@ class Scope:
 
     def chance_for(self, tally: Tally) -> float:
         """Chance for a mean over only the families that the tally has."""
-        present = [name for name, has in zip(self.card.families, tally.occupied.any(axis=0), strict=True) if has]
+        present = [name for n, name in enumerate(self.card.families) if tally.occupied[:, n].any()]
         if len(present) in (0, len(self.card.families)):
             return self.chance
         return sum(self.card.chance_on(self.split, name) for name in present) / len(present)

@@ -1,7 +1,7 @@
 """Whether a run does better than chance, and than the trivial rules."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from leaderboard.queries.comparison import pair_on
 from leaderboard.queries.scope import Scope
@@ -17,17 +17,16 @@ class Margins:
     over_chance: Difference
     over_best: Margin | None
     best: Run | None
-    unbeaten: tuple[str, ...] = ()  # shortcuts that answer only some of the items, and that it does not beat there
+    # By name: its lead over each shortcut that answers only some of the items, on those.
+    partial_leads: Mapping[str, Difference] = field(default_factory=dict)
 
     @property
     def verdict(self) -> str:
         margin = self.over_best
-        if self.unbeaten and (margin is None or (margin.low or 0) > 0):
-            return f"does not beat {' or '.join(self.unbeaten)}, on the items that such a rule answers"
-        if margin is None:
-            return "has no shortcut to beat"
-        if margin.low is not None and margin.low > 0:
-            return "beats every shortcut"
+        if margin is None or (margin.low or 0) > 0:
+            if unbeaten := [name for name, lead in self.partial_leads.items() if (lead.low or 0) <= 0]:
+                return f"does not beat {' or '.join(unbeaten)}, on the items that such a rule answers"
+            return "beats every shortcut" if margin or self.partial_leads else "has no shortcut to beat"
         if margin.high is not None and margin.high < 0:
             return "does worse than a trivial rule"
         return (
@@ -72,8 +71,8 @@ def margins(scope: Scope, run: Run, family: int | None = None) -> Margins | None
             tallies = [tally.family(family) for tally in tallies]
             chance = scope.card.chance_on(scope.split, scope.card.families[family])
         found = _margins(tallies, rivals, chance)
-        unbeaten = tuple(name for name, lead in skipping.items() if lead and (lead.low or 0) <= 0)
-        return replace(found, unbeaten=unbeaten) if found else None
+        leads = {name: lead for name, lead in skipping.items() if lead}
+        return replace(found, partial_leads=leads) if found else None
 
     pool = () if shared is None else tuple(standings.ranked)
     return scope.board.small.get(("margins", run.id, family, pool, *(rule.id for rule in candidates)), compute)

@@ -133,7 +133,7 @@ class Standings:
         families = dict(zip(index.card.families, index.family_scores(results.num, results.den, headline), strict=True))
         # What the benchmark computed over all of the run's items does not hold for these, and stays blank.
         metrics = dict.fromkeys(summary.metrics) | index.metrics(results.num, results.den, self.shared)
-        outcomes = {name: n for name in OUTCOMES if (n := int((results.having(name) & self.shared).sum()))}
+        outcomes = {str(name): n for name in OUTCOMES if (n := int((results.having(name) & self.shared).sum()))}
         answered = index.score(results.num, results.den, headline & np.any([*map(results.having, ANSWERED)], axis=0))
         return Score(estimate, families, metrics, int(headline.sum()), answered, outcomes, summary.flags, rank)
 

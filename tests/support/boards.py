@@ -50,6 +50,8 @@ class Filled:
 
     def copy(self, folder):
         shutil.copytree(self.store.root, Path(folder) / "store")
+        if (private := self.store.root.with_name("store-private")).is_dir():
+            shutil.copytree(private, Path(folder) / private.name)
         return replace(self, settings=settings_in(folder), runs=dict(self.runs))
 
 
@@ -134,14 +136,18 @@ def assignment_of(store, suite=SMALL_SUITE, split="test", mode="probe"):
 
 def _pick(item, skill, draw):
     """Events differ in difficulty, so that items of one cluster go together. Some T2 items defeat every model."""
-    condition, hardness = item.facets["condition"], random.Random(item.cluster).random()
+    condition, hardness = item.facets.get("condition"), random.Random(item.cluster).random()
     chance = skill ** (0.3 if condition in (T0, T1) else 0.5 + 3 * hardness)
     right = draw.random() < chance and not (condition == T2 and hardness > 0.93)
-    return item.gold if right else next(option for option in item.options if option != item.gold)
+    return item.gold if right and item.gold in item.options else next(o for o in item.options if o != item.gold)
 
 
 def _fair_judge(request, decoding):
-    prompt = request.messages[0].content
+    return fair_verdict(request.messages[0].content)
+
+
+def fair_verdict(prompt):
+    """What a trace judge that passes its gates says of a reply from `run_written`."""
     options = re.search(r'Options: "(.+)" and "(.+)"', prompt).groups()
     pick = next((option for option in options if f"Take {option}." in prompt), None)
     return _verdict(pick, random.Random(prompt))

@@ -1,0 +1,21 @@
+"""A real board on a free loopback port."""
+
+import socket
+from contextlib import contextmanager
+
+from leaderboard.web.app import start_board
+from submissions.store import Store
+
+
+@contextmanager
+def serving(settings, **changes):
+    """Yields its address."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    settings = settings.model_copy(update={"port": port, **changes})
+    app = start_board(Store.of(settings), settings)
+    try:
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        app.close(verbose=False)
