@@ -52,7 +52,7 @@ def lite_of(records: Sequence[StateRecord], items: Sequence[Item]) -> list[Item]
     buried = sorted((c for c in shuffled if c in is_buried), key=lambda cluster: len(first[cluster].state))
     n_buried = round(LITE_STATES * len(buried) / len(first))
     long = set(buried[max(n_buried, len(buried) // 2) :])
-    seen, turn = Counter[str](), {}
+    seen, turn = Counter[str](), dict[str, tuple[bool, int, int]]()
     for cluster in sorted(shuffled, key=long.__contains__):
         turn[cluster] = cluster in long, seen[first[cluster].user], len(turn)
         seen[first[cluster].user] += 1

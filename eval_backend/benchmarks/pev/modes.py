@@ -1,7 +1,7 @@
 """How each mode asks its questions and makes its rows."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -41,7 +41,7 @@ def evaluate(items: Sequence[Item], mode: str, engine: Engine, progress: Progres
         batch = engine.score_labels([LabelRequest(chat(i, mode), prompts.labels_of(i)) for i in items], progress)
     else:
         batch = engine.generate([GenerationRequest(chat(i, mode), seed_from(i.id)) for i in items], GREEDY, progress)
-    make_row = probe_row if mode == PROBE else _written_row
+    make_row: Callable[[Item, Any, bool], Row] = probe_row if mode == PROBE else _written_row
     rows = [make_row(item, result, is_scorable(item)) for item, result in zip(items, batch.results, strict=True)]
     return rows, Usage(prompt_tokens=batch.prompt_tokens, computed_tokens=batch.computed_tokens)
 
