@@ -46,11 +46,11 @@ def check_mode(card: SuiteCard, mode: str, model: PinnedModel) -> None:
 
 
 def stand_ins(card: SuiteCard, task: Task, flags: Sequence[Flag], model: PinnedModel) -> list[Task]:
-    """The runs to queue because this task's run earned these flags."""
-    instead = card.modes[card.mode_names.index(task.mode)].instead
+    """The runs to queue because this task's run earned these flags. None stands in for a run that only fits."""
+    instead = {} if task.fits else card.modes[card.mode_names.index(task.mode)].instead
     return [
         Task(
-            **task.model_dump(include={"suite", "suite_hash", "split", "total", "never_left_out", "fits"}),
+            **task.model_dump(include={"suite", "suite_hash", "split", "total", "never_left_out"}),
             mode=instead[flag.code],
             added_because=f"the {task.mode} run has the flag '{flag.label}'",
         )

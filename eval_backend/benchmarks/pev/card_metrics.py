@@ -46,13 +46,13 @@ _CALIBRATION = [
         description="The lowest confidence from which at most 5% of its val answers are wrong. Blank if there is none.",
         shown=False,
     ),
-    Metric(
-        name="label_mass",
-        label="Label mass",
-        description="The median next-token probability of a question's answer labels together.",
-        shown=False,
-    ),
 ]
+_LABEL_MASS = Metric(
+    name="label_mass",
+    label="Label mass",
+    description="The median next-token probability of a question's answer labels together.",
+    shown=False,
+)
 
 
 def metrics_for(families: Sequence[str], halves: Sequence[str]) -> list[Metric]:
@@ -61,7 +61,7 @@ def metrics_for(families: Sequence[str], halves: Sequence[str]) -> list[Metric]:
     without = Metric(
         name="without_pick_option",
         label=f"Without {PICK_OPTION}",
-        description=f"Family-macro accuracy without {PICK_OPTION}, the one family that no stated rule decides.",
+        description=f"Family-macro accuracy without {PICK_OPTION}, whose official items leak their answer through price.",
         where={"family": others},
     )
     by_half = [
@@ -85,4 +85,5 @@ def metrics_for(families: Sequence[str], halves: Sequence[str]) -> list[Metric]:
         for family, (label, what) in _MISSES.items()
         if family in families
     ]
-    return [*([without] if 0 < len(others) < len(families) else []), *_CALIBRATION, *misses, *by_half]
+    calibration = [metric.model_copy(update={"calibration": True}) for metric in _CALIBRATION]
+    return [*([without] if 0 < len(others) < len(families) else []), *calibration, _LABEL_MASS, *misses, *by_half]
