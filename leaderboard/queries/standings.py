@@ -35,7 +35,7 @@ class Score:
 
     @classmethod
     def of(cls, summary: Summary, estimate: Estimate | None, *more_flags: Flag) -> "Score":
-        figures = summary.families, summary.metrics, summary.n_headline, summary.answered_score, summary.outcomes
+        figures = summary.families, summary.metrics, _n_scored(summary), summary.answered_score, summary.outcomes
         return cls(estimate, *figures, [*summary.flags, *more_flags])
 
     @property
@@ -133,9 +133,10 @@ class Standings:
         families = dict(zip(index.card.families, index.family_scores(results.num, results.den, headline), strict=True))
         # What the benchmark computed over all of the run's items does not hold for these, and stays blank.
         metrics = dict.fromkeys(summary.metrics) | index.metrics(results.num, results.den, self.shared)
+        n_scored = int((headline & results.scored).sum())
         outcomes = {str(name): n for name in OUTCOMES if (n := int((results.having(name) & self.shared).sum()))}
         answered = index.score(results.num, results.den, headline & np.any([*map(results.having, ANSWERED)], axis=0))
-        return Score(estimate, families, metrics, int(headline.sum()), answered, outcomes, summary.flags, rank)
+        return Score(estimate, families, metrics, n_scored, answered, outcomes, summary.flags, rank)
 
     def _shared_note(self, shared: Mask) -> str:
         index = self.scope.index
@@ -171,10 +172,10 @@ def score_alone(scope: Scope, run: Run, *more_flags: Flag) -> Score:
     flags = []
     if run.has_rows and (scope.card.imported or not scope.is_complete(run)):
         reason = (
-            f"It is scored on its own {summary.n_headline:,} headline items, which are not those of the other runs. "
+            f"It is scored on its own {_n_scored(summary):,} headline items, which are not those of the other runs. "
             "Compare pairs it with any run on the items that both have."
         )
-        flags.append(Flag(code=_PARTIAL, label=f"own items, n = {summary.n_headline:,}", reason=reason, unranked=True))
+        flags.append(Flag(code=_PARTIAL, label=f"own items, n = {_n_scored(summary):,}", reason=reason, unranked=True))
     return Score.of(summary, estimate, *flags, *more_flags)
 
 
@@ -216,6 +217,11 @@ def filter_entries(
 
 def is_shortcut(run: Run) -> bool:
     return run.manifest.kind == "baseline" and not run.provenance.null_check
+
+
+def _n_scored(summary: Summary) -> int:
+    """A headline over every item takes in the unscored ones too, which are in no denominator."""
+    return summary.n_headline - (summary.outcomes.get("unscored", 0) if summary.n_headline == summary.n_items else 0)
 
 
 def _may_rank(run: Run) -> bool:

@@ -64,4 +64,7 @@ def _command(page: Page, entry: Entry) -> str | None:
         model = [manifest.model, *(["--revision", manifest.revision] if manifest.revision else [])]
     dtype = ["--dtype", manifest.engine["dtype"]] if "dtype" in manifest.engine else []
     place = ["--suite", page.suite_name, "--split", manifest.split, "--mode", manifest.mode]
-    return shlex.join(["prefboard", "run", *model, *place, *dtype])
+    card = page.scope.card
+    would_fit = card.fit_split not in (None, manifest.split) and manifest.mode == card.default_mode
+    fit = ["--no-fit"] if would_fit and not manifest.calibration else []
+    return shlex.join(["prefboard", "run", *model, *place, *dtype, *fit])

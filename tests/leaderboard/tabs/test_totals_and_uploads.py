@@ -13,6 +13,7 @@ from leaderboard.queries.scope import open_scope
 from leaderboard.queries.shortcuts import margins
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
+from submissions.runs import Runs
 from tests.support.board_reading import SERVER_FAILURE, exported, plain_rows, query, random_addresses, scored, view
 from tests.support.boards import assignment_of, run_partial
 from tests.support.gated_boards import GATED_SUITE, write_predictions
@@ -55,6 +56,20 @@ def test_a_permalink_to_reported_rows_outlives_the_arrival_of_the_data(without_d
     assert 'role="alert"' not in render_page(without_data, link)
 
 
+def test_a_reported_row_beside_our_runs_moves_none_of_them(gated, tmp_path):
+    own, ours = gated.copy(tmp_path), answers.scores(board_of(gated), GATED_SUITE)
+    owl = own.runs["owl"]
+    manifest = owl.manifest.model_copy(update={"kind": "reported", "revision": None})
+    reported = Runs(own.store).publish_totals(owl.model_copy(update={"id": "reported", "manifest": manifest}))
+    board = board_of(own)
+    rows = answers.scores(board, GATED_SUITE)
+    assert [row for row in rows if row["kind"] != "reported"] == ours
+    assert [row["rank_low"] for row in rows if row["kind"] == "reported"] == [None]
+    assert view(board, tab="run", run="acme/owl-7b").entry.run.id == owl.id
+    for address in ({"tab": tab, "run": run.id} for tab in WITH_SCORES for run in (owl, reported)):
+        assert 'role="alert"' not in render_page(board, query(**address)), address
+
+
 def test_a_board_with_only_the_public_store_shows_the_scores(gated, tmp_path):
     own = gated.copy(tmp_path)
     shutil.rmtree(own.store.holding(True).root)
@@ -85,6 +100,16 @@ def test_an_upload_takes_no_rank_and_moves_nobody(gated, tmp_path):
     assert "self-reported by Vera" in render_page(board, query(suite=GATED_SUITE))
     assert answers.compare(board, "acme/owl-7b", "majority", GATED_SUITE)["b"]["kind"] == "baseline"
     assert view(board, tab="run", mode="probe", run=own.runs["generate"].id).entry.run.id == own.runs["owl"].id
+
+
+def test_the_count_beside_a_score_leaves_out_the_unscored_items(gated):
+    (row,) = answers.scores(board_of(gated), GATED_SUITE, mode="probe", search="owl")
+    assert row["n_items"] == len(scored(plain_rows(gated.store, gated.runs["owl"]))) == 114
+
+
+def test_the_command_for_an_uncalibrated_run_fits_nothing(gated):
+    commands = [view(board_of(gated), tab="run", run=gated.runs[name].id).command for name in ("owl", "wren")]
+    assert [command.endswith("--no-fit") for command in commands] == [False, True]
 
 
 def test_a_shortcut_that_skips_items_is_not_passed_over(gated):

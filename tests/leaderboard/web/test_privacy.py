@@ -9,6 +9,7 @@ import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 
+from eval_backend.engines.protocol import Failure
 from leaderboard.downloads import export_table
 from leaderboard.queries.board import Board
 from leaderboard.queries.scope import MIN_GATED_ITEMS
@@ -127,10 +128,12 @@ def test_gradios_own_routes_serve_nothing_of_the_private_store(public, gated):
         assert web.get(f"/gradio_api/file={file}").status_code == 403
 
 
-@pytest.mark.parametrize("kind", [ValueError, PrefboardError])
-def test_a_failure_that_quotes_a_prompt_stays_out_of_the_queue(gated, hub, tmp_path, kind):
+@pytest.mark.parametrize("crashes", [True, False])
+def test_a_failure_that_quotes_a_prompt_stays_out_of_the_queue(gated, hub, tmp_path, crashes):
     def quoting(request):
-        raise kind(f"Cannot read {request.messages[0].content}")
+        if crashes:
+            raise ValueError(request.messages[0].content)
+        return Failure("error", request.messages[0].content)
 
     own = gated.copy(tmp_path)
     queue = Queue(own.store, own.settings)
