@@ -61,7 +61,7 @@ def metrics_for(families: Sequence[str], halves: Sequence[str]) -> list[Metric]:
     without = Metric(
         name="without_pick_option",
         label=f"Without {PICK_OPTION}",
-        description=f"Family-macro accuracy without {PICK_OPTION}, whose official items leak their answer through price.",
+        description=f"Family-macro accuracy without {PICK_OPTION}, whose official items leak through price.",
         where={"family": others},
     )
     by_half = [
