@@ -98,7 +98,7 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
         metrics={metric.name: metrics.get(metric.name) for metric in card.metrics},
         outcomes=dict(outcomes),
         n_items=rows.num_rows,
-        n_headline=int(index.headline[positions].sum()),
+        n_headline=int(index.headline[positions[encode(rows["outcome"], ["unscored"]) < 0]].sum()),
         flags=[*_upload_flags(manifest), *assessment.flags, *_unanswered_flags(outcomes)],
         fitted=assessment.fitted,
     )

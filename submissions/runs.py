@@ -11,12 +11,13 @@ import pyarrow.parquet as pq
 from submissions.records.run import Run
 from submissions.split_index import Floats, SplitIndex, encode
 from submissions.store import Store, reading_table, write_record
-from submissions.tables import write_table
+from submissions.tables import GROUP_ROWS, TEXT_GROUP_ROWS, write_table
 
 RUN = "run.json"
 ROWS = "rows.parquet"
 TALLIES = "tallies.parquet"
 SCORE = "score.parquet"
+TEXT_ROW_BYTES = 400  # rows larger than this hold replies
 
 
 class Runs:
@@ -77,7 +78,8 @@ class Runs:
         with store.new_folder(folder) as draft:
             write_record(draft / RUN, run)
             for name, table in {**tables, SCORE: _score_table(run)}.items():
-                write_table(draft / name, table)
+                wordy = name == ROWS and table.nbytes > TEXT_ROW_BYTES * table.num_rows
+                write_table(draft / name, table, TEXT_GROUP_ROWS if wordy else GROUP_ROWS)
 
 
 def _tallies_table(index: SplitIndex, num: Floats, den: Floats) -> pa.Table:

@@ -18,7 +18,7 @@ ANSWERED: tuple[Outcome, ...] = ("correct", "wrong", "tie")
 FACET_PREFIX = "facet_"
 # Opening one item reads one group, so groups of long text are small.
 TEXT_GROUP_ROWS = 256
-GROUP_ROWS = 1024
+GROUP_ROWS = 4096
 
 
 class Mark(NamedTuple):
@@ -120,7 +120,9 @@ def row_from(record: dict[str, Any]) -> Row:
 
 
 def write_table(path: Path, table: pa.Table, group_rows: int = GROUP_ROWS) -> None:
-    pq.write_table(table, path, compression="zstd", row_group_size=group_rows)
+    # A dictionary of values that never repeat only slows the reader.
+    repeating = [name for name in table.column_names if name not in ("id", "position", "confidence")]
+    pq.write_table(table, path, compression="zstd", row_group_size=group_rows, use_dictionary=repeating)
 
 
 def write_chats(path: Path, chats: Iterable[tuple[str, Sequence[tuple[str, str]]]]) -> None:

@@ -1,6 +1,7 @@
 """Reads items, the chats sent for them, and their twins."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import repeat
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from leaderboard.queries.results import Positions, dictionary_codes
 from leaderboard.queries.scope import Scope
 from submissions.errors import PrefboardError
 from submissions.records.run import Run
+from submissions.split_index import Mask
 from submissions.tables import Item, item_from
 
 Messages = list[dict[str, str]]
@@ -39,6 +41,16 @@ class Listing:
     def at(self, position: int) -> Listed:
         text, gold = self._texts[self._text_codes[position]], self._golds[self._gold_codes[position]]
         return Listed(self._ids[position].as_py(), text, self._options[self._option_codes[position]], gold)
+
+    def holding(self, text: str) -> Mask:
+        """The items with this in their ID, text or gold answer, in any letter case."""
+        wanted = pc.utf8_lower(pa.scalar(text)).as_py()
+        ids, texts, golds = (pc.match_substring(values, wanted).to_numpy(False) for values in self._lower_case)
+        return np.asarray(ids | texts[self._text_codes] | golds[self._gold_codes])
+
+    @cached_property
+    def _lower_case(self) -> list[pa.Array]:
+        return [pc.utf8_lower(values) for values in (self._ids, pa.array(self._texts), pa.array(self._golds))]
 
     def position_of(self, item_id: str) -> int:
         position = int(pc.index(self._ids, item_id).as_py())

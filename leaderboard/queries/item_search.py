@@ -7,6 +7,7 @@ import numpy as np
 
 from leaderboard.queries.calibration import confidences, in_band
 from leaderboard.queries.comparison import cell_mask
+from leaderboard.queries.item_reading import listing_of
 from leaderboard.queries.results import Positions
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import standings_of
@@ -85,18 +86,10 @@ def failed_by_every_model(scope: Scope) -> Mask:
 
 
 def _holding_text(scope: Scope, run: Run, text: str) -> Mask:
-    def in_items() -> Mask:
-        found = np.zeros(scope.index.size, dtype=bool)
-        found[scope.board.items_table(scope.card, scope.split).search(["id", "text", "gold"], text)] = True
-        return found
-
     def in_replies() -> Mask:
         results, found = scope.results(run), np.zeros(scope.index.size, dtype=bool)
         if traces_of(scope, run).any_text:
             found[results.positions[results.table.search(["reply", "reasoning"], text)]] = True
         return found
 
-    memo = scope.board.medium
-    return memo.get(("text", scope.card.key, scope.split, text), in_items) | memo.get(
-        ("text", run.id, text), in_replies
-    )
+    return listing_of(scope).holding(text) | scope.memo.get(("text", run.id, text), in_replies)

@@ -55,13 +55,16 @@ class Results:
         return np.asarray(translated[self.answers] == other.answers)
 
     def tally(self, chosen: Mask | Positions) -> Tally:
-        return Tally(self.index.sums(self.num, chosen), self.index.sums(self.den, chosen))
+        positions = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Tally(self.index.sums(self.num, positions), self.index.sums(self.den, positions))
 
     def rows(self, positions: Sequence[int] | Positions) -> Iterator[Row]:
         """Every position must be present."""
         return map(row_from, self.table.records(np.searchsorted(self.positions, positions)))
 
     def _spread(self, values: NDArray[np.generic], missing: float, dtype: type[np.number]) -> NDArray[Any]:
+        if len(values) == self.index.size:
+            return np.asarray(values, dtype=dtype)
         spread = np.full(self.index.size, missing, dtype=dtype)
         spread[self.positions] = values
         return spread

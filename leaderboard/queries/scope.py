@@ -1,13 +1,14 @@
 """Which suite, split and mode a question is about, and which runs answer to a name."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Protocol, TypeVar
 
 from leaderboard.queries.board import Board
+from leaderboard.queries.memo import Memo
 from leaderboard.queries.results import Results
 from leaderboard.stats import Tally
 from submissions.errors import PrefboardError
@@ -27,16 +28,23 @@ class Counted(Protocol):
 
 
 Group = TypeVar("Group", bound=Counted)
+# The benchmarks that each model commit was declared to have been trained on.
+Declarations = dict[tuple[str, str | None], frozenset[str]]
 
 
 @dataclass(frozen=True)
 class Scope:
+    """Kept for as long as the store holds the same runs and marks, along with whatever is worked out from it."""
+
     board: Board
     card: SuiteCard
     split: str
     mode: str
     runs: list[Run]  # of this suite and split, in every mode, newest first
+    has_items: bool
+    declared: Declarations
     note: str | None = None
+    memo: Memo = field(default_factory=lambda: Memo(16), init=False, compare=False)
 
     @property
     def index(self) -> SplitIndex:
@@ -84,7 +92,7 @@ class Scope:
         return [group for group in groups if group.n_items >= MIN_GATED_ITEMS or not self.board.withholds(self.card)]
 
     def has_rows(self, run: Run) -> bool:
-        return run.has_rows and self._has_items
+        return run.has_rows and self.has_items
 
     def is_complete(self, run: Run) -> bool:
         return run.summary.n_items == self.card.split(self.split).n_items
@@ -101,7 +109,7 @@ class Scope:
         return manifest.model
 
     def trained_on(self, run: Run) -> list[str]:
-        return sorted({*run.provenance.trained_on, *self._declared.get(_commit(run), ())})
+        return sorted({*run.provenance.trained_on, *self.declared.get(_commit(run), ())})
 
     def find(self, name: str, any_mode: bool = True) -> Run:
         """By run ID, `model` or `model@commit`. Of a model's modes, this scope's comes first."""
@@ -127,23 +135,8 @@ class Scope:
         raise PrefboardError(f"There is no run of '{name[:120]}' on {self.card.name} {self.split}. {cure}")
 
     @cached_property
-    def _has_items(self) -> bool:
-        return self.board.suites.has_items(self.card)
-
-    @cached_property
     def _commits(self) -> Counter[str]:
         return Counter(model for model, commit in {_commit(run) for run in self.current} if commit)
-
-    @cached_property
-    def _declared(self) -> dict[tuple[str, str | None], set[str]]:
-        """A declaration holds for every run of the commit, also for one published before it was made."""
-        declared: dict[tuple[str, str | None], set[str]] = defaultdict(set)
-        for request in self.board.queue.all():
-            declared[request.model.id.casefold(), request.model.revision].update(request.trained_on)
-        for run in self.board.runs.all():
-            if run.provenance.trained_on and not run.manifest.uploaded_by:
-                declared[_commit(run)].update(run.provenance.trained_on)
-        return dict(declared)
 
 
 def open_scope(
@@ -156,7 +149,8 @@ def open_scope(
     as_of: datetime | None = None,
 ) -> Scope:
     """What is not given is taken from the run whose ID is `near`, or else from where there is most to see."""
-    runs = [run for run in board.runs.all() if as_of is None or run.created_at <= as_of]
+    every_run = board.runs.all()
+    runs = [run for run in every_run if as_of is None or run.created_at <= as_of]
     anchor = next((run.manifest for run in runs if near and run.id == near.strip().casefold()), None)
     card = board.suites.get(suite or anchor.suite_key) if anchor else None
     card = card or (board.suites.get(suite) if suite else _fullest_suite(board, runs))
@@ -176,9 +170,20 @@ def open_scope(
     split = card.split(split).name
     runs = [run for run in runs if run.manifest.split == split]
     modes = _modes_of(card, [run for run in runs if _is_ours(run)] or runs)
-    return Scope(
-        board, card, split, mode or (card.default_mode if card.default_mode in modes else modes[0]), runs, note
-    )
+    mode = mode or (card.default_mode if card.default_mode in modes else modes[0])
+    scope = Scope(board, card, split, mode, runs, board.suites.has_items(card), _declarations(board, every_run), note)
+    state = card.key, card.added_at, split, mode, note, scope.has_items, frozenset(scope.declared.items())
+    return board.medium.get(("scope", *state, *(run.id for run in runs)), lambda: scope)
+
+
+def _declarations(board: Board, runs: list[Run]) -> Declarations:
+    """A declaration holds for every run of the commit, also for one published before it was made."""
+    made = [((r.model.id.casefold(), r.model.revision), r.trained_on) for r in board.queue.all() if r.trained_on]
+    declared: Declarations = {}
+    marked = (run for run in runs if run.provenance.trained_on and not run.manifest.uploaded_by)
+    for commit, benchmarks in [*made, *((_commit(run), run.provenance.trained_on) for run in marked)]:
+        declared[commit] = declared.get(commit, frozenset()).union(benchmarks)
+    return declared
 
 
 def _fullest_suite(board: Board, runs: list[Run]) -> SuiteCard:

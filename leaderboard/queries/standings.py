@@ -35,7 +35,7 @@ class Score:
 
     @classmethod
     def of(cls, summary: Summary, estimate: Estimate | None, *more_flags: Flag) -> "Score":
-        figures = summary.families, summary.metrics, _n_scored(summary), summary.answered_score, summary.outcomes
+        figures = summary.families, summary.metrics, summary.n_headline, summary.answered_score, summary.outcomes
         return cls(estimate, *figures, [*summary.flags, *more_flags])
 
     @property
@@ -155,7 +155,7 @@ class Standings:
 
 
 def standings_of(scope: Scope) -> Standings:
-    key = ("standings", scope.card.key, scope.split, *((run.id, scope.has_rows(run)) for run in scope.in_mode))
+    key = ("standings", scope.card.key, scope.split, scope.has_items, *(run.id for run in scope.in_mode))
     return scope.board.large.get(key, lambda: Standings(scope))
 
 
@@ -172,10 +172,10 @@ def score_alone(scope: Scope, run: Run, *more_flags: Flag) -> Score:
     flags = []
     if run.has_rows and (scope.card.imported or not scope.is_complete(run)):
         reason = (
-            f"It is scored on its own {_n_scored(summary):,} headline items, which are not those of the other runs. "
+            f"It is scored on its own {summary.n_headline:,} headline items, which are not those of the other runs. "
             "Compare pairs it with any run on the items that both have."
         )
-        flags.append(Flag(code=_PARTIAL, label=f"own items, n = {_n_scored(summary):,}", reason=reason, unranked=True))
+        flags.append(Flag(code=_PARTIAL, label=f"own items, n = {summary.n_headline:,}", reason=reason, unranked=True))
     return Score.of(summary, estimate, *flags, *more_flags)
 
 
@@ -192,9 +192,12 @@ def entries_of(scope: Scope) -> list[Entry]:
     def place(entry: Entry) -> tuple[bool, bool, float, bool, str]:
         return entry.is_aside, entry.value is None, -round(entry.value or 0, 12), entry.kind != "baseline", entry.name
 
-    scores = standings_of(scope).scores
-    entries = [Entry(run, scope.name(run), scope.trained_on(run), scores[run.id], scope.card) for run in scope.in_mode]
-    return sorted(entries, key=place)
+    def compute() -> list[Entry]:
+        scores = standings_of(scope).scores
+        entries = (Entry(r, scope.name(r), scope.trained_on(r), scores[r.id], scope.card) for r in scope.in_mode)
+        return sorted(entries, key=place)
+
+    return scope.memo.get("entries", compute)
 
 
 def filter_entries(
@@ -217,11 +220,6 @@ def filter_entries(
 
 def is_shortcut(run: Run) -> bool:
     return run.manifest.kind == "baseline" and not run.provenance.null_check
-
-
-def _n_scored(summary: Summary) -> int:
-    """A headline over every item takes in the unscored ones too, which are in no denominator."""
-    return summary.n_headline - (summary.outcomes.get("unscored", 0) if summary.n_headline == summary.n_items else 0)
 
 
 def _may_rank(run: Run) -> bool:

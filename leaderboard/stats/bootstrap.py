@@ -7,7 +7,7 @@ import numpy as np
 
 from leaderboard.stats.results import Flags, Floats
 from leaderboard.stats.tally import Tally
-from leaderboard.stats.weights import BLOCK_RESAMPLES, WEIGHT_CACHE, Sampler, Weights
+from leaderboard.stats.weights import WEIGHT_CACHE, Sampler, Weights
 
 PLAIN_FROM_CLUSTERS = 100
 
@@ -52,8 +52,9 @@ def draw_bootstrap(tallies: Sequence[Tally], n_resamples: int, seed: int, force_
     for position, (rows, columns) in enumerate(strata):
         sampler = Sampler(int(rows.sum()), n_resamples, seed, None if plain else position)
         tables = [_FamilyTable(tallies, rows, family) for family in columns]
-        for block, weights in enumerate(WEIGHT_CACHE.blocks(sampler)):
-            span = slice(block * BLOCK_RESAMPLES, (block + 1) * BLOCK_RESAMPLES)
+        span = slice(0, 0)
+        for weights in WEIGHT_CACHE.blocks(sampler):
+            span = slice(span.stop, span.stop + weights.shape[1])
             for table in tables:
                 scores, drawn = table.scores(weights)
                 sums[:, span] += scores

@@ -45,7 +45,7 @@ class Distribution:
         if self.correction.no_variance or (self.too_few and not self.plain):
             return None
         tail = ALPHA / 2 if self.plain else float(ndtr(-self.correction.inflation * self.correction.critical_t))
-        low, high = (_snap(float(end)) for end in np.quantile(self.draws, [tail, 1 - tail]))
+        low, high = (_snap(end) for end in _quantiles(self.draws, (tail, 1 - tail)))
         return (min(low, self.observed), max(high, self.observed)) if high - low > ROUNDING else None
 
     def tails(self, reference: float) -> Tails:
@@ -72,6 +72,12 @@ def gap(first: float, second: float) -> float:
 def agree_with(tails: Tails, low: float, high: float) -> tuple[float, float]:
     """Stretch a difference's interval to 0 unless the test rejects 0."""
     return (low, high) if tails.two_sided < ALPHA else (min(low, 0.0), max(high, 0.0))
+
+
+def _quantiles(draws: Floats, shares: tuple[float, ...]) -> list[float]:
+    """As np.quantile, in a fraction of its time: a page can hold dozens of intervals."""
+    ordered = np.sort(draws)
+    return [float(np.interp(share * (len(draws) - 1), np.arange(len(draws)), ordered)) for share in shares]
 
 
 def _snap(value: float) -> float:

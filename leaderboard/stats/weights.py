@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 Weights = NDArray[np.uint8]
 
 CACHE_BYTES = 128 * 2**20
-BLOCK_RESAMPLES = 1000
+# Bounds the memory of a block of weights, and keeps it in the processor's cache.
+BLOCK_WEIGHTS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,9 @@ class Sampler:
         """The weights, in blocks of shape (clusters, resamples)."""
         rng = np.random.default_rng(self.seed if self.stratum is None else [self.seed, self.stratum + 1])
         size = self.n_clusters
-        for start in range(0, self.n_resamples, BLOCK_RESAMPLES):
-            rows = min(BLOCK_RESAMPLES, self.n_resamples - start)
+        block_resamples = max(100, BLOCK_WEIGHTS // size)
+        for start in range(0, self.n_resamples, block_resamples):
+            rows = min(block_resamples, self.n_resamples - start)
             if self.stratum is None:
                 counts = rng.multinomial(size, np.full(size, 1 / size), size=rows)
             else:

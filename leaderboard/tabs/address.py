@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from urllib.parse import parse_qs, urlencode
 
 from submissions.errors import PrefboardError, pick_name
@@ -24,7 +25,7 @@ class Address:
         return cls({name: [value.replace("\0", "") for value in values] for name, values in kept.items()})
 
     def __str__(self) -> str:
-        return "?" + urlencode(self.params, doseq=True, safe="@,:")
+        return "?" + "&".join(_encoded(name, value) for name, values in self.params.items() for value in values)
 
     def changed(self, **changes: Value) -> "Address":
         return Address({**self.params, **changes})
@@ -67,3 +68,9 @@ class Address:
     def whole(self, name: str) -> int | None:
         value = self.number(name)
         return None if value is None else int(value)
+
+
+@lru_cache(maxsize=4096)
+def _encoded(name: str, value: str) -> str:
+    """A page has hundreds of links, which repeat the same few pairs."""
+    return urlencode({name: value}, safe="@,:")

@@ -56,6 +56,7 @@ class Page:
         self.notices = notices
         self.exporting = exporting
         self.chosen_rows = chosen_rows
+        self._link_starts: dict[tuple[str, str], str] = {}
         self._resolved: dict[str, Value] = {}
 
     @cached_property
@@ -106,8 +107,9 @@ class Page:
 
     def run_options(self, selected: Entry | None, every_mode: bool = False) -> Options:
         scope = self.scope
-        listed = [e for e in self.entries if e.run.has_rows or (selected and not selected.run.has_rows)]
-        labels = {entry.run.id: " · ".join([entry.name, *marks_of(entry)]) for entry in listed}
+        marked = scope.memo.get("labels", lambda: {e.run.id: " · ".join([e.name, *marks_of(e)]) for e in self.entries})
+        totals_too = selected and not selected.run.has_rows
+        labels = {entry.run.id: marked[entry.run.id] for entry in self.entries if totals_too or entry.run.has_rows}
         others = [run for run in scope.current if every_mode and run.has_rows and run.id not in labels]
         labels |= {run.id: f"{scope.name(run)} · mode {run.manifest.mode}" for run in others}
         if selected:
@@ -139,7 +141,12 @@ class Page:
     def run_link(self, entry: Entry, tab: str = "run", **params: Value) -> str:
         manifest = entry.run.manifest
         mode = self.scope.mode if manifest.kind in MODELESS else manifest.mode
-        return self.goto(tab, mode=mode, run=entry.run.id, **params)
+        if params:
+            return self.goto(tab, mode=mode, run=entry.run.id, **params)
+        # A plot links to every run.
+        if (tab, mode) not in self._link_starts:
+            self._link_starts[tab, mode] = self.goto(tab, mode=mode)
+        return f"{self._link_starts[tab, mode]}&run={entry.run.id}"
 
     def items_link(self, entry: Entry, where: Where, **params: Value) -> str:
         """To the items behind a score, which leaves out the unscored ones."""

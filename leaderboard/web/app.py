@@ -11,6 +11,7 @@ from pathlib import Path
 import gradio as gr
 
 from leaderboard.queries.board import Board
+from leaderboard.tabs import TABS
 from leaderboard.web.api import add_api
 from leaderboard.web.rendering import render_page
 from leaderboard.web.routes import board_routes
@@ -32,7 +33,7 @@ def start_board(
 ) -> gr.Blocks:
     """Serves in the background. `notices` says what the store still lacks, and how to add it."""
     board = Board(store, settings, for_visitors=settings.has_visitors)
-    threading.Thread(target=render_page, args=(board, ""), name="first-page", daemon=True).start()
+    threading.Thread(target=_warm_up, args=(board,), name="warm-up", daemon=True).start()
     with gr.Blocks(title="Prefboard", analytics_enabled=False, fill_width=True, delete_cache=UPLOAD_SWEEP) as blocks:
         script = "".join((ASSETS / name).read_text(encoding="utf-8") for name in SCRIPTS)
         page = gr.HTML(
@@ -67,3 +68,9 @@ def start_board(
             "with --port or PREFBOARD_PORT."
         ) from None
     return blocks
+
+
+def _warm_up(board: Board) -> None:
+    """Works out what all visitors share, the first page before the rest."""
+    for tab in TABS:
+        render_page(board, f"tab={tab}")

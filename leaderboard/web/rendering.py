@@ -2,8 +2,8 @@
 
 import json
 import logging
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 
 import jinja2
 from markupsafe import Markup, escape
@@ -53,6 +53,16 @@ def _breakable(label: str) -> Markup:
     return Markup("_<wbr>").join(label.split("_"))
 
 
+def _options(options: Iterable[tuple[str, str]], selected: str | None) -> Markup:
+    """In Python, since a menu of hundreds of runs is the slowest part of a template."""
+    return Markup("".join(_option(value, label, value == selected) for value, label in options))
+
+
+@lru_cache(maxsize=4096)
+def _option(value: str, label: str, selected: bool) -> Markup:
+    return Markup('<option value="{}"{}>{}</option>').format(value, " selected" if selected else "", label)
+
+
 @cache
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -66,6 +76,7 @@ def templates() -> jinja2.Environment:
     environment.filters |= {
         **{f.__name__: f for f in (model.percent, model.points, model.p_statement, describe_where)},
         "with_code": _with_code,
+        "options": _options,
         "breakable": _breakable,
         "count": "{:,}".format,
         "up_to": "Up to {}B".format,

@@ -1,11 +1,14 @@
 """The routes beside Gradio's own: a page's HTML, exports, and the script that draws plots."""
 
+import hashlib
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import anyio
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
@@ -26,7 +29,12 @@ def board_routes(board: Board, notices: Callable[[], list[str]]) -> list[Route]:
     async def page(request: Request) -> Response:
         render = partial(render_page, board, request.url.query, notices)
         html = await anyio.to_thread.run_sync(render, limiter=page_threads)
-        return HTMLResponse(html, headers={**_HEADERS, "Cache-Control": "no-store"})
+        # An open page asks again every few seconds, and has seldom changed.
+        version = f'W/"{hashlib.sha256(html.encode()).hexdigest()[:32]}"'
+        headers = {**_HEADERS, "Cache-Control": "private, no-cache", "ETag": version}
+        if request.headers.get("if-none-match") == version:
+            return Response(status_code=304, headers=headers)
+        return HTMLResponse(html, headers=headers)
 
     async def export(request: Request) -> Response:
         board_url = (board.settings.public_url or str(request.base_url)).rstrip("/")
@@ -39,7 +47,7 @@ def board_routes(board: Board, notices: Callable[[], list[str]]) -> list[Route]:
         return Response(file.text, media_type=file.media_type, headers={**_HEADERS, **disposition})
 
     return [
-        Route("/board/page", page),
+        Route("/board/page", page, middleware=[Middleware(GZipMiddleware, compresslevel=1)]),
         Route("/board/export", export),
         Route(
             "/board/plotly.js",

@@ -66,7 +66,7 @@ class Summary(Record):
     metrics: dict[str, float | None]
     outcomes: dict[str, int]
     n_items: int
-    n_headline: int
+    n_headline: int  # without the unscored ones
     flags: list[Flag] = []
     fitted: Calibration | None = None  # on a run of the card's fit split
 

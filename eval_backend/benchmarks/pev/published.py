@@ -61,7 +61,7 @@ def _summary(model: str, split: str) -> Summary:
         },
         outcomes={"correct": correct, "wrong": scorable - correct, "unscored": sizes["questions"] - scorable},
         n_items=sizes["questions"],
-        n_headline=sizes["questions"],
+        n_headline=scorable,
         flags=[_TRAINED] if model == CANDIDATE else [],
     )
 
