@@ -34,7 +34,9 @@ function arrive(land) {
 async function load() {
   clearTimeout(refreshTimer);
   const ticket = ++latest;
-  const query = location.search;
+  const params = new URLSearchParams(location.search);
+  params.delete("view"); // Gradio's, while its API page is open
+  const query = `?${params}`;
   const html = await fetch(`board/page${query}`)
     .then((response) => (response.ok ? response.text() : null))
     .catch(() => null);

@@ -87,7 +87,9 @@ def test_the_api_page_lists_the_endpoints_and_asks_no_other_host(visitor):
     visitor.open().page.get_by_role("button", name="Use via API").click()
     for endpoint in ("scores", "compare", "items", "submit", "queue"):
         expect(visitor.find(".api-docs")).to_contain_text(f"/{endpoint}")
-    # Gradio's API page asks this server for its monitoring and other features that are switched off.
-    refused_here = re.compile(rf"status of 40[34] .*'{re.escape(visitor.url)}(gradio_api|monitoring)/")
+    # Gradio's API page asks this server for its MCP schema and its monitoring, which are switched off.
+    refused_here = re.compile(
+        rf"status of 40[34] .*'{re.escape(visitor.url)}(gradio_api/mcp/schema|monitoring/summary)'"
+    )
     visitor.faults[:] = [fault for fault in visitor.faults if not refused_here.search(fault)]
     assert not visitor.faults

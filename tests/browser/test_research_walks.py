@@ -1,6 +1,7 @@
 """The ways from a number to the items behind it, and back to them by a permalink."""
 
 import re
+from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
@@ -60,13 +61,12 @@ def test_each_tabs_permalink_restores_its_view(visitor, new_visitor, shown):
         "About": {},
     }
     visitor.open(suite=SMALL_SUITE)
-    colleague = new_visitor(visitor.url)
+    colleague = new_visitor(visitor.url).open(tab="queue")
     for tab, choices in changes.items():
-        visitor.page.bring_to_front()
         visitor.switch_to(tab)
         for label, value in choices.items():
             visitor.choose(label, value)
-        colleague.load(visitor.copy_permalink())
+        colleague.jump(**parse_qs(urlsplit(visitor.copy_permalink()).query))
         assert view_of(colleague) == view_of(visitor), tab
         assert {label: colleague.field(label).input_value() for label in choices} == choices
 
@@ -103,6 +103,7 @@ def test_calibration_leads_to_confidently_wrong_items(visitor, shown):
     visitor.open(tab="calibration", run=shown.runs["calibrated"].id)
     expect(visitor.find("#pb-root")).to_contain_text("This run's temperature is")
     expect(visitor.find(".plot")).to_have_count(3)
+    expect(visitor.page.get_by_role("columnheader", name="Brier")).to_be_visible()
     surest = visitor.rows("reliability").filter(has_text="As the model gave it").last
     n_wrong = first_number(surest.locator('[data-column="n_wrong"]').inner_text())
     low = float(surest.locator('[data-column="bin"]').inner_text().split()[0])

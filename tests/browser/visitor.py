@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 _SETTLED = """() => document.querySelector("#pb-root:not([aria-busy]) .pb-page")
     && [...document.querySelectorAll(".plot")].every((plot) => plot.querySelector(".point"))"""
+_WATCH_FOR_COPIED = """(button) => new MutationObserver(() => (window.copied ||= button.textContent === "Copied"))
+    .observe(button, { childList: true })"""
 
 
 class Visitor:
@@ -77,7 +79,11 @@ class Visitor:
         self.settle()
 
     def copy_permalink(self):
-        self.find("[data-copy]").click()
+        button = self.find("[data-copy]")
+        # It says "Copied" only for a moment, which a slow machine could miss.
+        button.evaluate(_WATCH_FOR_COPIED)
+        button.click()
+        self.page.wait_for_function("window.copied && delete window.copied")
         return self.page.evaluate("navigator.clipboard.readText()")
 
     def rows(self, table="leaderboard"):
