@@ -61,14 +61,18 @@ def test_each_tabs_permalink_restores_its_view(visitor, new_visitor, shown):
         "About": {},
     }
     visitor.open(suite=SMALL_SUITE)
-    colleague = new_visitor(visitor.url).open(tab="queue")
+    sent = {}
     for tab, choices in changes.items():
         visitor.switch_to(tab)
         for label, value in choices.items():
             visitor.choose(label, value)
-        colleague.jump(**parse_qs(urlsplit(visitor.copy_permalink()).query))
-        assert view_of(colleague) == view_of(visitor), tab
-        assert {label: colleague.field(label).input_value() for label in choices} == choices
+        sent[tab] = visitor.copy_permalink(), view_of(visitor)
+
+    colleague = new_visitor(visitor.url).open(tab="queue")
+    for tab, (link, view) in sent.items():
+        colleague.jump(**parse_qs(urlsplit(link).query))
+        assert view_of(colleague) == view, tab
+        assert {label: colleague.field(label).input_value() for label in changes[tab]} == changes[tab]
 
 
 def test_a_trace_is_found_by_search_and_the_funnel_leads_to_lost_items(visitor, shown):
