@@ -23,9 +23,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.worker: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/pip install --editable '.[worker]'
+	$(BIN)/pip install --no-compile --editable '.[worker]'
 	touch $@
 
 .venv/.dev: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/pip install --editable '.[worker,dev]'
+	$(BIN)/pip install --no-compile --editable '.[worker,dev]'
 	touch $@ .venv/.worker

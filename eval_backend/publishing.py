@@ -99,7 +99,7 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
         outcomes=dict(outcomes),
         n_items=rows.num_rows,
         n_headline=int(index.headline[positions[encode(rows["outcome"], ["unscored"]) < 0]].sum()),
-        flags=[*_upload_flags(manifest), *assessment.flags, *_unanswered_flags(outcomes)],
+        flags=[*_origin_flags(manifest), *assessment.flags, *_unanswered_flags(outcomes)],
         fitted=assessment.fitted,
     )
     if manifest.prompt_hash:
@@ -115,10 +115,13 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
     return Runs(assignment.store).publish(run, rows, index, num, den)
 
 
-def _upload_flags(manifest: Manifest) -> list[Flag]:
+def _origin_flags(manifest: Manifest) -> list[Flag]:
+    if manifest.kind == "model" and manifest.revision is None:
+        reason = "It ran on a server, which names its model but does not prove which weights it holds."
+        return [Flag(code="unpinned", label="weights not pinned", reason=reason)]
     if manifest.uploaded_by is None:
         return []
-    reason = "A visitor uploaded these predictions. Anyone can get the labels, so the score takes no rank."
+    reason = "A visitor uploaded these predictions. Whoever has the data has the labels, so it takes no rank."
     return [Flag(code="self_reported", label=f"self-reported by {manifest.uploaded_by}", reason=reason, unranked=True)]
 
 

@@ -60,11 +60,14 @@ class Runner:
         runs, uncalibrated_id = Runs(assignment.store), manifest.new_run_id()
         shards = Shards(assignment.store.holding(assignment.card.private), uncalibrated_id)
         manifest = assignment.calibrated(manifest)
-        if finished := runs.get(manifest.new_run_id()):
+        if (finished := runs.get(manifest.new_run_id())) and runs.has_rows(finished):
             shards.discard()
             return finished
         earlier = runs.get(uncalibrated_id)
-        rows, usage = (runs.rows(earlier), earlier.usage) if earlier else self._all_rows(assignment, shards)
+        if earlier and runs.has_rows(earlier):
+            rows, usage = runs.rows(earlier), earlier.usage
+        else:
+            rows, usage = self._all_rows(assignment, shards)
         if set(rows["outcome"].to_pylist()) - {"unscored"} == {"error"}:
             shards.discard()
             first = next(iter(rows["note"].drop_null()), "")

@@ -171,6 +171,7 @@ def _score_row(scope: Scope, entry: Entry) -> Answer:
         "trained_on": entry.trained_on,
         "flags": [flag.model_dump() for flag in score.flags],
         "warning": estimate.warning if estimate else None,
+        "answered_score": score.answered,
         "n_items": score.n_headline,
         "n_clusters": score.n_clusters,
         "outcomes": score.outcomes,

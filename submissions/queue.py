@@ -1,4 +1,4 @@
-"""The queue of requests. Every change of status happens here, under one lock."""
+"""The queue of requests. Every change to one is made under one lock."""
 
 import secrets
 from collections.abc import Iterator, Sequence
@@ -25,11 +25,11 @@ class LeaseLost(Exception):
 class AlreadySubmitted(PrefboardError):
     def __init__(self, request: Request, board_url: str, declared: Sequence[str] = ()) -> None:
         self.request = request
-        noted = f"It is now marked as trained on {', '.join(declared)}. " if declared else ""
-        super().__init__(
-            f"{request.model.id} at {request.model.revision[:7]} was already submitted and is {request.status}. "
-            f"{noted}See entry {request.id}: {board_url}/?tab=queue&request={request.id}"
+        noted = f" It is now marked as trained on {', '.join(declared)}." if declared else ""
+        self.without_link = (
+            f"{request.model.id} at {request.model.revision[:7]} was already submitted and is {request.status}.{noted}"
         )
+        super().__init__(f"{self.without_link} See entry {request.id}: {board_url}/?tab=queue&request={request.id}")
 
 
 class Queue:
@@ -69,7 +69,7 @@ class Queue:
     def cancel(self, request_id: str) -> Request:
         with self.store.lock("queue"):
             request = self.get(request_id)
-            if request.status not in OPEN:
+            if request.status not in OPEN and not any(task.state == "left_out" for task in request.tasks):
                 raise PrefboardError(f"Entry {request.id} is already {request.status}, so there is nothing to cancel.")
             request.stop("cancelled", "Cancelled by the operator.")
             self._write(request)
@@ -89,6 +89,7 @@ class Queue:
             request = self.get(due[0].id)
             for task in filter(worker.takes_up, request.tasks):
                 task.state, task.reason = "waiting", None
+            request.tie_calibrations()
             request.status, request.reason, request.activity = "running", request.describe_tasks(), "Starting"
             request.attempts += 1
             request.retry_at = None

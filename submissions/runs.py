@@ -55,6 +55,10 @@ class Runs:
     def rows_path(self, run: Run) -> Path:
         return self.store.holding(run.private).root / "runs" / run.id / ROWS
 
+    def has_rows(self, run: Run) -> bool:
+        """A private run's may have stayed behind in another private store."""
+        return run.has_rows and (not run.private or self.rows_path(run).exists())
+
     def rows(self, run: Run) -> pa.Table:
         """As they were handed to `publish`, in the order of the split."""
         with reading_table(self.rows_path(run)):

@@ -22,7 +22,8 @@ class Suites:
         """Every suite. The newest version goes by the bare name, and older ones by `name@hash`."""
         named: dict[str, SuiteCard] = {}
         for card in sorted(self._cards(), key=lambda card: (not card.missing, card.added_at), reverse=True):
-            if not (card.missing and card.name in named):
+            # The data takes over the reported totals, unless it is a set with other families.
+            if not (card.missing and card.name in named and set(named[card.name].families) == set(card.families)):
                 named[card.key if card.name in named else card.name] = card
         return dict(sorted(named.items()))
 

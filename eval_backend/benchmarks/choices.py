@@ -48,8 +48,9 @@ def _row(item: Item, outcome: Outcome, scored: bool, **details: Any) -> Row:
 
 
 def median_label_mass(rows: pa.Table) -> float | None:
+    """An error counts as no mass, since a server gives one where no label is among the tokens that it lists."""
     masses = [sum(map(math.exp, logprobs)) for logprobs in rows["logprobs"].drop_null().to_pylist()]
-    return float(np.median(masses)) if masses else None
+    return float(np.median(masses + [0.0] * rows["outcome"].to_pylist().count("error"))) if masses else None
 
 
 def position_shares(items: Sequence[Item], answers: Sequence[str | None]) -> dict[int, float]:

@@ -53,7 +53,8 @@ class _Predictions:
 def import_predictions(job: ImportJob) -> ImportReport:
     card = _card(job)
     assignments = [Assignment.load(job.store, card, split, PROBE) for split in card.split_names]
-    files = [_read(job, path, assignments) for path in job.paths]
+    paths = [file for path in job.paths for file in sorted(path.glob("*.jsonl")) or [path]]
+    files = [_read(job, path, assignments) for path in paths]
     _check_together(job, files)
     before, runs = {run.id for run in Runs(job.store).all()}, dict[Path, Run]()
     description = "Predictions made elsewhere, with prompts that Prefboard has not seen."

@@ -27,7 +27,7 @@ def scores(
     """Show the leaderboard: scores, 95% intervals and rank ranges."""
     from leaderboard import answers
     from leaderboard.tables.model import cell_text
-    from leaderboard.tables.standings import standings_table
+    from leaderboard.tables.standings import default_columns, standings_table
 
     session = Session(context, json, store)
     board = _open_board(session, suite)
@@ -35,7 +35,8 @@ def scores(
         session.answer(answers.scores(board, suite, split, mode, search, max_params, tell))
         return
     for scope, entries in answers.rankings(board, suite, split, mode, search, max_params, tell):
-        table = standings_table(scope, entries, [metric.name for metric in scope.card.metrics if metric.shown])
+        columns = [key for key in default_columns(scope.card, entries) if not key.startswith("family_")]
+        table = standings_table(scope, entries, columns)
         print(f"{scope.card.name}, split {scope.split}, mode {scope.mode}, in percent")
         rows = ([*(cell_text(c.kind, row.cells.get(c.key)) for c in table.columns), row.id] for row in table.rows)
         print_table([*(column.label for column in table.columns), "Run"], rows)

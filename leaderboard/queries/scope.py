@@ -41,7 +41,7 @@ class Scope:
     split: str
     mode: str
     runs: list[Run]  # of this suite and split, in every mode, newest first
-    has_items: bool
+    rowless: frozenset[str]  # the runs of which only totals are at hand
     declared: Declarations
     note: str | None = None
     memo: Memo = field(default_factory=lambda: Memo(16), init=False, compare=False)
@@ -92,7 +92,7 @@ class Scope:
         return [group for group in groups if group.n_items >= MIN_GATED_ITEMS or not self.board.withholds(self.card)]
 
     def has_rows(self, run: Run) -> bool:
-        return run.has_rows and self.has_items
+        return run.id not in self.rowless
 
     def is_complete(self, run: Run) -> bool:
         return run.summary.n_items == self.card.split(self.split).n_items
@@ -109,7 +109,11 @@ class Scope:
         return manifest.model
 
     def trained_on(self, run: Run) -> list[str]:
-        return sorted({*run.provenance.trained_on, *self.declared.get(_commit(run), ())})
+        model, commit = _commit(run)
+        # A server's weights could be those of any commit.
+        served = run.manifest.kind == "model" and commit is None
+        keys = [key for key in self.declared if key[0] == model] if served else [(model, commit)]
+        return sorted({*run.provenance.trained_on, *(name for key in keys for name in self.declared.get(key, ()))})
 
     def find(self, name: str, any_mode: bool = True) -> Run:
         """By run ID, `model` or `model@commit`. Of a model's modes, this scope's comes first."""
@@ -171,8 +175,9 @@ def open_scope(
     runs = [run for run in runs if run.manifest.split == split]
     modes = _modes_of(card, [run for run in runs if _is_ours(run)] or runs)
     mode = mode or (card.default_mode if card.default_mode in modes else modes[0])
-    scope = Scope(board, card, split, mode, runs, board.suites.has_items(card), _declarations(board, every_run), note)
-    state = card.key, card.added_at, split, mode, note, scope.has_items, frozenset(scope.declared.items())
+    rowless = frozenset(run.id for run in runs if not board.runs.has_rows(run))
+    scope = Scope(board, card, split, mode, runs, rowless, _declarations(board, every_run), note)
+    state = card.key, card.added_at, split, mode, note, rowless, frozenset(scope.declared.items())
     return board.medium.get(("scope", *state, *(run.id for run in runs)), lambda: scope)
 
 
@@ -212,7 +217,14 @@ def _commit(run: Run) -> tuple[str, str | None]:
 def _identity(run: Run) -> Hashable:
     manifest = run.manifest
     mode = None if manifest.kind in MODELESS else manifest.mode
-    return manifest.kind, _commit(run), manifest.base_revision, mode, manifest.uploaded_by
+    return (
+        manifest.kind,
+        _commit(run),
+        manifest.base_revision,
+        mode,
+        manifest.uploaded_by,
+        manifest.engine.get("server"),
+    )
 
 
 def _answers_to(run: Run, wanted: str) -> bool:

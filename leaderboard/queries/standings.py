@@ -15,7 +15,7 @@ from submissions.tables import ANSWERED, OUTCOMES
 
 RANKED_KINDS = ("model", "imported")
 _REPORTED = "Reported by its authors under their own protocol, and not reproduced. It is never ranked with our runs."
-_NO_ROWS = "Intervals and ranks need this suite's private store, which this board does not have."
+_NO_ROWS = "Intervals and ranks need a run's rows, which are in a private store that this board does not have."
 _PARTIAL = "partial"
 _SUPERSEDED = Flag(
     code="superseded", label="superseded", reason="A newer run of this commit has taken its place.", unranked=True
@@ -132,11 +132,18 @@ class Standings:
         headline = self.shared & index.headline
         families = dict(zip(index.card.families, index.family_scores(results.num, results.den, headline), strict=True))
         # What the benchmark computed over all of the run's items does not hold for these, and stays blank.
-        metrics = dict.fromkeys(summary.metrics) | index.metrics(results.num, results.den, self.shared)
+        own = {m.name: summary.metrics.get(m.name) if m.own_items else None for m in index.card.metrics}
+        metrics = own | index.metrics(results.num, results.den, self.shared)
         n_scored = int((headline & results.scored).sum())
         outcomes = {str(name): n for name in OUTCOMES if (n := int((results.having(name) & self.shared).sum()))}
         answered = index.score(results.num, results.den, headline & np.any([*map(results.having, ANSWERED)], axis=0))
-        return Score(estimate, families, metrics, n_scored, answered, outcomes, summary.flags, rank)
+        flags = [
+            flag.model_copy(update={"label": f"{flag.label} of its {summary.n_items:,}"})
+            if flag.code in OUTCOMES
+            else flag
+            for flag in summary.flags
+        ]
+        return Score(estimate, families, metrics, n_scored, answered, outcomes, flags, rank)
 
     def _shared_note(self, shared: Mask) -> str:
         index = self.scope.index
@@ -155,7 +162,7 @@ class Standings:
 
 
 def standings_of(scope: Scope) -> Standings:
-    key = ("standings", scope.card.key, scope.split, scope.has_items, *(run.id for run in scope.in_mode))
+    key = ("standings", scope.card.key, scope.split, scope.rowless, *(run.id for run in scope.in_mode))
     return scope.board.large.get(key, lambda: Standings(scope))
 
 

@@ -6,15 +6,14 @@ from leaderboard.stats.bootstrap import Bootstrap
 from leaderboard.stats.correction import TOO_FEW_CLUSTERS, correct
 from leaderboard.stats.exact import sign_flip_tails
 from leaderboard.stats.percentile import Distribution, Tails, agree_with, gap
-from leaderboard.stats.results import Difference, Floats
+from leaderboard.stats.results import RARE_OUTCOMES, Difference, Floats
 from leaderboard.stats.tally import Tally
 
 FEW_DIFFERING_CLUSTERS = 10
 
 SAME_SCORES = "The two score the same in every cluster, so there is no difference to put an interval on."
 CONSTANT_GAP = "The gap does not vary between clusters, so resampling cannot measure its uncertainty."
-FEW_DIFFERENCES = "The two differ in only {} of {} clusters, so the interval may be too narrow and p too small."
-RARE_OUTCOMES = "A score, overall or in one family, is near 0% or 100%, where the interval may be too narrow."
+FEW_DIFFERENCES = "The two differ in {} of {} clusters. That is few, so the interval may be too narrow and p too small."
 
 
 def paired_distribution(bootstrap: Bootstrap, first: int, second: int) -> Distribution:

@@ -13,6 +13,7 @@ ALPHA = 0.05
 # 1.96 + 0.84: the gap, in standard errors, that a two-sided 5% test finds 80% of the time.
 DETECTABLE_ERRORS = 2.8
 NO_INTERVAL = "no interval"
+RARE_OUTCOMES = "A score, overall or in one family, is near 0% or 100%, where the interval may be too narrow."
 
 
 @dataclass(frozen=True)

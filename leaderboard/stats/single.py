@@ -6,7 +6,7 @@ from leaderboard.stats.binomial import Binomial
 from leaderboard.stats.bootstrap import Bootstrap
 from leaderboard.stats.correction import TOO_FEW_CLUSTERS, correct
 from leaderboard.stats.percentile import Distribution, Tails, agree_with, gap
-from leaderboard.stats.results import NO_INTERVAL, Difference, Estimate
+from leaderboard.stats.results import NO_INTERVAL, RARE_OUTCOMES, Difference, Estimate
 from leaderboard.stats.tally import Tally
 
 # Percentiles fall short when the rarer outcome is scarce: under FEW_OUTCOMES effective trials at any score,
@@ -17,7 +17,6 @@ NEAR_EDGE = 0.2
 
 NO_VARIANCE = "The score does not vary between clusters, so resampling cannot measure its uncertainty."
 AT_EDGE = "Every answer is {}, so the interval is a cautious one that counts each cluster as a single trial."
-RARE_OUTCOMES = "The score, overall or in one family, is near 0% or 100%, where the interval may be too narrow."
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from leaderboard.queries.standings import Entry
 from leaderboard.stats import DEFAULT_SEED
-from submissions.records.suite import Metric
 
 # `estimate` holds an Estimate, `difference` a Difference or a Margin, and `run` an Entry.
 CellKind = Literal["text", "outcome", "count", "score", "number", "p", "size", "rank", "estimate", "difference", "run"]
@@ -85,19 +84,30 @@ def interval(kind: CellKind, value: Any) -> str:
     return "no interval" if value.low is None else f"[{write(value.low)}, {write(value.high)}]"
 
 
-def marks_of(entry: Entry) -> list[str]:
+class Badge(NamedTuple):
+    label: str
+    reason: str = ""
+    caution: bool = False
+
+
+def badges_of(entry: Entry) -> list[Badge]:
     """What must be said wherever the run is named."""
-    kind = [] if entry.kind == "model" else [entry.kind, *(["null check"] if entry.run.provenance.null_check else [])]
-    trained = [f"trained on {', '.join(entry.trained_on)}"] if entry.trained_on else []
-    manifest = entry.run.manifest
-    commits = (manifest.revision or "")[:7], (manifest.base_revision or "")[:7]
-    adapter = [f"adapter {commits[0]} on {manifest.base_model}@{commits[1]}"] if manifest.base_model else []
-    return [*kind, *adapter, *trained, *(flag.label for flag in entry.score.flags)]
+    manifest, badges = entry.run.manifest, []
+    if entry.kind != "model":
+        badges.append(Badge(entry.kind))
+    if entry.run.provenance.null_check:
+        badges.append(Badge("null check", "It tests the scoring, and is no shortcut to beat."))
+    if manifest.base_model:
+        commits = (manifest.revision or "")[:7], (manifest.base_revision or "")[:7]
+        badges.append(Badge(f"adapter {commits[0]} on {manifest.base_model}@{commits[1]}"))
+    if entry.trained_on:
+        reason = "Someone who submitted this model declared it. It has not been verified."
+        badges.append(Badge(f"trained on {', '.join(entry.trained_on)}", reason, caution=True))
+    return badges + [Badge(flag.label, flag.reason, caution=True) for flag in entry.score.flags]
 
 
-def metric_text(metric: Metric, value: float) -> str:
-    """With its name and unit, for running text."""
-    return f"{metric.label} {percent(value)}%" if metric.percent else f"{metric.label} {value:.3f}"
+def marks_of(entry: Entry) -> list[str]:
+    return [badge.label for badge in badges_of(entry)]
 
 
 def cell_text(kind: CellKind, value: Any) -> str:

@@ -1,7 +1,5 @@
 """One run's score by any facet against any other, and paired contrasts inside it."""
 
-from operator import attrgetter
-
 from leaderboard.plots.scores import line_plot
 from leaderboard.queries.breakdown import Cell, break_down, contrast
 from leaderboard.queries.scope import MIN_GATED_ITEMS
@@ -54,7 +52,6 @@ def build(page: Page) -> Content:
         "column_values": column_values,
         "cells": {(cell.row, cell.column): cell for cell in cells},
         "cell_link": link,
-        "cell_chance": attrgetter("chance"),
         "lines": line_plot(cells, steps, (columns or rows).label, link) if drawing == "lines" else None,
     }
     axes = [Column(facet.name, facet.label) for facet in (rows, columns) if facet]

@@ -25,6 +25,8 @@ def build(page: Page) -> Content:
     link = partial(_wrong_items_link, page, subject)
     curve = scope.shown(risk_curve(scope, run))
     threshold = calibration.threshold if calibration else None
+    # It is some item's own confidence, which rounding may put just below it here.
+    threshold = threshold and threshold - 1e-12
     chosen = scope.shown([found] if threshold is not None and (found := cutoff(scope, run, threshold)) else [])
     values |= {
         "diagrams": {title: reliability_plot(bins[title], partial(link, scaled)) for title, scaled in stages.items()},

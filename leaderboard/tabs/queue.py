@@ -28,9 +28,10 @@ def build(page: Page) -> Content:
 
 def worker_values(page: Page) -> dict[str, Any]:
     """Live workers, or failing that the one seen last."""
-    ages = [(worker, (now() - worker.seen_at).total_seconds()) for worker in page.board.queue.workers()]
-    live = [(worker, age) for worker, age in ages if age < max(10, page.board.settings.lease_seconds)]
-    return {"workers": [(w, describe_duration(age)) for w, age in live or ages[:1]], "any_live": bool(live)}
+    live = page.board.queue.live_workers()
+    shown = live or page.board.queue.workers()[:1]
+    ages = [(worker, describe_duration((now() - worker.seen_at).total_seconds())) for worker in shown]
+    return {"workers": ages, "any_live": bool(live)}
 
 
 def _result_link(task: Task) -> str:

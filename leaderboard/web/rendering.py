@@ -83,5 +83,11 @@ def templates() -> jinja2.Environment:
         "duration": describe_duration,
         "figure": lambda figure: json.dumps(figure, allow_nan=False, separators=(",", ":")),
     }
-    environment.globals |= {"cell_text": model.cell_text, "interval": model.interval, "formats": FORMATS, "zip": zip}
+    environment.globals |= {
+        "cell_text": model.cell_text,
+        "interval": model.interval,
+        "badges_of": model.badges_of,
+        "formats": FORMATS,
+        "zip": zip,
+    }
     return environment

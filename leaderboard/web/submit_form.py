@@ -48,7 +48,7 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
             choices = {"suites": suites, "modes": modes or [], "trained_on": trained_on or []}
             request = submit(board.queue, model or "", revision=revision, **choices)
         except AlreadySubmitted as error:
-            request, refusal = error.request, str(error).partition(" See entry")[0]
+            request, refusal = error.request, error.without_link
         except PrefboardError as error:
             refusal = str(error)
         return templates().get_template("submitted.html").render(request=request, refusal=refusal)

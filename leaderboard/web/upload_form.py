@@ -16,7 +16,8 @@ ImportUpload = Callable[[str, Sequence[Path], str, str], list[str]]
 
 def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) -> None:
     with gr.Accordion("Ran it yourself? Upload its predictions", open=False, elem_id="pb-upload") as panel:
-        gr.HTML(templates().get_template("upload.html").render(settings=board.settings), js_on_load=None)
+        formats = dict.fromkeys(card.upload_help for card in board.suites.current() if card.upload_help)
+        gr.HTML(templates().get_template("upload.html").render(settings=board.settings, help=formats), js_on_load=None)
         with gr.Row():
             suite = gr.Dropdown(label="Suite of the predictions", choices=[])
             model = gr.Textbox(label="Name of the model", max_lines=1)

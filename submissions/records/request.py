@@ -107,6 +107,13 @@ class Request(Record):
             elif task.state == "running":
                 task.state = "waiting"
 
+    def tie_calibrations(self) -> None:
+        """A fit serves only its own engine's runs, so a new worker redoes one with the other. The same engine reuses it."""
+        waiting = {(task.suite_key, task.mode, task.fits) for task in self.tasks if task.state == "waiting"}
+        for task in self.tasks:
+            if task.state == "done" and (task.suite_key, task.mode, not task.fits) in waiting:
+                task.state = "waiting"
+
     def describe_tasks(self) -> str | None:
         """What a reader should know of its runs: those that failed, were added or were left out."""
         notes = [f"{task.label} failed: {task.reason}" for task in self.tasks if task.state == "failed"]

@@ -33,6 +33,7 @@ class Metric(Record):
     where: Where | None = None
     gap: tuple[str, str] | None = None
     percent: bool = True  # a fraction that tables show in percent, unlike a loss or a temperature
+    own_items: bool = False  # defined on all of a run's items, even where it is ranked on fewer
     calibration: bool = False  # also shown on the Calibration tab
     pinned: bool = False  # stands beside the headline in every table and export
     shown: bool = True  # among the leaderboard's default columns
@@ -109,6 +110,7 @@ class SuiteCard(Record):
     default_mode: str
     fit_split: str | None = None  # runs first, and supplies the other splits' temperature and threshold
     upload_format: str | None = None  # the import format in which visitors may send their own predictions
+    upload_help: str | None = None  # what such a file holds
     trace_modes: list[str] = []  # a default submission also runs the first of these that its model can do
 
     @property

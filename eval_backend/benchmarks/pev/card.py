@@ -12,6 +12,7 @@ from eval_backend.benchmarks.pev.loading import LoadedSplits
 from eval_backend.benchmarks.pev.modes import GENERATE, PROBE
 from eval_backend.benchmarks.pev.published import by_family, figures
 from eval_backend.benchmarks.protocol import Splits, describe_split
+from submissions.errors import PrefboardError
 from submissions.records.suite import LITE, TEST, About, Facet, Headline, Mode, Split, SuiteCard
 from submissions.tables import Item
 
@@ -54,6 +55,9 @@ _MODES = [
 def describe(splits: Splits, **identity: Any) -> SuiteCard:
     items = [item for split in splits.values() for item in split]
     first = next(iter(splits.values()))
+    official_hashes = {split["sha256"] for split in figures()["splits"].values()}
+    if isinstance(splits, LoadedSplits) and splits.test_sha256 in official_hashes and not identity["private"]:
+        raise PrefboardError("This is Pev-Bench's gated data, which may not be shown. Add it without --public.")
     return _card(
         identity,
         notes=_notes(splits, identity["official"]),
@@ -101,6 +105,8 @@ def _card(
         default_mode=PROBE,
         fit_split=VAL if VAL in by_name else None,
         upload_format=UPLOAD_FORMAT,
+        upload_help="One JSON Lines file for each split, with a line for each question: its `id`, `qid`, `predictor`, "
+        "`options` and `logits`.",
     )
 
 

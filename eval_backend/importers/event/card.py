@@ -26,6 +26,7 @@ POOLED_T2 = Metric(
     label="T2, paper's way",
     description="T2 as the paper computes it: the run's own items in the reference cell, pooled over families, "
     "without the replies that have no answer.",
+    own_items=True,
 )
 _LIMITS = [
     "The outputs do not hold the prompts, so no conversation is shown: only the stated preference and the evidence.",
