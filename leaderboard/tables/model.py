@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from leaderboard.queries.standings import Entry
 from leaderboard.stats import DEFAULT_SEED
+from submissions.records.suite import Metric
 
 # `estimate` holds an Estimate, `difference` a Difference or a Margin, and `run` an Entry.
 CellKind = Literal["text", "outcome", "count", "score", "number", "p", "size", "rank", "estimate", "difference", "run"]
@@ -108,6 +109,11 @@ def badges_of(entry: Entry) -> list[Badge]:
 
 def marks_of(entry: Entry) -> list[str]:
     return [badge.label for badge in badges_of(entry)]
+
+
+def metric_text(metric: Metric, value: float) -> str:
+    """With its name and unit, for running text."""
+    return f"{metric.label} {percent(value)}%" if metric.percent else f"{metric.label} {value:.3f}"
 
 
 def cell_text(kind: CellKind, value: Any) -> str:

@@ -108,7 +108,7 @@ class Request(Record):
                 task.state = "waiting"
 
     def tie_calibrations(self) -> None:
-        """A fit serves only its own engine's runs, so a new worker redoes one with the other. The same engine reuses it."""
+        """A fit serves only its own engine's runs, so another engine redoes both. The same one reuses them."""
         waiting = {(task.suite_key, task.mode, task.fits) for task in self.tasks if task.state == "waiting"}
         for task in self.tasks:
             if task.state == "done" and (task.suite_key, task.mode, not task.fits) in waiting:

@@ -181,3 +181,11 @@ def test_the_card_warns_when_one_half_is_no_longer_what_keeping_scores(store, se
     lopsided = add_suite(store, settings, "event", write_records(tmp_path / "b.json", sample_records()[1:]), "b")
     assert (UNBALANCED in balanced.notes, UNBALANCED in lopsided.notes) == (False, True)
     assert "cannot be set against the paper's" in balanced.notes[0]
+
+
+def test_a_probe_whose_labels_are_mostly_unlisted_takes_no_rank(run):
+    script = script_for(sample_records(), lambda record, order: (0.9, 0.05)[:: -1 if order else 1])
+    script.update(dict.fromkeys(list(script)[:14], Failure("error", "No label is among the likeliest tokens.")))
+    summary = run(sample_records(), script).summary
+    assert summary.metrics["label_mass"] == 0
+    assert [flag.code for flag in summary.flags if flag.unranked] == ["low_label_mass"]

@@ -1,13 +1,18 @@
 """Pev through the catalog, the runner and the worker."""
 
+import hashlib
 import shutil
 
 import pytest
 
+from eval_backend.benchmarks.pev.published import figures
 from eval_backend.catalog import add_suite, prepare_suites
 from eval_backend.engines.protocol import Failure
 from eval_backend.publishing import Assignment
 from eval_backend.runner import Runner
+from leaderboard import answers
+from leaderboard.queries.board import Board
+from submissions.errors import PrefboardError
 from submissions.planning import plan_tasks
 from submissions.runs import Runs
 from submissions.suites import Suites
@@ -21,7 +26,7 @@ from tests.support.pev_files import (
     sample_records,
     write_lines,
 )
-from tests.support.queueing import OWL, model_runs, run_next
+from tests.support.queueing import GPU, OWL, model_runs, run_next
 from tests.support.scripted_engine import ScriptedEngine
 
 
@@ -113,3 +118,53 @@ def test_adding_again_restores_a_lost_private_store(store, settings, prepared, c
     assert add_suite(store, settings, "pev", prepared.root.with_name("copy")) == card
     assert len(Suites(store).items(card, "test")) == 16
     assert all(Runs(store).rows_path(run).exists() for run in Runs(store).all() if run.has_rows)
+
+
+@pytest.mark.parametrize("left_out", ["test", "val"])
+def test_a_worker_that_takes_up_a_run_calibrates_it_on_its_own_engine(queue, store, card, left_out):
+    tasks = [task for task in plan_tasks([card], [], OWL) if task.split in ("val", "test")]
+    next(task for task in tasks if task.split == left_out).state = "left_out"
+    queue.add(OWL, tasks, [])
+    assert run_next(queue).status == "finished"
+    val, test = (Runs(store).get(task.run) for task in run_next(queue, ScriptedEngine(device="cuda"), GPU).tasks)
+    assert test.calibration.run == val.id
+    assert val.manifest.engine["device"] == test.manifest.engine["device"] == "cuda"
+
+
+def test_left_out_work_can_be_cancelled(queue, card):
+    tasks = plan_tasks([card], [], OWL)[:2]
+    tasks[1].state = "left_out"
+    queue.add(OWL, tasks, [])
+    assert queue.cancel(run_next(queue).id).status == "cancelled"
+    assert queue.claim(GPU) is None
+
+
+def test_a_run_whose_rows_were_lost_shows_its_total_and_can_be_run_again(store, settings, card):
+    def run():
+        return Runner(OWL, ScriptedEngine(), shard_items=50).run(Assignment.load(store, card, "test", "probe"))
+
+    def shown():
+        (row,) = answers.scores(board, "pev", "test", search=OWL.id)
+        return row["score"], row["rank_low"]
+
+    first, board = run(), Board(store, settings)
+    shutil.rmtree(Runs(store).rows_path(first).parent)
+    assert shown() == (first.summary.score, None)
+    assert run().id == first.id
+    assert shown() == (pytest.approx(first.summary.score), 1)
+
+
+def test_the_official_data_cannot_be_made_public_under_another_name(store, settings, tmp_path, monkeypatch):
+    file = write_lines(tmp_path / "copy.jsonl", sample_records())
+    monkeypatch.setitem(figures()["splits"]["test_a"], "sha256", hashlib.sha256(file.read_bytes()).hexdigest())
+    with pytest.raises(PrefboardError, match="gated data"):
+        add_suite(store, settings, "pev", file, "mine", public=True)
+    assert not Suites(store).named()
+
+
+def test_a_set_with_other_families_leaves_the_reported_rows_in_view(store, settings, tmp_path):
+    prepare_suites(store, only="pev")
+    (placeholder,) = Suites(store).named().values()
+    add_suite(store, settings, "pev", write_lines(tmp_path / "own.jsonl", sample_records()[1:3]))
+    assert set(Suites(store).named()) == {"pev", placeholder.key}
+    assert len(answers.scores(Board(store, settings), placeholder.key)) == 6
