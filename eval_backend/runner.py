@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from eval_backend.engines.protocol import Engine
+from eval_backend.failures import is_out_of_memory
 from eval_backend.publishing import Assignment, publish
-from eval_backend.worker.reasons import is_out_of_memory
 from submissions.errors import PrefboardError
 from submissions.records.request import PinnedModel
 from submissions.records.run import Provenance, Run, Usage

@@ -65,7 +65,7 @@ def reporting_errors() -> Iterator[None]:
     except Exception as error:
         if os.environ.get("PREFBOARD_TRACEBACK"):
             raise
-        from eval_backend.worker.reasons import redact
+        from eval_backend.failures import redact
 
         cause = redact(f"{type(error).__name__}: {error}")
         sys.exit(f"Error: {printable(cause)}. Set PREFBOARD_TRACEBACK=1 to see where this happened.")

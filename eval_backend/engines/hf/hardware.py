@@ -1,4 +1,4 @@
-"""Chooses the device and precision, and recognises a lack of memory."""
+"""Chooses the device and precision, and explains a lack of memory."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 
 from eval_backend.engines.protocol import Failure
+from eval_backend.failures import is_out_of_memory
 from submissions.errors import PrefboardError
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
@@ -62,11 +63,6 @@ def wave_limits(device: torch.device) -> WaveLimits:
 
 def not_finite(dtype: torch.dtype) -> Failure:
     return Failure("error", f"The model gave NaN or infinite scores in {dtype_name(dtype)}.")
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    # On a CPU, torch raises a bare RuntimeError.
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error)
 
 
 @contextmanager

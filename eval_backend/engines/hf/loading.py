@@ -26,8 +26,8 @@ from transformers import (
 )
 
 from eval_backend.engines.hf import files
-from eval_backend.engines.hf.hardware import is_out_of_memory
 from eval_backend.engines.protocol import ModelSource
+from eval_backend.failures import is_out_of_memory
 from submissions.errors import PrefboardError
 
 WRITER_SUFFIXES = ("CausalLM", "LMHeadModel", "ConditionalGeneration", "ImageTextToText")

@@ -6,7 +6,6 @@ from functools import cached_property
 import torch
 from transformers import PreTrainedModel
 
-from eval_backend.engines.hf.hardware import is_out_of_memory
 from eval_backend.engines.hf.labels import decoder_start
 from eval_backend.engines.hf.meter import Meter
 from eval_backend.engines.hf.plain_rows import PlainRows
@@ -14,6 +13,7 @@ from eval_backend.engines.hf.self_check import LABELS, PROMPTS, TOLERANCES
 from eval_backend.engines.hf.tree_rows import TreeRows
 from eval_backend.engines.hf.tree_scorer import TreeScorer
 from eval_backend.engines.hf.vocabulary import Vocabulary
+from eval_backend.failures import is_out_of_memory
 
 # Rounding differs more between a cached step and a whole pass than between two whole passes.
 SMALLEST_TOLERANCE = 2e-3

@@ -7,13 +7,13 @@ import torch
 from transformers import PreTrainedModel
 
 from eval_backend.engines.hf.architecture import tree_obstacle
-from eval_backend.engines.hf.hardware import is_out_of_memory
 from eval_backend.engines.hf.loading import one_line
 from eval_backend.engines.hf.meter import Meter
 from eval_backend.engines.hf.passes import Pass, Read, Reads
 from eval_backend.engines.hf.plain_scorer import PlainScorer, count_tokens
 from eval_backend.engines.hf.tree_scorer import TreeScorer
 from eval_backend.engines.hf.vocabulary import Vocabulary
+from eval_backend.failures import is_out_of_memory
 
 # The largest gap allowed in a log-probability. In bfloat16, rounding gives about 0.1 and a leak 1 or more.
 TOLERANCES = {torch.float32: 1e-4, torch.float16: 0.1, torch.bfloat16: 0.5}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from eval_backend.worker.reasons import redact
+from eval_backend.failures import redact
 from submissions.errors import PrefboardError
 
 HIDDEN = "[hidden]"
