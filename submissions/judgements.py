@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from submissions.records.judgement import Judgement
-from submissions.store import Store, write_record
+from submissions.store import Store, reading_table, write_record
 from submissions.tables import Mark, write_table
 
 JUDGEMENT = "judgement.json"
@@ -53,7 +53,9 @@ class Judgements:
             write_table(draft / VERDICTS, table)
 
     def verdicts(self, judgement: Judgement) -> list[Verdict]:
-        records = pq.read_table(self.folder / judgement.run / judgement.id / VERDICTS).to_pylist()
+        path = self.folder / judgement.run / judgement.id / VERDICTS
+        with reading_table(path):
+            records = pq.read_table(path).to_pylist()
         return [
             Verdict(
                 **{

@@ -11,7 +11,7 @@ from submissions.judgements import Judgements
 from submissions.records.judgement import Judgement
 from submissions.records.run import Run
 from submissions.runs import Runs
-from submissions.store import Store
+from submissions.store import Store, reading_table
 from submissions.suites import Suites
 from submissions.tables import row_from, rows_table
 
@@ -21,7 +21,9 @@ def judge_run(store: Store, run: Run, engine: Engine, judge_name: str, progress:
     run = _original(store, run)
     manifest = run.manifest
     assignment = Assignment.load(store, Suites(store).get(manifest.suite_key), manifest.split, manifest.mode)
-    records = pq.read_table(Runs(store).rows_path(run)).to_pylist()
+    path = Runs(store).rows_path(run)
+    with reading_table(path):
+        records = pq.read_table(path).to_pylist()
     items = [assignment.items[record["position"]] for record in records]
     task = assignment.benchmark.judge_task(manifest, items, [row_from(record) for record in records])
 

@@ -16,7 +16,7 @@ from eval_backend.importers.report import counted
 from submissions.errors import PrefboardError
 from submissions.records.suite import TEST
 from submissions.settings import Settings
-from submissions.store import Store
+from submissions.store import Store, reading_table
 from submissions.suites import Suites
 from submissions.tables import Item, Mark
 
@@ -66,7 +66,9 @@ def _official_facts(store: Store, ids: Collection[str]) -> dict[str, Facts]:
     if card is None or not ids:
         return {}
     wanted = [("id", "in", [f"{item_id}_o0" for item_id in ids])]
-    records = pq.read_table(suites.items_path(card, TEST), columns=["data"], filters=wanted)["data"].to_pylist()
+    path = suites.items_path(card, TEST)
+    with reading_table(path):
+        records = pq.read_table(path, columns=["data"], filters=wanted)["data"].to_pylist()
     return {facts.id: facts for facts in map(_facts_in, map(json.loads, records))}
 
 
