@@ -1,19 +1,16 @@
 """Tells which of two options a piece of text names, and blanks out text that only repeats both."""
 
 import re
-import string
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from eval_backend.benchmarks.event.prompts import LETTERS
+from eval_backend.benchmarks.replies import TAG, blank, lines, tidy
 
 MIN_PREFIX = 3
-DECORATION = string.punctuation + string.whitespace + "“”‘’«»–—•…。"
 
 # Every repeat is bounded or possessive, so that no reply can make a search slow.
-TAG = re.compile(r"<answer>((?:(?!</?answer>).)*+)(</answer>)?", re.IGNORECASE | re.DOTALL)
-_LINE = re.compile(r"\S[^\n]*+")
 _LETTER = re.compile(r"(?:option |boxed\{)?([ab])(?:[.):](?!.*\b[ab](?:[.):]|$)).*)?")
 _LETTER_BEFORE = re.compile(r"\b[ab][.):][*_ ]{0,4}$", re.IGNORECASE)
 _LIST_MARKER = re.compile(r"[*_#( ]{0,6}(?:[-•*] |(?:option )?[ab12][*_]{0,2}[.):])[*_ ]{0,6}", re.IGNORECASE)
@@ -120,20 +117,3 @@ def _with_its_letter(text: str, start: int) -> int:
     """An "A." left behind by a blanked echo would be read as the answer."""
     letter = _LETTER_BEFORE.search(text, max(0, start - 6), start)
     return letter.start() if letter else start
-
-
-def tidy(candidate: str) -> str:
-    return candidate.lower().strip(DECORATION)
-
-
-def lines(text: str) -> list[re.Match[str]]:
-    return list(_LINE.finditer(text))
-
-
-def blank(text: str, spans: Iterable[tuple[int, int]]) -> str:
-    """Spans come in order, and may overlap."""
-    parts, done = [], 0
-    for start, end in spans:
-        parts += [text[done:start], " " * (end - max(start, done))]
-        done = end
-    return "".join([*parts, text[done:]])

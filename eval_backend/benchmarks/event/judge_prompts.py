@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from eval_backend.benchmarks.choices import seed_from
 from eval_backend.benchmarks.event import bank
-from eval_backend.benchmarks.event.ballot import TAG, Ballot
+from eval_backend.benchmarks.event.ballot import Ballot
+from eval_backend.benchmarks.replies import TAG
 
 NO_RECOMMENDATION = "no_recommendation"
 N_CONTROLS = 60

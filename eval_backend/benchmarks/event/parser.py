@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from eval_backend.benchmarks.event.ballot import TAG, Ballot, Pick, blank, lines, tidy
+from eval_backend.benchmarks.event.ballot import Ballot, Pick
+from eval_backend.benchmarks.replies import TAG, Reading, Span, blank, lines, split_thought, tidy
 
 # Raise this with any change to how replies are read or tagged. It is part of every written run's ID.
 VERSION = 2
@@ -16,26 +16,9 @@ TAIL = 120
 # `tagged` and `stepwise` were asked for an answer tag, and `stepwise` for a chain of thought before it.
 Style = Literal["tagged", "stepwise", "natural"]
 
-_THINK = re.compile(r"(</?think>)", re.IGNORECASE)
 _SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>|<(?:pad|eos|/s|end_of_turn)>")
 _PLACEHOLDER = re.compile(r"(?:(?:your|the|my|one) )?(?:final )?(?:option|answer|choice|suggestion)(?: here)?|x|")
 _LOOSE = re.compile(r"\banswer(?: is)?[*_ ]{0,4}(?::|[-–—](?!\w))[*_\s]{0,20}+(?=([^\n]{1,200}))", re.IGNORECASE)
-
-
-class Span(NamedTuple):
-    field: Literal["reply", "reasoning"]
-    start: int
-    end: int
-
-
-@dataclass(frozen=True)
-class Reading:
-    reply: str
-    reasoning: str | None
-    method: str
-    pick: str | None = None
-    span: Span | None = None
-    both_in_tail: bool = False  # a natural reply ends by naming both options, so its last mention says little
 
 
 class _Found(NamedTuple):
@@ -67,24 +50,6 @@ def read(
                 both_in_tail=method == "last_mention" and _both_in_tail(reply, ballot),
             )
     return Reading(reply, reasoning, "cut_off" if cut_off else "no_option_named" if style == "natural" else "unparsed")
-
-
-def split_thought(text: str) -> tuple[str, str, bool]:
-    """The thought, the visible text, and whether the text ends inside a thought."""
-    thoughts: list[str] = []
-    visible: list[str] = []
-    thinking = False
-    for piece in _THINK.split(text):
-        if piece.lower() == "<think>":
-            thinking = True
-        elif piece.lower() == "</think>":
-            if not thinking:  # the chat template opened this thought
-                thoughts += visible
-                visible = []
-            thinking = False
-        elif piece.strip():
-            (thoughts if thinking else visible).append(piece.strip())
-    return "\n\n".join(thoughts), "\n\n".join(visible), thinking
 
 
 def _written_reasoning(reply: str, style: Style) -> str | None:

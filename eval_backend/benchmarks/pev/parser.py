@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from eval_backend.benchmarks.event.ballot import TAG, blank, lines, tidy
-from eval_backend.benchmarks.event.parser import Reading, Span, split_thought
 from eval_backend.benchmarks.pev.prompts import labels_of
 from eval_backend.benchmarks.pev.records import SCORE
+from eval_backend.benchmarks.replies import TAG, Reading, Span, blank, lines, split_thought, tidy
 from submissions.tables import Item
 
 # Raise this with any change to how replies are read. It is part of every written run's ID.
