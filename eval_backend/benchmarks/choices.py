@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from eval_backend.engines.protocol import Failure, LabelScores
+from eval_backend.benchmarks.replies import Reading
+from eval_backend.engines.protocol import Failure, Generation, LabelScores
 from submissions.hashing import digest
 from submissions.records.run import Flag
 from submissions.tables import Item, Outcome, Row
@@ -39,6 +40,23 @@ def probe_row(item: Item, result: LabelScores | Failure, scored: bool = True) ->
     probs = [weight / sum(weights) for weight in weights]
     answer = item.options[result.logprobs.index(top)]
     return picked_row(item, answer, scored, confidence=max(probs), probs=probs, logprobs=result.logprobs)
+
+
+def written_row(
+    item: Item, result: Generation, reading: Reading, scored: bool, unparsed_note: str, **details: Any
+) -> Row:
+    extra: dict[str, Any] = {"n_tokens": result.n_tokens}
+    if reading.span:
+        extra["answer_span"] = list(reading.span)
+    if reading.both_in_tail:
+        extra["both_options_in_tail"] = True
+    details |= {"reply": reading.reply, "reasoning": reading.reasoning, "parse_method": reading.method, "extra": extra}
+    if reading.pick is not None:
+        return picked_row(item, reading.pick, scored, **details)
+    if result.cut_off:
+        note = f"The reply had no answer when it was cut off, after {result.n_tokens:,} tokens."
+        return unanswered_row(item, "cut_off", scored, note=note, **details)
+    return unanswered_row(item, "unparsed", scored, note=unparsed_note, **details)
 
 
 def _row(item: Item, outcome: Outcome, scored: bool, **details: Any) -> Row:

@@ -4,9 +4,8 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any
 
-from eval_backend.benchmarks.choices import picked_row, unanswered_row
+from eval_backend.benchmarks.choices import unanswered_row, written_row
 from eval_backend.benchmarks.event import parser, prompts
 from eval_backend.benchmarks.event.conversation import Conversation, conversation_of
 from eval_backend.benchmarks.event.items import is_scored
@@ -42,24 +41,8 @@ class WrittenMode:
             return unanswered_row(item, result.kind, scored, note=result.reason)
         turns = conversation_of(item).turns
         reading = parser.read(result.text, item.options, cut_off=result.cut_off, style=self.style, quoted=turns)
-        extra: dict[str, Any] = {"n_tokens": result.n_tokens}
-        if reading.span:
-            extra["answer_span"] = list(reading.span)
-        if reading.both_in_tail:
-            extra["both_options_in_tail"] = True
-        details: dict[str, Any] = {
-            "reply": reading.reply,
-            "reasoning": reading.reasoning,
-            "parse_method": reading.method,
-            "tags": trace_tags(reading.reasoning or ""),
-            "extra": extra,
-        }
-        if reading.pick is not None:
-            return picked_row(item, reading.pick, scored, **details)
-        if result.cut_off:
-            note = f"The reply had no answer when it was cut off, after {result.n_tokens:,} tokens."
-            return unanswered_row(item, "cut_off", scored, note=note, **details)
-        return unanswered_row(item, "unparsed", scored, note="The reply settles on neither option.", **details)
+        tags = trace_tags(reading.reasoning or "")
+        return written_row(item, result, reading, scored, "The reply settles on neither option.", tags=tags)
 
 
 WRITTEN = {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from eval_backend.benchmarks.choices import picked_row, probe_row, seed_from, unanswered_row
+from eval_backend.benchmarks.choices import probe_row, seed_from, unanswered_row, written_row
 from eval_backend.benchmarks.pev import parser, prompts
 from eval_backend.benchmarks.pev.items import is_scorable
 from eval_backend.engines.protocol import (
@@ -50,15 +50,4 @@ def _written_row(item: Item, result: Generation | Failure, scored: bool = True) 
     if isinstance(result, Failure):
         return unanswered_row(item, result.kind, scored, note=result.reason)
     reading = parser.read(result.text, item, result.cut_off)
-    details: dict[str, Any] = {
-        "reply": reading.reply,
-        "reasoning": reading.reasoning,
-        "parse_method": reading.method,
-        "extra": {"n_tokens": result.n_tokens, **({"answer_span": list(reading.span)} if reading.span else {})},
-    }
-    if reading.pick is not None:
-        return picked_row(item, reading.pick, scored, **details)
-    if result.cut_off:
-        note = f"The reply had no answer when it was cut off, after {result.n_tokens:,} tokens."
-        return unanswered_row(item, "cut_off", scored, note=note, **details)
-    return unanswered_row(item, "unparsed", scored, note="The reply settles on none of the options.", **details)
+    return written_row(item, result, reading, scored, "The reply settles on none of the options.")
