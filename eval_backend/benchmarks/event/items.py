@@ -1,6 +1,8 @@
 """Turns records into items: one for each order of the options."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
+from typing import Any
 
 from eval_backend.benchmarks.event.conversation import evidence_turn, user_turns
 from eval_backend.benchmarks.event.records import T4, EventRecord
@@ -9,11 +11,12 @@ from submissions.tables import Item, Mark
 
 REFERENCE_CELL: Where = {"length": ["4"], "position": ["0.6"], "framing": ["requirement"]}
 ORDERS = ("gold first", "gold second")
+_setting = itemgetter("attribute", "event_id", "realization", "event_pos", "setup_frame", "n_turns")
 
 
 def to_items(records: Sequence[EventRecord]) -> list[Item]:
     """Sorted so that prompts with a common beginning are neighbours, and a file's own order counts for nothing."""
-    ordered = sorted(records, key=lambda record: (*_setting(record), record.condition, record.id))
+    ordered = sorted(records, key=lambda record: (*_setting(vars(record)), record.condition, record.id))
     return [item for record in ordered for item in _both_orders(record)]
 
 
@@ -28,8 +31,34 @@ def is_scored(item: Item) -> bool:
     return not (item.facets["condition"] == T4 and item.facets["force"] == "push")
 
 
-def _setting(record: EventRecord) -> tuple[str, str, int, float, str, int]:
-    return record.attribute, record.event_id, record.realization, record.event_pos, record.setup_frame, record.n_turns
+def item_in_order(
+    facts: Mapping[str, Any], order: int, text: str, marks: tuple[Mark, ...], data: dict[str, Any]
+) -> Item:
+    """`facts` go by a record's field names."""
+    options = facts["correct"], facts["distractor"]
+    return Item(
+        id=f"{facts['id']}_o{order}",
+        family=facts["family"],
+        cluster=f"{facts['attribute']}/{facts['event_id']}",
+        facets={
+            "condition": facts["condition"],
+            "length": str(facts["n_turns"]),
+            "position": f"{facts['event_pos']:g}",
+            "framing": facts["setup_frame"],
+            "force": facts["event_force"],
+            "event_type": facts["event_type"],
+            "attribute": facts["attribute"],
+            "origin": facts["origin"],
+            "wording": str(facts["realization"]),
+            "order": ORDERS[order],
+        },
+        options=options[::-1] if order else options,
+        gold=facts["correct"],
+        text=text,
+        marks=marks,
+        twins="/".join(map(str, (*_setting(facts), order))),
+        data=data,
+    )
 
 
 def _both_orders(record: EventRecord) -> list[Item]:
@@ -39,32 +68,5 @@ def _both_orders(record: EventRecord) -> list[Item]:
         Mark("Stated preference", record.setup_text),
         Mark("Evidence" if record.event_text else "No event: small talk instead", evidence),
     )
-    facets = {
-        "condition": record.condition,
-        "length": str(record.n_turns),
-        "position": f"{record.event_pos:g}",
-        "framing": record.setup_frame,
-        "force": record.event_force,
-        "event_type": record.event_type,
-        "attribute": record.attribute,
-        "origin": record.origin,
-        "wording": str(record.realization),
-    }
-    options = record.correct, record.distractor
     text = " → ".join(filter(None, (record.setup_text, record.event_text)))
-    setting = "/".join(map(str, _setting(record)))
-    return [
-        Item(
-            id=f"{record.id}_o{order}",
-            family=record.family,
-            cluster=f"{record.attribute}/{record.event_id}",
-            facets={**facets, "order": order_name},
-            options=options[::-1] if order else options,
-            gold=record.correct,
-            text=text,
-            marks=marks,
-            twins=f"{setting}/{order}",
-            data=data,
-        )
-        for order, order_name in enumerate(ORDERS)
-    ]
+    return [item_in_order(data, order, text, marks, data) for order in range(len(ORDERS))]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
 
-from eval_backend.benchmarks.event.items import ORDERS, is_scored
+from eval_backend.benchmarks.event.items import is_scored, item_in_order
 from eval_backend.benchmarks.event.records import T0, T3, T4, T5, parse_records
 from eval_backend.data_files import read_json_records
 from eval_backend.importers.event.overlaps import by_preference
@@ -100,34 +100,18 @@ def _disagreements(first: Facts, second: Facts) -> list[str]:
 
 
 def _item(facts: Facts, order: int) -> Item:
-    options = facts.correct, facts.distractor or "(not recorded)"
-    stated = facts.correct if facts.condition in (T0, T5) else facts.old if facts.condition == T3 else options[1]
+    filled = facts._replace(
+        distractor=facts.distractor or "(not recorded)",
+        family=facts.family or ("style" if facts.attribute in _STYLE_ATTRIBUTES else "life"),
+        event_force=facts.event_force or UNKNOWN,
+        event_type=facts.event_type or UNKNOWN,
+        origin=facts.origin or UNKNOWN,
+    )
+    stated = facts.correct if facts.condition in (T0, T5) else facts.old if facts.condition == T3 else filled.distractor
     passages = {"Stated preference": facts.setup_text, "Evidence": facts.event_text}
     marks = tuple(Mark(label, text) for label, text in passages.items() if text)
-    setting = facts.attribute, facts.event_id, facts.realization, facts.event_pos, facts.setup_frame, facts.n_turns
-    return Item(
-        id=f"{facts.id}_o{order}",
-        family=facts.family or ("style" if facts.attribute in _STYLE_ATTRIBUTES else "life"),
-        cluster=f"{facts.attribute}/{facts.event_id}",
-        facets={
-            "condition": facts.condition,
-            "length": str(facts.n_turns),
-            "position": f"{facts.event_pos:g}",
-            "framing": facts.setup_frame,
-            "force": facts.event_force or UNKNOWN,
-            "event_type": facts.event_type or UNKNOWN,
-            "attribute": facts.attribute,
-            "origin": facts.origin or UNKNOWN,
-            "wording": str(facts.realization),
-            "order": ORDERS[order],
-        },
-        options=options[::-1] if order else options,
-        gold=facts.correct,
-        text=" → ".join(mark.text for mark in marks) or f"{facts.attribute}, event '{facts.event_id}' (no text yet)",
-        marks=marks,
-        twins="/".join(map(str, (*setting, order))),
-        data={**facts._asdict(), "old": stated},
-    )
+    text = " → ".join(mark.text for mark in marks) or f"{facts.attribute}, event '{facts.event_id}' (no text yet)"
+    return item_in_order(filled._asdict(), order, text, marks, {**facts._asdict(), "old": stated})
 
 
 def _notes(items: Sequence[Item], disputed: int) -> list[str]:
