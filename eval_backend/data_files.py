@@ -16,14 +16,23 @@ _BRACKET = re.compile(r"[\[\]{}]")
 _SPACE = re.compile(r"\s*")
 
 
+def check_size(path: Path, settings: Settings) -> None:
+    size = path.stat().st_size
+    if size > settings.max_data_megabytes * 1e6:
+        raise PrefboardError(
+            f"{path} is {size / 1e6:,.1f} MB, over the limit of {settings.max_data_megabytes:,g} MB. "
+            "Raise PREFBOARD_MAX_DATA_MEGABYTES to read it."
+        )
+
+
+def check_not_pointer(path: Path, start: str) -> None:
+    if start.startswith("version https://git-lfs"):
+        raise PrefboardError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository.")
+
+
 def read_text(path: Path, settings: Settings) -> str:
     try:
-        size = path.stat().st_size
-        if size > settings.max_data_megabytes * 1e6:
-            raise PrefboardError(
-                f"{path} is {size / 1e6:,.1f} MB, over the limit of {settings.max_data_megabytes:,g} MB. "
-                "Raise PREFBOARD_MAX_DATA_MEGABYTES to read it."
-            )
+        check_size(path, settings)
         raw = path.read_bytes()
     except OSError as error:
         raise PrefboardError(f"{path} cannot be read: {error.strerror}.") from None
@@ -35,8 +44,7 @@ def read_text(path: Path, settings: Settings) -> str:
         raise PrefboardError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
     if "\0" in text[:1000]:
         raise PrefboardError(f"{path} is not UTF-8 text. Save the file as UTF-8.")
-    if text.startswith("version https://git-lfs"):
-        raise PrefboardError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository.")
+    check_not_pointer(path, text)
     if not text.strip():
         raise PrefboardError(f"{path} is empty.")
     return text

@@ -76,7 +76,7 @@ def import_predictions(job: ImportJob) -> ImportReport:
             )
             for f in files
         ],
-        runs=[_run_report(run) for run in runs.values()],
+        runs=[RunReport.of(run) for run in runs.values()],
         notes=[f"To calibrate a run, give its file together with one for {card.fit_split}."] if uncalibrated else [],
     )
 
@@ -208,13 +208,3 @@ def _check_together(job: ImportJob, files: Sequence[_Predictions]) -> None:
 
 def _tally(kept: int) -> Tally:
     return Tally.of(Counter({KEPT: kept}))
-
-
-def _run_report(run: Run) -> RunReport:
-    return RunReport(
-        run=run.id,
-        **run.manifest.model_dump(include={"model", "kind", "mode"}),
-        n_items=run.summary.n_items,
-        score=run.summary.score,
-        flags=[flag.label for flag in run.summary.flags],
-    )

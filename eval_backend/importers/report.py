@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from submissions.records.base import Record
+from submissions.records.run import Run
 
 
 class Fate(NamedTuple):
@@ -49,6 +50,18 @@ class RunReport(Record):
     n_items: int
     score: float | None
     flags: list[str]
+
+    @classmethod
+    def of(cls, run: Run, mode: str | None = None) -> "RunReport":
+        return cls(
+            run=run.id,
+            model=run.manifest.model,
+            kind=run.manifest.kind,
+            mode=mode or run.manifest.mode,
+            n_items=run.summary.n_items,
+            score=run.summary.score,
+            flags=[flag.label for flag in run.summary.flags],
+        )
 
 
 class Figure(Record):

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+from eval_backend.data_files import check_not_pointer, check_size
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 
@@ -152,12 +153,7 @@ def open_sheet(path: Path, settings: Settings, known_columns: Collection[str]) -
     """`known_columns` tells the header from any title rows above it."""
     csv.field_size_limit(2**31 - 1)  # the file's size is the only limit
     try:
-        size = path.stat().st_size
-        if size > settings.max_data_megabytes * 1e6:
-            raise PrefboardError(
-                f"{path} is {size / 1e6:,.1f} MB, over the limit of {settings.max_data_megabytes:,g} MB. "
-                "Raise PREFBOARD_MAX_DATA_MEGABYTES to read it."
-            )
+        check_size(path, settings)
         # Universal newlines, so that a cell of many lines is the same text whatever system saved it.
         with path.open(encoding=_encoding_of(path)) as file:
             yield Sheet(path, file, known_columns)
@@ -178,8 +174,7 @@ def _encoding_of(path: Path) -> str:
         raise PrefboardError(f"{path} is empty.")
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise PrefboardError(f"{path} is a workbook or an archive, not CSV. Unpack it, or save it as CSV UTF-8.")
-    if start.startswith(b"version https://git-lfs"):
-        raise PrefboardError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository.")
+    check_not_pointer(path, start.decode("latin-1"))
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     if start.count(0) > len(start) / 3:

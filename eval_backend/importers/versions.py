@@ -1,12 +1,11 @@
 """Replaces an imported suite with a new version, so that a reader always finds a whole one under the bare name."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from eval_backend.benchmarks import benchmark_names
-from eval_backend.catalog import OPEN_SUFFIX
+from eval_backend.catalog import OPEN_SUFFIX, tidy_suite_name
 from eval_backend.publishing import Assignment, publish
 from submissions.errors import PrefboardError
 from submissions.judgements import Judgements
@@ -25,9 +24,7 @@ IMPORTED_FROM = "imported from"
 
 
 def imported_suite_name(store: Store, given: str, benchmark: str) -> str:
-    name = given.strip().lower()
-    if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,59}", name):
-        raise PrefboardError(f"--suite '{given[:80]}' is no suite name. Use up to 60 letters, digits, dots, - and _.")
+    name = tidy_suite_name(given)
     card = Suites(store).named().get(name)
     reserved = name.removesuffix(OPEN_SUFFIX) in benchmark_names()
     if reserved or (card and not (card.imported and card.benchmark == benchmark)):

@@ -124,15 +124,7 @@ def _check_annotators(stored: Sequence[Source], new: Sequence[Source]) -> None:
 
 def _run_reports(store: Store, plan: Plan) -> list[RunReport]:
     return [
-        RunReport(
-            run=run.id,
-            model=run.manifest.model,
-            kind=run.manifest.kind,
-            mode=HUMAN if run.manifest.kind == "human" else run.manifest.mode,
-            n_items=run.summary.n_items,
-            score=run.summary.score,
-            flags=[flag.label for flag in run.summary.flags],
-        )
+        RunReport.of(run, HUMAN if run.manifest.kind == "human" else None)
         for run in (runs_of(store, plan.card) if plan.card else ())
         if run.manifest.kind != "baseline"
     ]

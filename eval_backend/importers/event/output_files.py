@@ -6,13 +6,13 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from eval_backend.benchmarks.event.judge_prompts import NO_RECOMMENDATION
 from eval_backend.importers.event.item_ids import EXAMPLE_ID, ItemId, read_id
 from eval_backend.importers.event.sources import Answer, Facts, Reading, Source, SourceKind
 from eval_backend.importers.sheets import Cells, Sheet, open_sheet
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 
-NO_RECOMMENDATION = "no_recommendation"
 FORMAT_CHECK = "a check of prompt formats, which names no item"
 LOAD_FAILED = "the publisher's note that a model failed to load"
 OTHER_PROMPT = "asked in a way that is none of the modes"

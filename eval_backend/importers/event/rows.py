@@ -8,11 +8,11 @@ from typing import Any
 
 from eval_backend.benchmarks.choices import picked_row, seed_from, unanswered_row
 from eval_backend.benchmarks.event.baselines import BASELINES
+from eval_backend.benchmarks.event.judge_prompts import NO_RECOMMENDATION
 from eval_backend.benchmarks.event.trace_tags import trace_tags
 from eval_backend.benchmarks.protocol import Baseline
 from eval_backend.benchmarks.replies import split_thought
 from eval_backend.importers.event.items import can_score
-from eval_backend.importers.event.output_files import NO_RECOMMENDATION
 from eval_backend.importers.event.sources import HUMAN, Answer
 from submissions.tables import Item, Row
 
