@@ -10,15 +10,11 @@ from typing import Any
 from huggingface_hub import HfApi, ModelInfo, errors
 
 from submissions.chat_templates import find_template, has_thinking_switch, template_in
+from submissions.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS, GENERATOR_SUFFIXES, WEIGHTS, WEIGHTS_INDEX
 from submissions.errors import PrefboardError
 from submissions.hub import check_access, describe_outage, fetch_small_file
 from submissions.model_ids import parse_model_id
 from submissions.records.request import PinnedModel
-
-ADAPTER_CONFIG = "adapter_config.json"
-ADAPTER_WEIGHTS = "adapter_model.safetensors"
-WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
-_GENERATOR_CLASSES = ("CausalLM", "ConditionalGeneration", "LMHeadModel", "ImageTextToText")
 
 
 @cache
@@ -29,7 +25,7 @@ def known_model_types() -> frozenset[str]:
 
 def check_model(model_id: str, revision: str | None, timeout: float, allow_private: bool = False) -> PinnedModel:
     info = _look_up(model_id, revision, timeout, allow_private)
-    if ADAPTER_CONFIG not in _file_names(info) or _file_names(info) & set(WEIGHTS):
+    if ADAPTER_CONFIG not in _file_names(info) or _file_names(info) & {WEIGHTS, WEIGHTS_INDEX}:
         return _check_full_model(info, timeout)
 
     if ADAPTER_WEIGHTS not in _file_names(info):
@@ -46,7 +42,7 @@ def check_model(model_id: str, revision: str | None, timeout: float, allow_priva
 
 
 def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
-    if not _file_names(info) & set(WEIGHTS):
+    if not _file_names(info) & {WEIGHTS, WEIGHTS_INDEX}:
         raise _no_safetensors(info)
     config = info.config or {}
     if "model_type" not in config and "config.json" in _file_names(info):
@@ -59,7 +55,7 @@ def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
             f"{info.id} needs its own code (trust_remote_code), which Prefboard never runs. "
             "Submit a version in an architecture that is built into transformers."
         )
-    if not built_in or (classes and not any(name.endswith(_GENERATOR_CLASSES) for name in classes)):
+    if not built_in or (classes and not any(name.endswith(GENERATOR_SUFFIXES) for name in classes)):
         named = ", ".join(classes) or str(model_type or "none is declared")
         raise PrefboardError(
             f"{info.id} has an unknown architecture ({named[:80]}). "

@@ -9,12 +9,9 @@ import httpx2
 from huggingface_hub import errors, snapshot_download
 
 from eval_backend.engines.protocol import ModelSource
+from submissions.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS, WEIGHTS, WEIGHTS_INDEX
 from submissions.errors import PrefboardError
 
-WEIGHTS = "model.safetensors"
-WEIGHTS_INDEX = "model.safetensors.index.json"
-ADAPTER_CONFIG = "adapter_config.json"
-ADAPTER_WEIGHTS = "adapter_model.safetensors"
 PROCESSOR_TEMPLATE = "chat_template.json"
 VOCABULARY_FILES = ("tokenizer.json", "tekken.json", "vocab.*", "*.model")
 TOKENIZER_FILES = (

@@ -28,9 +28,8 @@ from transformers import (
 from eval_backend.engines.hf import files
 from eval_backend.engines.protocol import ModelSource
 from eval_backend.failures import is_out_of_memory
+from submissions.checkpoints import ADAPTER_WEIGHTS, GENERATOR_SUFFIXES
 from submissions.errors import PrefboardError
-
-WRITER_SUFFIXES = ("CausalLM", "LMHeadModel", "ConditionalGeneration", "ImageTextToText")
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ def _read_config(name: str, folder: Path) -> PreTrainedConfig:
 def _choose_class(name: str, config: PreTrainedConfig) -> type[AutoModelForCausalLM]:
     # A classifier or masked model often loads as a language model with no weight missing, and then scores nonsense.
     saved_as = config.architectures or []
-    if not saved_as or any(architecture.endswith(WRITER_SUFFIXES) for architecture in saved_as):
+    if not saved_as or any(architecture.endswith(GENERATOR_SUFFIXES) for architecture in saved_as):
         if config.is_encoder_decoder:
             if type(config) in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
                 return AutoModelForSeq2SeqLM
@@ -147,7 +146,7 @@ def _grow_embeddings(model: PreTrainedModel, adapter: Path, vocabulary_size: int
     """Makes room for tokens that an adapter added, provided that it brings the whole of every table that grows."""
     if vocabulary_size <= model.get_input_embeddings().num_embeddings:
         return
-    with safe_open(adapter / files.ADAPTER_WEIGHTS, framework="pt") as weights:
+    with safe_open(adapter / ADAPTER_WEIGHTS, framework="pt") as weights:
         names = weights.keys()
         rows = [weights.get_slice(name).get_shape()[0] for name in names if "lora_" not in name]
     tables = [count for count in rows if count >= vocabulary_size]

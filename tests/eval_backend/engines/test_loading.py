@@ -14,6 +14,7 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoModelF
 from eval_backend.engines.hf import files
 from eval_backend.engines.hf.engine import TransformersEngine
 from eval_backend.engines.protocol import ModelSource
+from submissions.checkpoints import ADAPTER_WEIGHTS, WEIGHTS, WEIGHTS_INDEX
 from submissions.errors import PrefboardError
 from tests.eval_backend.engines.reference import Reference, ask, assert_scores, branching_requests, load
 from tests.support.tiny_models import (
@@ -46,7 +47,7 @@ def test_settings_repeat_and_loading_prints_nothing(chat_model, capfd):
     assert first.settings == second.settings
     assert all(isinstance(value, str) for value in first.settings.values())
     assert (first.settings["device"], first.settings["dtype"]) == ("cpu", "float32")
-    assert first.parameters == sum(weight.numel() for weight in load_file(chat_model / files.WEIGHTS).values())
+    assert first.parameters == sum(weight.numel() for weight in load_file(chat_model / WEIGHTS).values())
     assert capfd.readouterr().out == ""
 
 
@@ -82,10 +83,10 @@ def test_an_adapter_must_be_whole_and_fit_its_base(chat_model, tmp_path):
         load(adapter)
     with pytest.raises(PrefboardError, match="fit nowhere in its base"):
         load_adapter(adapter, save_chat_model(tmp_path / "shallow", num_hidden_layers=1))
-    drop_a_weight(adapter / files.ADAPTER_WEIGHTS)
+    drop_a_weight(adapter / ADAPTER_WEIGHTS)
     with pytest.raises(PrefboardError, match="lacks 1 of its weights"):
         load_adapter(adapter, chat_model)
-    (adapter / files.ADAPTER_WEIGHTS).rename(adapter / "adapter_model.bin")
+    (adapter / ADAPTER_WEIGHTS).rename(adapter / "adapter_model.bin")
     with pytest.raises(PrefboardError, match="safetensors"):
         load_adapter(adapter, chat_model)
 
@@ -93,12 +94,12 @@ def test_an_adapter_must_be_whole_and_fit_its_base(chat_model, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: (folder / files.WEIGHTS).rename(folder / "pytorch_model.bin"), "Convert it to safetensors"),
+        (lambda folder: (folder / WEIGHTS).rename(folder / "pytorch_model.bin"), "Convert it to safetensors"),
         (lambda folder: edit_config(folder, model_type="owl", auto_map={"AutoConfig": "owl.Config"}), "its own code"),
         (lambda folder: edit_config(folder, model_type="owl"), "architecture 'owl'"),
-        (lambda folder: drop_a_weight(folder / files.WEIGHTS), "lacks 1 of its weights"),
+        (lambda folder: drop_a_weight(folder / WEIGHTS), "lacks 1 of its weights"),
         (lambda folder: edit_config(folder, intermediate_size=48), "could not be loaded"),
-        (lambda folder: (folder / files.WEIGHTS).write_bytes(b"cut short"), "could not be loaded"),
+        (lambda folder: (folder / WEIGHTS).write_bytes(b"cut short"), "could not be loaded"),
         (lambda folder: (folder / "config.json").unlink(), "no config.json"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "no tokenizer"),
         (lambda folder: (folder / "chat_template.jinja").write_text("{% if"), "chat template"),
@@ -128,7 +129,7 @@ def test_a_wrong_device_or_dtype_is_named(chat_model, options):
 
 def test_only_needed_files_are_downloaded_and_all_at_the_pinned_commit(chat_model, tmp_path, monkeypatch):
     remote, snapshot = shutil.copytree(chat_model, tmp_path / "remote"), tmp_path / COMMIT
-    (remote / files.WEIGHTS).unlink()
+    (remote / WEIGHTS).unlink()
     Reference(chat_model).model.save_pretrained(remote, max_shard_size="400KB")
     needed = {file.name for file in remote.iterdir()}
     for spare in ("pytorch_model.bin", "consolidated.safetensors", "modeling_owl.py"):
@@ -144,7 +145,7 @@ def test_only_needed_files_are_downloaded_and_all_at_the_pinned_commit(chat_mode
 
     monkeypatch.setattr(files, "snapshot_download", download)
     TransformersEngine(ModelSource("acme/owl", COMMIT), device="cpu")
-    assert files.WEIGHTS_INDEX in needed
+    assert WEIGHTS_INDEX in needed
     assert {file.name for file in snapshot.iterdir()} == needed
 
 
