@@ -52,7 +52,6 @@ def _records(draws: Draws, split: str) -> Iterator[dict[str, Any]]:
     for _ in range(SPLITS[split].users):
         user = draw_user(draws)
         for index in range(SPLITS[split].states_per_user):
-            # No seed in the id: an operator's own seed is a secret.
             yield _record(draws, user, split, f"{split}/{user.id[:8]}/{index}")
 
 
