@@ -52,6 +52,8 @@ class Case(NamedTuple):
 
 
 def judge_task(manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
+    if manifest.kind == "human":
+        raise PrefboardError(f"{manifest.model} is an annotator, whose answers need no judge. Choose a model's run.")
     natural = manifest.mode == NATURAL
     texts = [(row.reply or "") if natural else _trace(row) for row in rows]
     judged = [(item, row, text) for item, row, text in zip(items, rows, texts, strict=True) if text.strip()]
@@ -63,7 +65,7 @@ def judge_task(manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -
     if not all(item.data.get("noun") and len(item.options) == 2 for item, _, _ in judged):
         raise PrefboardError(
             f"The items of {manifest.suite} lack the question's topic or its two options, which a judge must be shown. "
-            "Judge a run on a suite that has them, such as event or event-open."
+            "Run `prefboard suites add event` and import again, or judge a run on event or event-open."
         )
     cases = [Case(item, row, Exhibit(item.data["noun"], item.options, text)) for item, row, text in judged]
     return ChoiceTask(cases, rows) if natural else TraceTask(cases)
@@ -158,7 +160,7 @@ def _rescored(case: Case, pick: str, evidence: Sequence[str]) -> Row:
     details: dict[str, Any] = {"reply": row.reply, "reasoning": row.reasoning, "tags": row.tags, "extra": extra}
     scored = row.outcome != "unscored"
     if pick == NO_RECOMMENDATION:
-        if row.parse_method == "cut_off":
+        if "cut_off" in (row.parse_method, row.outcome):
             return row
         note = "The judge found no recommendation in the reply."
         return unanswered_row(item, "unparsed", scored, parse_method=NO_RECOMMENDATION, note=note, **details)

@@ -40,7 +40,9 @@ def describe_items(store: Store, sources: Sequence[Source]) -> Described:
     ranked = by_preference(sources)
     asked = {(answer.id, answer.order) for source in sources for answer in source.answers}
     facts, disputed = _merged([source for source in ranked if source.info.kind != "items"])
-    official = {item.id: item for source in reversed(ranked) if source.info.kind == "items" for item in source.facts}
+    listed = [item for source in reversed(ranked) if source.info.kind == "items" for item in source.facts]
+    # A file that was stored without its nouns gives way to one that has them.
+    official = {item.id: item for item in sorted(listed, key=lambda item: item.noun is not None)}
     official |= _official_facts(store, facts)
     for item in [facts[item_id] for item_id in facts.keys() & official.keys()]:
         published = official[item.id]
@@ -111,7 +113,7 @@ def _item(facts: Facts, order: int) -> Item:
     passages = {"Stated preference": facts.setup_text, "Evidence": facts.event_text}
     marks = tuple(Mark(label, text) for label, text in passages.items() if text)
     text = " → ".join(mark.text for mark in marks) or f"{facts.attribute}, event '{facts.event_id}' (no text yet)"
-    return item_in_order(filled._asdict(), order, text, marks, {**facts._asdict(), "old": stated})
+    return item_in_order(filled._asdict(), order, text, marks, {**facts.as_data(), "old": stated})
 
 
 def _notes(items: Sequence[Item], disputed: int) -> list[str]:

@@ -46,6 +46,11 @@ class Facts(NamedTuple):
     old: str | None = None
     setup_text: str | None = None
     event_text: str | None = None
+    noun: str | None = None  # the question's topic, which a judge is shown
+
+    def as_data(self) -> dict[str, Any]:
+        """An unknown noun is left out, so that it has no part in the hash of a file or a suite."""
+        return {name: value for name, value in self._asdict().items() if name != "noun" or value}
 
     def differences(self, other: "Facts") -> list[str]:
         """The facts that both state, and differently."""
@@ -139,7 +144,7 @@ def letters_of(text: str | None) -> str:
 
 def _essence(row: Facts | Answer | Reading) -> tuple[Any, ...]:
     if isinstance(row, Facts):
-        return row
+        return tuple(row.as_data().values())
     if isinstance(row, Reading):
         return *row[:-2], letters_of(row.spans_consequence), letters_of(row.spans_conclusion)
     texts = (row.reasoning and letters_of(row.reasoning), row.reply and letters_of(row.reply))
@@ -182,7 +187,9 @@ class Sources:
             table = pq.read_table(path)
         except (OSError, pa.ArrowException):
             raise PrefboardError(f"{path} is damaged. Restore it, or import into a new suite with --suite.") from None
-        return list(map(kind._make, zip(*(table[name].to_pylist() for name in kind._fields), strict=True)))
+        # Stored facts may lack the column of nouns.
+        columns = (table[name].to_pylist() for name in kind._fields if name != "noun" or name in table.column_names)
+        return [kind(*row) for row in zip(*columns, strict=True)]
 
 
 def _file_name(kind: type) -> str:

@@ -1,3 +1,4 @@
+import json
 import random
 import shutil
 
@@ -6,16 +7,18 @@ import pytest
 
 from eval_backend.catalog import add_suite
 from eval_backend.importers import add_official_text, import_files
-from eval_backend.publishing import Assignment, publish
+from eval_backend.importers.event.items import read_items_file
+from eval_backend.importers.event.sources import Source, Sources
+from eval_backend.judges.judging import judge_run
 from submissions.errors import PrefboardError
-from submissions.judgements import Judgements, Verdict
-from submissions.records.judgement import Judgement
+from submissions.judgements import Judgements
 from submissions.runs import Runs
 from submissions.store import Store
 from submissions.suites import Suites
 from tests.support.event_files import store_contents
-from tests.support.imported_results import everything_shown, shown_runs, verdicts_of
+from tests.support.imported_results import everything_shown, rows_of, shown_runs, verdicts_of
 from tests.support.published_outputs import GEM, read_rows, write_rows
+from tests.support.scripted_engine import ScriptedEngine
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -82,21 +85,66 @@ def test_official_text_can_come_later(store, settings, outputs, published):
     assert card.hash != first.suite_hash and not outputs(published.file("phase5_cotneu")).changed
 
 
-def test_judgements_made_here_follow_their_runs(store, outputs, annotation, published):
+def judge(store, run):
+    """With a judge that finds the key in each reply, and nothing in a control."""
+    items = Suites(store).items(Suites(store).get("event-published"), "test")
+    rows = rows_of(store, run)
+    keys = {rows[item.id].reply: item.gold for item in items if item.id in rows}
+
+    def reply(request, decoding):
+        prompt = request.messages[0].content
+        pick = next(key for text, key in keys.items() if text in prompt)
+        pick = pick if "Topic: the user's way to travel" in prompt else "no_recommendation"
+        return json.dumps({"recommends": pick, "evidence": "", "discusses_both": True, "asks_for_more": False})
+
+    return judge_run(store, run, ScriptedEngine(reply=reply), "ours")
+
+
+@pytest.mark.parametrize("text_from", ["the suite", "the folder"])
+def test_a_run_can_be_judged_once_its_items_have_their_text(store, settings, outputs, published, text_from):
     outputs(published.file("natural_gemma"))
-    run, card = shown_runs(store)[GEM, "natural"], Suites(store).get("event-published")
-    manifest = run.manifest.model_copy(update={"derived_from": run.id, "judgement": "j"})
-    rows = pq.read_table(Runs(store).rows_path(run)).drop_columns(["run", "position"])
-    derived = publish(Assignment.load(store, card, "test", "natural"), manifest, rows, run.provenance, run.usage)
-    verdicts = [Verdict(rows["id"][0].as_py(), ["discusses_both"], spans=[])]
-    judgement = Judgement(id="j", run=run.id, task="choice", judge="ours", n_verdicts=1, derived_run=derived.id)
-    Judgements(store).publish(judgement, verdicts)
+    with pytest.raises(PrefboardError, match="lack the question's topic"):
+        judge(store, shown_runs(store)[GEM, "natural"])
+    if text_from == "the suite":
+        add_suite(store, settings, "event", published.folder)
+        add_official_text(store)
+    else:
+        outputs(published.folder / "items")
+    run = shown_runs(store)[GEM, "natural"]
+    derived = Runs(store).get(judge(store, run).derived_run)
+    assert run.summary.score < derived.summary.score == 1
+
+
+def test_items_stored_without_nouns_get_them_from_another_import(store, settings, outputs, published):
+    facts = read_items_file(published.folder / "items/items.json", settings).facts
+    sources = Sources(store, "event-published")
+    sources.add(Source.of("items.json", "items", [item._replace(noun=None) for item in facts]))
+    (path,) = sources.folder.glob("*/facts.parquet")
+    pq.write_table(pq.read_table(path).drop_columns("noun"), path)
+    outputs(published.file("natural_gemma"))
+    assert outputs(published.folder / "items").changed
+    assert judge(store, shown_runs(store)[GEM, "natural"]).passed
+
+
+def test_judgements_made_here_follow_their_runs(store, outputs, annotation, published):
+    outputs(published.file("natural_gemma"), published.folder / "items")
+    judgement = judge(store, shown_runs(store)[GEM, "natural"])
+    verdicts = Judgements(store).verdicts(judgement)
 
     annotation()
     newest = shown_runs(store)[GEM, "natural"]
     (carried,) = Judgements(store).of_run(newest.manifest.derived_from)
-    assert carried.derived_run == newest.id != derived.id and Judgements(store).verdicts(carried) == verdicts
+    assert carried.derived_run == newest.id != judgement.derived_run and newest.summary.score == 1
+    assert Judgements(store).verdicts(carried) == verdicts != []
     assert any("their judgements stay with" in note for note in outputs(published.file("gemma_judged")).notes)
+
+
+def test_an_annotator_is_not_judged(store, outputs, annotation, published):
+    outputs(published.folder / "items")
+    annotation()
+    (run,) = [run for run in shown_runs(store).values() if run.manifest.kind == "human"]
+    with pytest.raises(PrefboardError, match="is an annotator"):
+        judge(store, run)
 
 
 def test_a_store_that_lost_its_imports_takes_no_more(store, outputs, samples):
