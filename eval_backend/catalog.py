@@ -109,15 +109,17 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def tidy_suite_name(name: str) -> str:
+def tidy_suite_name(name: str, option: str) -> str:
     tidy = name.strip().lower()
     if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,59}", tidy):
-        raise PrefboardError(f"'{name[:80]}' cannot name a suite. Use up to 60 letters, digits, dots, - and _.")
+        raise PrefboardError(
+            f"'{name[:80]}' cannot name a suite. Give {option} up to 60 letters, digits, dots, - and _."
+        )
     return tidy
 
 
 def _checked_name(name: str) -> str:
-    tidy = tidy_suite_name(name)
+    tidy = tidy_suite_name(name, "--name")
     if tidy in (benchmark + OPEN_SUFFIX for benchmark in benchmark_names()):
         raise PrefboardError(f"'{tidy}' is the name of a built-in suite. Choose another with --name.")
     return tidy

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from eval_backend.engines.protocol import ModelSource
 from submissions.chat_templates import find_template, has_thinking_switch
+from submissions.checkpoints import ADAPTER_CONFIG
 from submissions.errors import PrefboardError
 from submissions.hashing import digest, file_digest
-from submissions.model_check import ADAPTER_CONFIG, check_model
+from submissions.model_check import check_model
 from submissions.model_ids import looks_like_path, parse_model_id
 from submissions.records.request import PinnedModel
 from submissions.settings import Settings

@@ -24,7 +24,7 @@ IMPORTED_FROM = "imported from"
 
 
 def imported_suite_name(store: Store, given: str, benchmark: str) -> str:
-    name = tidy_suite_name(given)
+    name = tidy_suite_name(given, "--suite")
     card = Suites(store).named().get(name)
     reserved = name.removesuffix(OPEN_SUFFIX) in benchmark_names()
     if reserved or (card and not (card.imported and card.benchmark == benchmark)):
