@@ -162,7 +162,7 @@ class Standings:
 
 
 def standings_of(scope: Scope) -> Standings:
-    key = ("standings", scope.card.key, scope.split, scope.rowless, *(run.id for run in scope.in_mode))
+    key = ("standings", scope.card.key, scope.split, scope.rowless, tuple(run.id for run in scope.in_mode))
     return scope.board.large.get(key, lambda: Standings(scope))
 
 
