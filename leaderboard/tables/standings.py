@@ -74,16 +74,30 @@ def standings_table(scope: Scope, entries: Sequence[Entry], chosen: Sequence[str
     return Table("leaderboard", "Leaderboard", columns, rows, notes=notes, seed=seed)
 
 
-def published_gaps_table(entries: Sequence[Entry]) -> Table:
+def published_gaps_table(scope: Scope, entries: Sequence[Entry]) -> Table:
+    """For several runs only the headline's. A run's own page has the rest."""
     gaps = [gap for entry in entries for gap in entry.run.provenance.published_gaps]
+    whole = len(entries) == 1
+    gaps = [gap for gap in gaps if whole or gap.part == scope.card.headline.label]
     columns = [Column("first", "A"), Column("second", "B"), Column("part", "Score on")]
     columns += [Column("delta", "A − B", "difference", "With the published 95% interval."), Column("p", "p", "p")]
     rows = [
-        TableRow(str(number), {**gap.model_dump(), "delta": Margin(0, gap.delta, gap.low, gap.high, None)})
+        TableRow(
+            str(number),
+            {
+                **gap.model_dump(),
+                "part": scope.family_label(gap.part),
+                "delta": Margin(0, gap.delta, gap.low, gap.high, None),
+            },
+        )
         for number, gap in enumerate(gaps)
     ]
-    credits = dict.fromkeys(e.run.provenance.description for e in entries if e.run.provenance.published_gaps)
-    notes = ["These intervals are the authors' own, and were not computed here.", *filter(None, credits)]
+    # The shortest credit is the one without remarks on a single model.
+    credit = min(
+        (e.run.provenance.description or "" for e in entries if e.run.provenance.published_gaps), key=len, default=""
+    )
+    more = scope.family_notes if whole else ["Each run's page has its differences by family."]
+    notes = [f"These intervals are the authors' own, and were not computed here. {credit}", *more]
     return Table("published", "Published paired differences", columns, rows, notes=notes, seed=None)
 
 

@@ -29,11 +29,11 @@ def build(page: Page) -> Content:
         "chosen_columns": columns,
         "only_baselines": all(entry.kind in ("baseline", "reported") for entry in page.entries),
         "detectable": standings.pairwise.detectable if standings.pairwise else None,
-        "flagged": [entry for entry in window.members if entry.kind == "model" and not entry.score.rank],
+        "flagged": [entry for entry in window.members if entry.kind == "model" and entry.score.flags],
         "forest": forest_plot([entry for entry in window.members if not entry.is_aside], *plot_details),
         "by_size": size_plot(entries, *plot_details),
         "notices": page.notices(),
     }
     return Content(
-        "leaderboard", values, [standings_table(scope, window.members, columns), published_gaps_table(entries)]
+        "leaderboard", values, [standings_table(scope, window.members, columns), published_gaps_table(scope, entries)]
     )

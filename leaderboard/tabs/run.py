@@ -49,7 +49,7 @@ def build(page: Page) -> Content:
     columns = [*default_columns(scope.card, [entry]), "answered", "n_items", "n_clusters"]
     others = [column for column in optional_columns(scope) if column.key in entry.score.metrics.keys() - set(columns)]
     values["metrics"] = [(column, cells[column.key]) for column in others if cells[column.key] is not None]
-    return Content("run", values, [standings_table(scope, [entry], columns), published_gaps_table([entry])])
+    return Content("run", values, [standings_table(scope, [entry], columns), published_gaps_table(scope, [entry])])
 
 
 def _command(page: Page, entry: Entry) -> str | None:

@@ -17,7 +17,10 @@ def needing_rows(build: Callable[[Page], Content]) -> Callable[[Page], Content]:
             else f"Only the totals of {subject.name} were published."
         )
         entries = [entry for entry in page.entries if not scope.has_rows(entry.run)]
-        tables = [standings_table(scope, entries, default_columns(scope.card, entries)), published_gaps_table(entries)]
+        tables = [
+            standings_table(scope, entries, default_columns(scope.card, entries)),
+            published_gaps_table(scope, entries),
+        ]
         return Content("totals", {"subject": subject, "why": why}, tables)
 
     return build_or_totals

@@ -14,7 +14,7 @@ from submissions.tables import Item, Row
 
 DATASET = "EnvLoop/Pev-Bench"
 # Raise this with any change to the items or the card, so that stores pick it up.
-EDITION = 3
+EDITION = 4
 
 
 class PevBenchmark:

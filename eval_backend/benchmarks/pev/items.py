@@ -1,12 +1,10 @@
 """Turns records into items, one for each question, and draws `lite`."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from eval_backend.benchmarks.pev.evidence import Passage
 from eval_backend.benchmarks.pev.records import Question, StateRecord
 from submissions.errors import PrefboardError, quoted
-from submissions.hashing import digest
 from submissions.tables import Item, Mark
 
 VAL = "val"
@@ -16,7 +14,6 @@ HALVES = {"test-a": "A", "test-b": "B"}
 NOT_GIVEN = "not given"
 BURIED = "buried"
 TIE = 1e-9
-LITE_STATES = 100
 
 
 def item_id(record_id: str, qid: str) -> str:
@@ -40,32 +37,6 @@ def to_items(records: Sequence[StateRecord], source: str) -> list[Item]:
                 )
         items += new
     return items
-
-
-def lite_of(records: Sequence[StateRecord], items: Sequence[Item]) -> list[Item]:
-    """Every family, as many users as can be, and buried states in their share, but from the shorter half of them."""
-    first = {record.cluster: record for record in reversed(records)}
-    if len(first) <= LITE_STATES:
-        return list(items)
-    shuffled = sorted(first, key=lambda cluster: digest([cluster]))
-    is_buried = {item.cluster for item in items if item.facets["burial"] == BURIED}
-    buried = sorted((c for c in shuffled if c in is_buried), key=lambda cluster: len(first[cluster].state))
-    n_buried = round(LITE_STATES * len(buried) / len(first))
-    long = set(buried[max(n_buried, len(buried) // 2) :])
-    seen, turn = Counter[str](), dict[str, tuple[bool, int, int]]()
-    for cluster in sorted(shuffled, key=long.__contains__):
-        turn[cluster] = cluster in long, seen[first[cluster].user], len(turn)
-        seen[first[cluster].user] += 1
-
-    scorable = sorted(filter(is_scorable, items), key=lambda item: turn[item.cluster], reverse=True)
-    chosen = set({item.family: item.cluster for item in scorable}.values())
-    room = Counter({True: n_buried, False: LITE_STATES - n_buried})
-    room.subtract(cluster in is_buried for cluster in chosen)
-    for cluster in sorted(turn.keys() - chosen, key=turn.__getitem__):
-        if room[cluster in is_buried] > 0:
-            room[cluster in is_buried] -= 1
-            chosen.add(cluster)
-    return [item for item in items if item.cluster in chosen]
 
 
 def _item(record: StateRecord, question: Question, passage: Passage) -> Item:

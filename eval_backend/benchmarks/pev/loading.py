@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from eval_backend.benchmarks.pev.items import VAL, is_scorable, lite_of, to_items
+from eval_backend.benchmarks.pev.items import VAL, is_scorable, to_items
+from eval_backend.benchmarks.pev.lite import lite_of
 from eval_backend.benchmarks.pev.records import StateRecord, parse_records
 from eval_backend.data_files import read_json_records, read_text
 from submissions.errors import PrefboardError

@@ -7,7 +7,7 @@ import pytest
 
 from eval_backend.benchmarks.pev import BENCHMARK, DATASET, card, published
 from eval_backend.benchmarks.pev.evidence import Passage
-from eval_backend.benchmarks.pev.items import lite_of
+from eval_backend.benchmarks.pev.lite import lite_of
 from eval_backend.benchmarks.pev.records import flatten, parse_records
 from eval_backend.catalog import add_suite
 from eval_backend.fetching import OfficialFetcher
@@ -26,7 +26,9 @@ KEV = {
 
 
 def describe(splits):
-    return BENCHMARK.describe(splits, name="pev", benchmark="pev", hash="0", official=True, source="", recipe=None)
+    return BENCHMARK.describe(
+        splits, name="pev", benchmark="pev", hash="0", official=True, private=True, source="", recipe=None
+    )
 
 
 def test_an_item_for_each_question():
