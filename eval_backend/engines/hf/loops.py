@@ -1,23 +1,24 @@
 """Notices a reply that has got stuck repeating itself, as small models' replies do until their budget runs out."""
 
 from collections import deque
+from collections.abc import Callable, Sequence
 
 PHRASE_TOKENS = 6
-# Not all, since a loop often counts its rounds: "Step 7", "Step 8".
 STUCK_SHARE = 0.9
 
 
 class LoopWatch:
-    """Looks at the last `window` tokens. With a window of 0, no reply is ever stuck."""
+    """Looks at the last `window` tokens but for numbers, since a loop often counts its rounds. 0 finds no loop."""
 
-    def __init__(self, window: int) -> None:
+    def __init__(self, window: int, decode: Callable[[Sequence[int]], str]) -> None:
+        self._decode = decode
         self._window = window
         self._phrase: deque[int] = deque(maxlen=PHRASE_TOKENS)
         self._seen: set[tuple[int, ...]] = set()
         self._repeats: deque[bool] = deque(maxlen=window)
 
     def is_stuck_after(self, token: int) -> bool:
-        if not self._window:
+        if not self._window or self._decode([token]).strip().isdigit():
             return False
         self._phrase.append(token)
         phrase = tuple(self._phrase)

@@ -20,7 +20,7 @@ class Reply:
         self._text = text
         self._random = random.Random(seed)
         self._draws: list[float] = []
-        self._loop = LoopWatch(loop_tokens)
+        self._loop = LoopWatch(loop_tokens, text.decode)
 
     def __len__(self) -> int:
         return len(self.prompt) + len(self.tokens)

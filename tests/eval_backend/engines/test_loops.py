@@ -7,7 +7,7 @@ from tests.support.tiny_models import save_chat_model
 
 
 def stuck_at(tokens, window):
-    watch = LoopWatch(window)
+    watch = LoopWatch(window, lambda tokens: f" {tokens[0]}" if tokens[0] >= 1000 else "word")
     return next((count for count, token in enumerate(tokens, start=1) if watch.is_stuck_after(token)), None)
 
 
@@ -17,7 +17,7 @@ def test_a_loop_is_stuck_once_nine_tenths_of_the_window_repeat():
 
 
 def test_a_loop_that_counts_its_rounds_is_stuck_too():
-    assert stuck_at([token for round in range(30) for token in [1000 + round, *range(80)]], 192) is not None
+    assert stuck_at([token for round in range(30) for token in [1000 + round, *range(20)]], 100) == 115 + 6
 
 
 def test_text_that_quotes_itself_now_and_then_is_not():
