@@ -105,6 +105,9 @@ class Standings:
         notes = [] if self.shared is None else [self._shared_note(self.shared)]
         if len({run.manifest.prompt_hash for run in self.scope.in_mode if run.id in self.ranked}) > 1:
             notes.append("These runs were not all given the same prompts. Each run's page has its prompt hash.")
+        # A person's few items make a mean over families differ much from the plain counts, which belong beside it.
+        people = [run for run in self.scope.in_mode if run.manifest.kind == "human" and run.provenance.description]
+        notes += [f"{run.manifest.model}: {run.provenance.description}" for run in people]
         if self.pairwise and self.pairwise.warning and len(self.ranked) > 1:
             notes.append(self.pairwise.warning)
         return notes
