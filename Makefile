@@ -7,7 +7,7 @@ run: .venv/.worker
 	$(BIN)/prefboard serve $(ARGS)
 
 test: .venv/.dev browser
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -77,7 +77,8 @@ def agree_with(tails: Tails, low: float, high: float) -> tuple[float, float]:
 def _quantiles(draws: Floats, shares: tuple[float, ...]) -> list[float]:
     """As np.quantile, in a fraction of its time: a page can hold dozens of intervals."""
     ordered = np.sort(draws)
-    return [float(np.interp(share * (len(draws) - 1), np.arange(len(draws)), ordered)) for share in shares]
+    # The last digits of a matrix product depend on how many runs were resampled together, and on the thread count.
+    return [round(float(np.interp(share * (len(draws) - 1), np.arange(len(draws)), ordered)), 12) for share in shares]
 
 
 def _snap(value: float) -> float:

@@ -96,7 +96,7 @@ def test_four_clusters_in_favour_are_not_significant():
     resamples = resample([column([1] * 44 + [0] * 36), column([1] * 40 + [0] * 40)])
     result = resamples.difference(0, 1)
     assert (result.p, result.low) == (0.125, 0)
-    assert "only 4 of 80" in result.warning
+    assert "differ in 4 of 80" in result.warning
     assert not resamples.pairwise().separated.any()
 
 
