@@ -57,6 +57,12 @@ class Assignment:
     def chats(self) -> Iterator[tuple[str, Chat]]:
         return ((item.id, self.benchmark.chat(item, self.mode)) for item in self.items)
 
+    def shard_end(self, start: int, size: int) -> int:
+        items, end = self.items, min(start + size, len(self.items))
+        while self.card.whole_clusters and end < len(items) and items[end].cluster == items[end - 1].cluster:
+            end += 1
+        return end
+
     def manifest(self, **subject: object) -> Manifest:
         place = {"suite": self.card.name, "suite_hash": self.card.hash, "split": self.split, "mode": self.mode}
         return Manifest.model_validate({**place, "prompt_hash": self.prompt_hash, **subject})

@@ -9,9 +9,11 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from eval_backend.engines.protocol import Engine
+from eval_backend.engines.protocol import Embedder, Engine, ModelSource
+from eval_backend.engines.selection import open_embedder
 from eval_backend.failures import is_out_of_memory
 from eval_backend.publishing import Assignment, publish
+from eval_backend.rounds import Rounds
 from submissions.errors import PrefboardError
 from submissions.records.request import PinnedModel
 from submissions.records.run import Provenance, Run, Usage
@@ -44,6 +46,7 @@ class Runner:
     provenance: Provenance = field(default_factory=Provenance)
     watch: Callable[[Pace], None] = lambda pace: None
     before_publishing: Callable[[], None] = lambda: None
+    open_embedder: Callable[[ModelSource], Embedder] = open_embedder
 
     def run(self, assignment: Assignment) -> Run:
         base = self.model.base
@@ -93,18 +96,20 @@ class Runner:
 
     def _all_rows(self, assignment: Assignment, shards: Shards) -> tuple[pa.Table, Usage]:
         clock = _Clock([sum(len(message.content) for message in chat) for _, chat in assignment.chats()])
+        rounds = Rounds(self.engine, shards, self.open_embedder)
         tables, usage, start = [], Usage(), 0
         while start < len(assignment.items):
             saved = _saved_shard(assignment, shards, start)
-            table, spent = saved or self._new_shard(assignment, shards, start, clock)
+            table, spent = saved or self._new_shard(assignment, rounds, shards, start, clock)
             tables.append(table)
             usage += spent
             start += table.num_rows
         return pa.concat_tables(tables), usage
 
-    def _new_shard(self, assignment: Assignment, shards: Shards, start: int, clock: "_Clock") -> tuple[pa.Table, Usage]:
-        items = assignment.items[start : start + self.shard_items]
-
+    def _new_shard(
+        self, assignment: Assignment, rounds: Rounds, shards: Shards, start: int, clock: "_Clock"
+    ) -> tuple[pa.Table, Usage]:
+        items = assignment.items[start : assignment.shard_end(start, self.shard_items)]
         stops: list[Exception] = []
 
         def progress(share: float) -> None:
@@ -117,7 +122,7 @@ class Runner:
         progress(0.0)
         began = time.monotonic()
         try:
-            rows, usage = assignment.benchmark.evaluate(items, assignment.mode, self.engine, progress)
+            rows, usage = assignment.benchmark.evaluate(items, assignment.mode, rounds, progress)
         except Exception as error:
             # The queue is public, and nobody has vetted the text of a crash.
             if not assignment.card.private or stops or isinstance(error, PrefboardError) or is_out_of_memory(error):

@@ -1,11 +1,15 @@
 """Finished parts of an unfinished run. They are filed under the run's ID, so only identical work reuses them."""
 
+import json
 import logging
 import shutil
+from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from submissions.hashing import digest
 from submissions.records.run import Usage
 from submissions.store import Store
 from submissions.tables import write_table
@@ -17,6 +21,7 @@ class Shards:
     def __init__(self, store: Store, run_id: str) -> None:
         self.store = store
         self.folder = store.root / "shards" / run_id
+        self._steps_read: set[Path] = set()
 
     def save(self, start: int, rows: pa.Table, usage: Usage) -> None:
         with self.store.new_file(self.folder / f"{start:08d}.parquet") as draft:
@@ -33,6 +38,22 @@ class Shards:
         except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
             log.warning("Running the damaged shard %s again", path)
             return None
+
+    def save_steps(self, replies: dict[str, dict[str, Any]]) -> None:
+        """One round's replies, by the hash of their requests."""
+        with self.store.new_file(self.folder / f"steps-{digest(replies)[:16]}.json") as draft:
+            draft.write_text(json.dumps(replies), encoding="utf-8")
+
+    def load_steps(self) -> dict[str, dict[str, Any]]:
+        """Those that this object has not returned before."""
+        replies = {}
+        for path in set(self.folder.glob("steps-*.json")) - self._steps_read:
+            self._steps_read.add(path)
+            try:
+                replies.update(json.loads(path.read_bytes()))
+            except (OSError, ValueError, TypeError):
+                log.warning("Asking the damaged round %s again", path)
+        return replies
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -28,6 +28,17 @@ class Mark(NamedTuple):
     text: str
 
 
+class Panel(NamedTuple):
+    """A table of plain text that a benchmark shows with an item, or with one run's answer to it."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    folded: bool = False
+    outcomes: Sequence[Outcome | None] = ()  # one for each row, where rows are right or wrong
+
+
 @dataclass(frozen=True, slots=True)
 class Item:
     id: str
@@ -40,6 +51,7 @@ class Item:
     marks: tuple[Mark, ...]
     twins: str  # shared by items that differ only in the card's twin facet
     data: dict[str, Any]  # the benchmark's own record
+    panels: tuple[Panel, ...] = ()
 
 
 # Not frozen, which would triple the cost of making one: a suite's baselines make half a million.
@@ -60,6 +72,7 @@ class Row:
     parse_method: str | None = None
     tags: Sequence[str] = ()
     note: str | None = None  # why there is no answer
+    # The board shows two keys: `panels`, and `messages`, the chat as sent where it depends on earlier rounds.
     extra: dict[str, Any] = field(default_factory=dict)
 
 
@@ -88,6 +101,8 @@ def items_table(items: Sequence[Item]) -> pa.Table:
     }
     columns["marks"] = _as_json([item.marks for item in items])
     columns["data"] = _as_json([item.data for item in items])
+    if any(item.panels for item in items):
+        columns["panels"] = _as_json([item.panels for item in items])
     for facet in items[0].facets:
         columns[FACET_PREFIX + facet] = [item.facets[facet] for item in items]
     return pa.table(columns)
@@ -106,6 +121,7 @@ def item_from(record: dict[str, Any]) -> Item:
         options=tuple(record["options"]),
         marks=tuple(Mark(*mark) for mark in json.loads(record["marks"])),
         data=json.loads(record["data"]),
+        panels=tuple(Panel(*panel) for panel in json.loads(record.get("panels") or "[]")),
     )
 
 

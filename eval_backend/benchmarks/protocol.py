@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import pyarrow as pa
 
-from eval_backend.engines.protocol import Chat, Engine, Progress
+from eval_backend.engines.protocol import Chat, Progress
 from eval_backend.judges.task import JudgeTask
+from eval_backend.rounds import Rounds
 from submissions.records.run import Calibration, Flag, Manifest, Provenance, Summary, Usage
 from submissions.records.suite import Split, SuiteCard
 from submissions.settings import Settings
@@ -70,12 +71,13 @@ class Benchmark(Protocol):
     def describe(self, splits: Splits, **identity: Any) -> SuiteCard:
         """The card. `identity` holds its name, benchmark, hash, official, private, source and recipe."""
 
-    def chat(self, item: Item, mode: str) -> Chat: ...
+    def chat(self, item: Item, mode: str) -> Chat:
+        """Where the chat depends on earlier rounds, a blank stands for that part, and the row keeps what was sent."""
 
     def decoding(self, mode: str) -> dict[str, str]:
         """For the manifest: all besides the chats that shapes this mode's rows, such as sampling and the parser."""
 
-    def evaluate(self, items: Sequence[Item], mode: str, engine: Engine, progress: Progress) -> tuple[list[Row], Usage]:
+    def evaluate(self, items: Sequence[Item], mode: str, engine: Rounds, progress: Progress) -> tuple[list[Row], Usage]:
         """One shard's rows, in the order of its items."""
 
     def assess(self, manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessment:
@@ -93,6 +95,12 @@ class HasReportedResults(Protocol):
 
     def describe_without_data(self, **identity: Any) -> SuiteCard:
         """The official card, from published counts. `identity` is as for `describe`, and also holds `missing`."""
+
+
+@runtime_checkable
+class HasFreshItems(Protocol):
+    def generate_fresh(self, seed: int) -> Sequence[Item]:
+        """Items of the same kind and number as the open suite's `test`, drawn with another seed."""
 
 
 def describe_split(name: str, description: str, items: Sequence[Item]) -> Split:

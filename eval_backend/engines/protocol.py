@@ -1,8 +1,8 @@
 """What a benchmark may ask of an engine, and what it gets back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 Result = TypeVar("Result")
 
@@ -63,6 +63,7 @@ class Generation:
     text: str
     n_tokens: int
     cut_off: bool
+    prompt_tokens: int = field(default=0, compare=False)  # 0 where a server does not say
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,20 @@ class ModelSource:
     base: "ModelSource | None" = None
 
 
-class Engine(Protocol):
+class Asked(Protocol):
+    """What every engine can be asked."""
+
+    def score_labels(
+        self, requests: Sequence[LabelRequest], progress: Progress | None = None
+    ) -> Batch[LabelScores]: ...
+
+    def generate(
+        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
+    ) -> Batch[Generation]:
+        """Raises PrefboardError if `decoding` asks for thinking and the model has no switch for it."""
+
+
+class Engine(Asked, Protocol):
     @property
     def settings(self) -> Mapping[str, str]:
         """All about this engine that can change a result, and nothing that varies between loads: run IDs hash it."""
@@ -104,11 +118,18 @@ class Engine(Protocol):
     def parameters(self) -> int | None:
         """The model's size, where the engine can count it."""
 
-    def score_labels(
-        self, requests: Sequence[LabelRequest], progress: Progress | None = None
-    ) -> Batch[LabelScores]: ...
 
-    def generate(
-        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
-    ) -> Batch[Generation]:
-        """Raises PrefboardError if `decoding` asks for thinking and the model has no switch for it."""
+@runtime_checkable
+class GivesRewards(Protocol):
+    def reward(self, chats: Sequence[Chat], progress: Progress | None = None) -> Batch[float]:
+        """A finite score for each chat's last message, which here is a whole reply. Higher is better."""
+
+
+@runtime_checkable
+class CountsTokens(Protocol):
+    def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
+
+
+class Embedder(Protocol):
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """Vectors of length 1. Each depends on its own text alone, within rounding."""

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from eval_backend.engines.protocol import Engine, ModelSource
+from eval_backend.engines.protocol import Embedder, Engine, ModelSource
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 
@@ -35,6 +35,14 @@ def open_engine(source: ModelSource, settings: Settings) -> Engine:
     from eval_backend.engines.hf.engine import TransformersEngine
 
     return TransformersEngine(source, device=device, dtype=settings.dtype)
+
+
+def open_embedder(source: ModelSource) -> Embedder:
+    if not can_run_models():
+        raise PrefboardError(HOW_TO_ADD_A_WORKER)
+    from eval_backend.engines.heads.embedding import MeanPoolingEmbedder
+
+    return MeanPoolingEmbedder(source)
 
 
 def open_server(model: str, base_url: str, api_key: str | None, settings: Settings) -> Engine:

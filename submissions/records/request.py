@@ -17,6 +17,7 @@ class PinnedModel(Record):
     parameters: int | None = None
     licence: str | None = None
     thinking_switch: bool = False
+    reward_head: bool = False
     base: "PinnedModel | None" = None
 
 
@@ -70,6 +71,7 @@ class Request(Record):
     model: PinnedModel
     tasks: list[Task]
     trained_on: list[str] = []
+    submitted_by: str | None = None  # a signed-in visitor
     submitted_at: AwareDatetime = Field(default_factory=now)
 
     status: Status = "pending"

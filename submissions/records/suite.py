@@ -35,6 +35,7 @@ class Metric(Record):
     percent: bool = True  # a fraction that tables show in percent, unlike a loss or a temperature
     own_items: bool = False  # defined on all of a run's items, even where it is ranked on fewer
     calibration: bool = False  # also shown on the Calibration tab
+    cost: bool = False  # a mean count of tokens, against which the score is plotted
     pinned: bool = False  # stands beside the headline in every table and export
     shown: bool = True  # among the leaderboard's default columns
 
@@ -67,6 +68,7 @@ class Mode(Record):
     name: str
     description: str
     needs_thinking: bool = False  # refused for a model whose chat template has no thinking switch
+    needs_reward_head: bool = False  # for sequence classifiers, which can do no other mode
     instead: dict[str, str] = {}  # by flag code: the mode to queue when a run earns that flag
 
 
@@ -101,8 +103,9 @@ class SuiteCard(Record):
     facets: list[Facet]
     twin_facet: str | None = None  # an item's twins differ from it in this facet alone
     cluster_unit: str
+    whole_clusters: bool = False  # a cluster's items are adjacent, and no shard parts them
     headline: Headline
-    chance: float
+    chance: float  # the trivial score, from which the overview measures
     metrics: list[Metric]
     contrasts: list[Contrast] = []
     splits: list[Split]  # in the order that a worker runs them

@@ -46,7 +46,8 @@ class ScriptedEngine:
     def generate(self, requests, decoding, progress=None):
         def answer(request):
             reply = self.reply(request, decoding)
-            return Generation(reply, len(reply.split()), cut_off=False) if isinstance(reply, str) else reply
+            words = sum(len(message.content.split()) for message in request.messages)
+            return Generation(reply, len(reply.split()), False, words) if isinstance(reply, str) else reply
 
         return self._batch(requests, answer, progress)
 

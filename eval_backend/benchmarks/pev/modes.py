@@ -9,10 +9,10 @@ from eval_backend.benchmarks.choices import probe_row, seed_from, unanswered_row
 from eval_backend.benchmarks.pev import parser, prompts
 from eval_backend.benchmarks.pev.items import is_scorable
 from eval_backend.engines.protocol import (
+    Asked,
     Batch,
     Chat,
     Decoding,
-    Engine,
     Failure,
     Generation,
     GenerationRequest,
@@ -35,7 +35,7 @@ def decoding(mode: str) -> dict[str, str]:
     return {} if mode == PROBE else {**sampling, "parser": str(parser.VERSION)}
 
 
-def evaluate(items: Sequence[Item], mode: str, engine: Engine, progress: Progress) -> tuple[list[Row], Usage]:
+def evaluate(items: Sequence[Item], mode: str, engine: Asked, progress: Progress) -> tuple[list[Row], Usage]:
     batch: Batch[Any]
     if mode == PROBE:
         batch = engine.score_labels([LabelRequest(chat(i, mode), prompts.labels_of(i)) for i in items], progress)

@@ -44,7 +44,7 @@ class TransformersEngine:
         with hardware.explaining_lack_of_memory(source.name, self._device):
             checkpoint = load_checkpoint(source, self._device, self._dtype, token)
             self._model = checkpoint.model
-            vocabulary = Vocabulary(checkpoint.tokenizer)
+            self._vocabulary = vocabulary = Vocabulary(checkpoint.tokenizer)
             self._renderer = ChatRenderer(checkpoint.tokenizer, vocabulary)
             self._verdict = check_tree(self._model, vocabulary)
         self._encoder = LabelEncoder(self._model, vocabulary, self._renderer)
@@ -111,6 +111,9 @@ class TransformersEngine:
             )
         with hardware.explaining_lack_of_memory(self._source.name, self._device):
             return self._generator.generate(requests, decoding, progress)
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return [len(tokens) for tokens in self._vocabulary.encode([self._vocabulary.defuse(text) for text in texts])]
 
     def _refusal(self, paths: Sequence[LabelPath]) -> Failure | None:
         inputs = {tokens for path in paths for tokens in path.forward if tokens}

@@ -38,9 +38,10 @@ class Reply:
     def append(self, token: int) -> None:
         self.tokens.append(token)
         if (text := self._text.if_ended(self.tokens)) is not None:
-            self.result = Generation(text, len(self.tokens), cut_off=False)
+            self.result = Generation(text, len(self.tokens), cut_off=False, prompt_tokens=len(self.prompt))
         elif len(self.tokens) >= self.budget or self._loop.is_stuck_after(token):
-            self.result = Generation(self._text.decode(self.tokens), len(self.tokens), cut_off=True)
+            text = self._text.decode(self.tokens)
+            self.result = Generation(text, len(self.tokens), cut_off=True, prompt_tokens=len(self.prompt))
 
     def guess(self) -> list[int]:
         """The next tokens, if the reply goes on repeating what came before. Empty if it repeats nothing."""

@@ -144,7 +144,7 @@ class OpenAIEngine:
         style = habits.thought_when_on if decoding.thinking else habits.thought_when_off
         echo = prefill_as_sent(chat) if habits.prefill == "continued-and-echoed" else ""
         generation = read_generation(reply, style, decoding.stop, echo)
-        return replace(generation, text=self._endpoint.clean_reply(generation.text))
+        return replace(generation, text=self._endpoint.clean_reply(generation.text), prompt_tokens=reply.prompt_tokens)
 
 
 async def _ask(body: Body, connection: Connection) -> Reply | Failure:

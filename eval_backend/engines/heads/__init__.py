@@ -1,0 +1,1 @@
+"""Models that give numbers and write nothing: reward models and embedders."""
