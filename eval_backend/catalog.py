@@ -64,7 +64,8 @@ def add_suite(
         raise PrefboardError(f"{benchmark.name} has no data on the Hub. Give its files with --from PATH.")
     else:
         try:
-            folder, commit = download_dataset(*benchmark.hub_data, settings, report)
+            dataset, files, revision = benchmark.hub_data
+            folder, commit = download_dataset(dataset, files, settings, report, revision)
         except PrefboardError as error:
             raise PrefboardError(f"{error} {how_to_add(benchmark)}") from None
         source = f"{benchmark.hub_data.dataset} at {commit}"

@@ -12,11 +12,16 @@ from submissions.settings import Settings
 
 
 def download_dataset(
-    dataset: str, patterns: Sequence[str], settings: Settings, report: Callable[[str], None]
+    dataset: str,
+    patterns: Sequence[str],
+    settings: Settings,
+    report: Callable[[str], None],
+    revision: str | None = None,
 ) -> tuple[Path, str]:
     """The folder that holds the matching files, and their commit."""
     try:
-        info = HfApi().dataset_info(dataset, timeout=settings.hub_timeout_seconds, files_metadata=True)
+        timeout = settings.hub_timeout_seconds
+        info = HfApi().dataset_info(dataset, revision=revision, timeout=timeout, files_metadata=True)
         wanted = [file for file in info.siblings or [] if any(fnmatchcase(file.rfilename, p) for p in patterns)]
         if not wanted:
             raise PrefboardError(f"{dataset} no longer has {' or '.join(patterns)}.")
@@ -27,6 +32,8 @@ def download_dataset(
             path = Path(hf_hub_download(dataset, file.rfilename, repo_type="dataset", revision=info.sha))
     except PrefboardError:
         raise
+    except errors.RevisionNotFoundError:
+        raise PrefboardError(f"{dataset} no longer has the pinned commit {revision}.") from None
     except errors.GatedRepoError:
         raise PrefboardError(f"{dataset} is gated: accept its terms on the Hub and set HF_TOKEN.") from None
     except Exception as error:

@@ -34,6 +34,7 @@ class HubData(NamedTuple):
 
     dataset: str
     files: tuple[str, ...]
+    revision: str | None = None  # a commit to keep to; otherwise the newest
 
 
 class Assessment(NamedTuple):
