@@ -4,6 +4,7 @@ from typing import Any
 
 from submissions.queue import Queue
 from submissions.records.request import Request
+from submissions.turns import in_turn
 
 
 def submitted(request: Request) -> dict[str, Any]:
@@ -12,11 +13,10 @@ def submitted(request: Request) -> dict[str, Any]:
 
 def queue_positions(requests: list[Request]) -> dict[str, int]:
     """Counted from 1, among those that wait."""
-    waiting = [request.id for request in requests if request.status == "pending"]
-    return {request_id: position for position, request_id in enumerate(waiting, start=1)}
+    return {request.id: position for position, request in enumerate(in_turn(requests), start=1)}
 
 
-def queue_entries(queue: Queue) -> list[dict[str, Any]]:
+def queue_entries(queue: Queue, with_hidden: bool = True) -> list[dict[str, Any]]:
     requests = queue.all()
     positions = queue_positions(requests)
     return [
@@ -30,6 +30,8 @@ def queue_entries(queue: Queue) -> list[dict[str, Any]]:
             "activity": request.activity,
             "seconds_left": request.seconds_left,
             "trained_on": request.trained_on,
+            "submitted_by": request.submitted_by,
+            "hidden": request.hidden,
             "submitted_at": request.submitted_at.isoformat(),
             "tasks": [
                 task.model_dump(include={"suite", "split", "mode", "state", "progress", "total", "run", "reason"})
@@ -37,4 +39,5 @@ def queue_entries(queue: Queue) -> list[dict[str, Any]]:
             ],
         }
         for request in requests
+        if with_hidden or not request.hidden
     ]

@@ -13,6 +13,7 @@ from submissions.records.base import now
 from submissions.records.request import Lease, PinnedModel, Request, Status, Task, WorkerInfo
 from submissions.settings import Settings
 from submissions.store import Store
+from submissions.turns import check_quota, in_turn
 
 OPEN = ("pending", "running")
 LONGEST_PAUSE_SECONDS = 3600
@@ -26,8 +27,9 @@ class AlreadySubmitted(PrefboardError):
     def __init__(self, request: Request, board_url: str, declared: Sequence[str] = ()) -> None:
         self.request = request
         noted = f" It is now marked as trained on {', '.join(declared)}." if declared else ""
+        state = "hidden by an operator" if request.hidden else request.status
         self.without_link = (
-            f"{request.model.id} at {request.model.revision[:7]} was already submitted and is {request.status}.{noted}"
+            f"{request.model.id} at {request.model.revision[:7]} was already submitted and is {state}.{noted}"
         )
         super().__init__(f"{self.without_link} See entry {request.id}: {board_url}/?tab=queue&request={request.id}")
 
@@ -47,39 +49,57 @@ class Queue:
     def get(self, request_id: str) -> Request:
         return self._as_shown([self._read(request_id.strip().lower())])[0]
 
-    def add(self, model: PinnedModel, tasks: Sequence[Task], trained_on: Sequence[str]) -> Request:
-        """Queues the tasks that no live or finished request for the same commit covers. No declaration is lost."""
+    def add(
+        self, model: PinnedModel, tasks: Sequence[Task], trained_on: Sequence[str], user: str | None = None
+    ) -> Request:
+        """Queues the tasks that no live or finished request for the same commit covers. `user` is a visitor."""
         with self.store.lock("queue"):
             earlier = self._requests_for(model)
-            known = {name for request in earlier for name in request.trained_on}
+            known = set(self.trained_on(model))
             declared = sorted({*known, *trained_on})
             if new_tasks := [task for task in tasks if not _covering(earlier, task)]:
-                request = Request(id=secrets.token_hex(6), model=model, tasks=new_tasks, trained_on=declared)
+                self.check_quota(user)
+                request = Request(
+                    id=secrets.token_hex(6), model=model, tasks=new_tasks, trained_on=declared, submitted_by=user
+                )
                 self._write(request)
                 return request
             first = _covering(earlier, tasks[0])[0]
-            if news := sorted(set(trained_on) - known):
+            # One visitor does not mark another's entry.
+            may_mark = user is None or user.casefold() == first.user or self.settings.is_operator(user)
+            if news := sorted(set(trained_on) - known) if may_mark else []:
                 self._write(self._read(first.id).model_copy(update={"trained_on": declared}))
             raise AlreadySubmitted(self.get(first.id), self.settings.board_url, news)
 
+    def check_quota(self, user: str | None) -> None:
+        if user and not self.settings.is_operator(user):
+            earlier = (request.submitted_at for request in self.all() if request.user == user.casefold())
+            check_quota(user, earlier, self.settings.submissions_per_day)
+
     def trained_on(self, model: PinnedModel) -> list[str]:
-        """All that was ever declared for this commit."""
-        return sorted({name for request in self._requests_for(model) for name in request.trained_on})
+        """All that was ever declared for this commit, unless an operator has hidden it."""
+        return sorted({name for r in self._requests_for(model) if not r.hidden for name in r.trained_on})
+
+    @contextmanager
+    def changing(self, request_id: str) -> Iterator[Request]:
+        """Yields a request for the operator to change, whoever holds it."""
+        with self.store.lock("queue"):
+            request = self._settled(self._read(request_id.strip().lower()))
+            yield request
+            self._write(request)
 
     def cancel(self, request_id: str) -> Request:
-        with self.store.lock("queue"):
-            request = self.get(request_id)
+        with self.changing(request_id) as request:
             if request.status not in OPEN and not any(task.state == "left_out" for task in request.tasks):
                 raise PrefboardError(f"Entry {request.id} is already {request.status}, so there is nothing to cancel.")
             request.stop("cancelled", "Cancelled by the operator.")
-            self._write(request)
         return request
 
     def claimable(self, worker: WorkerInfo) -> list[Request]:
-        """Pending requests that fit the worker, due or not, oldest first. Then those with a run that it takes up."""
-        fitting = [request for request in self.all() if worker.fits(request.model)]
-        unfinished = [r for r in fitting if r.status == "finished" and any(map(worker.takes_up, r.tasks))]
-        return [request for request in fitting if request.status == "pending"] + unfinished
+        """Pending requests that fit the worker, due or not, in turn. Then those with a run that it takes up."""
+        requests = self.all()
+        unfinished = [r for r in requests if r.status == "finished" and any(map(worker.takes_up, r.tasks))]
+        return [request for request in (*in_turn(requests), *unfinished) if worker.fits(request.model)]
 
     def claim(self, worker: WorkerInfo) -> Request | None:
         with self.store.lock("queue"):
@@ -92,6 +112,7 @@ class Queue:
             request.tie_calibrations()
             request.status, request.reason, request.activity = "running", request.describe_tasks(), "Starting"
             request.attempts += 1
+            request.started_at = request.started_at or now()
             request.retry_at = None
             request.lease = Lease(worker=worker.id, token=secrets.token_hex(8), expires_at=now() + self._lease_time)
             self._write(request)
@@ -220,7 +241,7 @@ class Queue:
 
 
 def _covering(requests: Sequence[Request], wanted: Task) -> list[Request]:
-    alive = (request for request in requests if request.status not in ("failed", "cancelled"))
+    alive = (request for request in requests if request.hidden or request.status not in ("failed", "cancelled"))
     return [request for request in alive if any(task.covers(wanted) for task in request.tasks)]
 
 

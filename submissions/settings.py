@@ -3,10 +3,10 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from submissions.errors import PrefboardError
 
@@ -30,10 +30,17 @@ class Settings(BaseSettings):
     port: int = Field(default=7860, ge=1, le=65535)
     public_url: str | None = None
     fetch_official: bool = True
+    starter: bool = True
+    operators: Annotated[tuple[str, ...], NoDecode] = ()
+    submissions_per_day: int = Field(default=5, ge=1)
+    fresh_seed: str | None = Field(default=None, min_length=16, repr=False, exclude=True)
+    log_format: Literal["text", "json"] = "text"
     hub_timeout_seconds: float = Field(default=15, gt=0)
     hub_retry_seconds: float = Field(default=30, ge=0)
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    engine: Literal["auto", "transformers", "vllm"] = "auto"
+    tensor_parallel: int | None = Field(default=None, ge=1)
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     lease_seconds: float = Field(default=60, gt=0, le=86400)
     max_attempts: int = Field(default=3, ge=1)
@@ -50,7 +57,12 @@ class Settings(BaseSettings):
     max_data_megabytes: float = Field(default=1000, gt=0)
     max_json_depth: int = Field(default=64, ge=1)
 
-    @field_validator("device", "dtype", mode="before")
+    @field_validator("operators", mode="before")
+    @classmethod
+    def _as_names(cls, value: object) -> object:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("device", "engine", "dtype", "log_format", mode="before")
     @classmethod
     def _in_any_case(cls, value: object) -> object:
         return value.strip().lower() if isinstance(value, str) else value
@@ -77,6 +89,9 @@ class Settings(BaseSettings):
             return self.public
         on_a_space = "SPACE_ID" in os.environ or os.environ.get("SYSTEM") == "spaces"
         return on_a_space or self.public_url is not None or self.host not in ("127.0.0.1", "localhost", "::1")
+
+    def is_operator(self, user: str) -> bool:
+        return user.casefold() in (name.casefold() for name in self.operators)
 
     def max_parameters(self, device: str) -> float:
         return 1e9 * (self.cpu_max_billions if device == "cpu" else self.gpu_max_billions)

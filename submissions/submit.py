@@ -26,9 +26,11 @@ def submit(
     suites: Sequence[str] = (),
     modes: Sequence[str] = (),
     trained_on: Sequence[str] = (),
+    user: str | None = None,
 ) -> Request:
     """With no suites, every suite at hand. With no modes, each suite's default and a trace mode."""
     model_id, revision = parse_model_id(model, revision)
+    queue.check_quota(user)  # before the Hub is asked anything
     shelf = Suites(queue.store)
     cards = [shelf.get(name) for name in suites] or shelf.runnable()
     modes = pick_modes(cards, modes)
@@ -38,7 +40,7 @@ def submit(
     spellings = {request.model.id.casefold(): request.model.id for request in queue.all()}
     pinned = check_model(spellings.get(model_id.casefold(), model_id), revision, queue.settings.hub_timeout_seconds)
     _check_size(pinned, queue)
-    return queue.add(pinned, plan_tasks(cards, modes, pinned), sorted(declared))
+    return queue.add(pinned, plan_tasks(cards, modes, pinned), sorted(declared), user)
 
 
 def _check_size(model: PinnedModel, queue: Queue) -> None:

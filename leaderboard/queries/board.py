@@ -34,9 +34,15 @@ class Board:
         self.medium = Memo(256)
         self.small = Memo(4096)
 
+    def shown_runs(self) -> list[Run]:
+        """Newest first, without those of entries that an operator has hidden."""
+        hidden = {request.id for request in self.queue.all() if request.hidden}
+        return [run for run in self.runs.all() if run.provenance.request not in hidden]
+
     def run_with_id(self, text: str | None) -> Run | None:
         """For whatever a user typed, which may be too long to name a folder."""
-        return self.runs.get(text.strip().casefold()) if text and len(text) <= MAX_ID_LENGTH else None
+        run = self.runs.get(text.strip().casefold()) if text and len(text) <= MAX_ID_LENGTH else None
+        return run if run and any(run.id == shown.id for shown in self.shown_runs()) else None
 
     def withholds(self, card: SuiteCard) -> bool:
         return self.for_visitors and card.private

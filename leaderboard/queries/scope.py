@@ -132,7 +132,7 @@ class Scope:
             raise PrefboardError(f"'{name[:120]}' names {len(matches)} runs. Give one of their IDs: {choices}.")
         elsewhere = {
             f"{run.manifest.suite} {run.manifest.split} ({run.manifest.mode})"
-            for run in self.board.runs.all()
+            for run in self.board.shown_runs()
             if run.id == wanted or _answers_to(run, wanted)
         }
         cure = f"It is on: {', '.join(sorted(elsewhere))}." if elsewhere else "`prefboard scores` lists the runs."
@@ -153,7 +153,7 @@ def open_scope(
     as_of: datetime | None = None,
 ) -> Scope:
     """What is not given is taken from the run whose ID is `near`, or else from where there is most to see."""
-    every_run = board.runs.all()
+    every_run = board.shown_runs()
     runs = [run for run in every_run if as_of is None or run.created_at <= as_of]
     anchor = next((run.manifest for run in runs if near and run.id == near.strip().casefold()), None)
     card = board.suites.get(suite or anchor.suite_key) if anchor else None
@@ -183,7 +183,8 @@ def open_scope(
 
 def _declarations(board: Board, runs: list[Run]) -> Declarations:
     """A declaration holds for every run of the commit, also for one published before it was made."""
-    made = [((r.model.id.casefold(), r.model.revision), r.trained_on) for r in board.queue.all() if r.trained_on]
+    requests = (request for request in board.queue.all() if request.trained_on and not request.hidden)
+    made = [((request.model.id.casefold(), request.model.revision), request.trained_on) for request in requests]
     declared: Declarations = {}
     marked = (run for run in runs if run.provenance.trained_on and not run.manifest.uploaded_by)
     for commit, benchmarks in [*made, *((_commit(run), run.provenance.trained_on) for run in marked)]:

@@ -66,7 +66,7 @@ def add_api(board: Board) -> None:
 
     def queue() -> list[dict[str, Any]]:
         """Every request, oldest first."""
-        return queue_entries(board.queue)
+        return queue_entries(board.queue, with_hidden=not board.for_visitors)
 
     for endpoint in (scores, compare, items, submit, queue):
         gr.api(endpoint, api_name=endpoint.__name__)

@@ -73,6 +73,8 @@ class Request(Record):
     trained_on: list[str] = []
     submitted_by: str | None = None  # a signed-in visitor
     submitted_at: AwareDatetime = Field(default_factory=now)
+    started_at: AwareDatetime | None = None  # when a worker first took it
+    hidden: bool = False  # by an operator, along with its runs
 
     status: Status = "pending"
     attempts: int = 0
@@ -83,6 +85,11 @@ class Request(Record):
     reason: str | None = None
     activity: str | None = None
     seconds_left: float | None = None  # of the task that is running
+
+    @property
+    def user(self) -> str:
+        """Whose turn it takes. What the operator queues counts as one user's."""
+        return (self.submitted_by or "").casefold()
 
     @property
     def total(self) -> int:
