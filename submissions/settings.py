@@ -11,6 +11,17 @@ from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, Pydant
 from submissions.errors import PrefboardError
 
 SETTINGS_FILE = Path("prefboard.toml")
+COMMITS_PER_LEASE = 3
+
+
+def is_on_hub(location: str) -> bool:
+    return location.lower().startswith("hf://")
+
+
+def _usual_lease(earlier: dict[str, Any]) -> float:
+    """On the Hub a lease is renewed only by a commit, and must outlast a few that fail."""
+    on_hub = is_on_hub(earlier.get("store", ""))
+    return COMMITS_PER_LEASE * earlier.get("hub_commit_seconds", 0) if on_hub else 60
 
 
 class Settings(BaseSettings):
@@ -37,12 +48,15 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     hub_timeout_seconds: float = Field(default=15, gt=0)
     hub_retry_seconds: float = Field(default=30, ge=0)
+    hub_commit_seconds: float = Field(default=600, gt=0, le=28800)
+    hub_poll_seconds: float = Field(default=60, gt=0)
+    hub_mirror: str | None = None
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     engine: Literal["auto", "transformers", "vllm"] = "auto"
     tensor_parallel: int | None = Field(default=None, ge=1)
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    lease_seconds: float = Field(default=60, gt=0, le=86400)
+    lease_seconds: float = Field(default_factory=_usual_lease, gt=0, le=86400)
     max_attempts: int = Field(default=3, ge=1)
     shard_items: int = Field(default=288, ge=1)
     cpu_run_minutes: float = Field(default=30, gt=0)
@@ -89,6 +103,11 @@ class Settings(BaseSettings):
             return self.public
         on_a_space = "SPACE_ID" in os.environ or os.environ.get("SYSTEM") == "spaces"
         return on_a_space or self.public_url is not None or self.host not in ("127.0.0.1", "localhost", "::1")
+
+    @property
+    def commit_seconds(self) -> float:
+        """How long a worker's writes wait for the Hub. A short lease shortens it."""
+        return min(self.hub_commit_seconds, self.lease_seconds / COMMITS_PER_LEASE)
 
     def is_operator(self, user: str) -> bool:
         return user.casefold() in (name.casefold() for name in self.operators)

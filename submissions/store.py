@@ -1,67 +1,72 @@
 """A folder of JSON and Parquet files, written so that a reader sees each whole or not at all."""
 
 import codecs
-import json
-import logging
-import os
-import shutil
-import tempfile
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-import pyarrow as pa
 from filelock import FileLock
 from pydantic import ValidationError
 
+from submissions import drafts
+from submissions.damage import damaged_files, note_damage, reading_table, version_of
+from submissions.drafts import SCRATCH
 from submissions.errors import PrefboardError
+from submissions.layout import FIRST_FILES, FORMAT_VERSION, MARKER, check_format
 from submissions.records.base import Record
-from submissions.settings import Settings
+from submissions.settings import Settings, is_on_hub
 
-FORMAT_VERSION = 1
-MARKER = "prefboard.json"
-SCRATCH = ".scratch"
-DRAFT_LIFE_SECONDS = 3600
-
-DATASET_CARD = """\
----
-configs:
-- config_name: scores
-  default: true
-  data_files: runs/*/score.parquet
-- config_name: rows
-  data_files: runs/*/rows.parquet
----
-# Prefboard results
-
-`scores` has one row for each run. `rows` has one for each item of each run.
-"""
+__all__ = ["FORMAT_VERSION", "MARKER", "SCRATCH", "Store", "StoreAway", "reading_table", "write_record"]
 
 R = TypeVar("R", bound=Record)
-log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class StoreAway(PrefboardError, OSError):
+    """The Hub does not answer for now. Whatever waits out a full disk waits this out too."""
 
 
 class Store:
-    def __init__(self, location: str | Path, private: str | Path | None = None) -> None:
+    """Also the base of a store on the Hub, whose `root` is a mirror. The steps for keeping up do nothing here."""
+
+    on_hub = False
+
+    def __init__(
+        self, location: str | Path, private: str | Path | None = None, settings: Settings | None = None
+    ) -> None:
         if "://" in str(location):
-            raise PrefboardError(f"The store '{location}' is not a folder. Set PREFBOARD_STORE to a local folder.")
+            raise PrefboardError(
+                f"The store '{location}' is not a folder. Set PREFBOARD_STORE to a folder, or hf://datasets/ORG/NAME."
+            )
         self.root = Path(location).expanduser().resolve()
         self._private_location = private or self.root.with_name(f"{self.root.name}-private")
+        self._settings = settings
         self._records: dict[Path, tuple[tuple[int, int, int], Record | None]] = {}
         try:
-            self._create_if_new()
-            self._check_format()
+            self._open()
+        except StoreAway:
+            raise
         except OSError as error:
+            setting = "PREFBOARD_HUB_MIRROR" if self.on_hub else "PREFBOARD_STORE"
             raise PrefboardError(
-                f"The store {self.root} cannot be opened: {error.strerror}. Set PREFBOARD_STORE to a writable folder."
+                f"The store {self.root} cannot be opened: {error.strerror}. Set {setting} to a writable folder."
             ) from None
 
-    @classmethod
-    def of(cls, settings: Settings) -> "Store":
-        return cls(settings.store, settings.private_store)
+    @staticmethod
+    def of(settings: Settings) -> "Store":
+        if not is_on_hub(settings.store):
+            return Store(settings.store, settings.private_store, settings)
+        from submissions.hub_store.store import HubStore  # the Hub's client is slow to import
+
+        return HubStore(settings)
+
+    @property
+    def location(self) -> str:
+        return str(self.root)
 
     def holding(self, private: bool) -> "Store":
         """The store for a suite's items, shards and per-item results: this one, or the private one."""
@@ -69,6 +74,10 @@ class Store:
 
     @cached_property
     def _private(self) -> "Store":
+        if self._settings and is_on_hub(str(self._private_location)):
+            from submissions.hub_store.store import HubStore
+
+            return HubStore(self._settings, beside=self)
         if Path(self._private_location).expanduser().resolve().is_relative_to(self.root):
             raise PrefboardError(
                 "The private store lies inside the public one, where publishing that would leak it. "
@@ -79,15 +88,30 @@ class Store:
         except PrefboardError as error:
             raise PrefboardError(str(error).replace("PREFBOARD_STORE", "PREFBOARD_PRIVATE_STORE")) from None
 
-    def lock(self, name: str) -> FileLock:
+    @property
+    def _private_in_use(self) -> "Store | None":
+        return vars(self).get("_private")
+
+    def lock(self, name: str) -> AbstractContextManager[object]:
         """Excludes other threads and processes, and is freed when its holder dies."""
-        return FileLock(self._scratch() / f"{name}.lock")
+        return FileLock(drafts.scratch_of(self.root) / f"{name}.lock")
+
+    def atomically(self, change: Callable[[], T]) -> T:
+        """Runs a function that takes the lock "queue". On the Hub it runs again if another machine came first."""
+        return change()
+
+    def batch(self) -> AbstractContextManager[object]:
+        """What is written inside goes to the Hub together, at the end."""
+        return nullcontext()
+
+    def on_lease(self, request: Path, token: str) -> AbstractContextManager[object]:
+        """What is written inside goes to the Hub later, and only if the request still has this lease."""
+        return nullcontext()
 
     def read(self, path: Path, kind: type[R]) -> R | None:
         """The record, shared between callers, or None. A damaged file is named in the log once and skipped."""
         try:
-            stat = path.stat()
-            version = (stat.st_ino, stat.st_mtime_ns, stat.st_size)
+            version = version_of(path)
             if path not in self._records or self._records[path][0] != version:
                 self._records[path] = version, self.read_fresh(path, kind)
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
@@ -102,7 +126,7 @@ class Store:
         except FileNotFoundError:
             return None
         except ValidationError as error:
-            log.warning("Skipping the damaged file %s: %s", path, error.errors()[0]["msg"])
+            note_damage(path, error.errors()[0]["msg"])
             return None
 
     def read_all(self, paths: Iterable[Path], kind: type[R]) -> list[R]:
@@ -115,96 +139,79 @@ class Store:
     @contextmanager
     def new_file(self, path: Path) -> Iterator[Path]:
         """Yields a draft that replaces `path` in one step."""
-        with self._draft_folder() as folder:
+        with drafts.draft_folder(self.root) as folder:
             draft = folder / path.name
             yield draft
-            _sync(draft)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.replace(path)
+            drafts.flush(draft)
+            self._place(draft, path)
 
     @contextmanager
     def new_folder(self, path: Path) -> Iterator[Path]:
         """Yields a draft that becomes `path` in one step. If another writer got there first, theirs stays."""
-        with self._draft_folder() as folder:
+        with drafts.draft_folder(self.root) as folder:
             draft = folder / path.name
             draft.mkdir()
             yield draft
             for file in draft.rglob("*.*"):
-                _sync(file)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                draft.rename(path)
-            except OSError:
-                if not path.is_dir():
-                    raise
+                drafts.flush(file)
+            self._place(draft, path)
+
+    def remove(self, path: Path) -> None:
+        """A file or a folder, in one step."""
+        drafts.remove_whole(self.root, path)
 
     def sweep_drafts(self) -> None:
-        """Removes what killed writers left behind: drafts in which nothing has changed for an hour."""
-        for folder in self._scratch().iterdir():
-            with suppress(FileNotFoundError):  # its writer has just finished
-                changed = max(path.stat().st_mtime for path in (folder, *folder.rglob("*")))
-                if folder.is_dir() and time.time() - changed > DRAFT_LIFE_SECONDS:
-                    shutil.rmtree(folder, ignore_errors=True)
+        drafts.sweep_drafts(self.root)
 
-    @contextmanager
-    def _draft_folder(self) -> Iterator[Path]:
-        folder = Path(tempfile.mkdtemp(dir=self._scratch()))
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+    def damaged(self) -> list[str]:
+        """The files that this process has had to skip, by their paths in the store."""
+        own = [path.relative_to(self.root).as_posix() for path in damaged_files() if path.is_relative_to(self.root)]
+        private = self._private_in_use.damaged() if self._private_in_use else []
+        return own + [f"{name} (private store)" for name in private]
 
-    def _scratch(self) -> Path:
-        folder = self.root / SCRATCH
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+    def fetch(self, folder: Path) -> None:
+        """Makes sure that `root` has all that the Hub holds in this folder."""
 
-    def _create_if_new(self) -> None:
-        if (self.root / MARKER).exists():
-            return
-        self.root.mkdir(parents=True, exist_ok=True)
-        names = {path.name for path in self.root.iterdir() if not path.name.startswith(".")} - {"lost+found"}
-        if names and not (self.root / MARKER).exists():
-            raise PrefboardError(
-                f"{self.root} holds other files and is not a Prefboard store. "
-                "Set PREFBOARD_STORE to a store, or to a new or empty folder."
-            )
-        for name, text in ((MARKER, json.dumps({"format": FORMAT_VERSION})), ("README.md", DATASET_CARD)):
-            with self.new_file(self.root / name) as draft:
-                draft.write_text(text, encoding="utf-8")
+    def send(self) -> None:
+        """Sends the Hub all that waits for it, or raises."""
 
-    def _check_format(self) -> None:
-        marker = self.root / MARKER
-        try:
-            version = int(json.loads(marker.read_bytes())["format"])
-        except (ValueError, KeyError, TypeError, OverflowError):
-            raise PrefboardError(f'{marker} is damaged. It should read {{"format": {FORMAT_VERSION}}}.') from None
-        if version > FORMAT_VERSION:
-            raise PrefboardError(
-                f"The store {self.root} has format {version}, and this release reads up to format {FORMAT_VERSION}. "
-                "Upgrade Prefboard."
-            )
+    def keep_up(self) -> None:
+        """Looks at the Hub, or sends it what has piled up, if it is time to. Never raises."""
+        if self._private_in_use:
+            self._private_in_use.keep_up()
 
+    def keep_fresh(self) -> Callable[[], None]:
+        """Keeps up with the Hub in the background. Returns the function that stops it."""
+        stop = threading.Event()
 
-@contextmanager
-def reading_table(path: Path) -> Iterator[None]:
-    """Names a Parquet file of the store that cannot be read."""
-    try:
-        yield
-    except MemoryError:
-        raise
-    except (pa.ArrowException, OSError):
-        raise PrefboardError(
-            f"{Path(*path.parts[-3:])} in the store is missing or damaged. "
-            "Restore it from a copy, or delete its folder and add or run it again."
-        ) from None
+        def follow(seconds: float) -> None:
+            while not stop.wait(seconds):
+                self.keep_up()
+
+        if self._settings and (self.on_hub or is_on_hub(str(self._private_location))):
+            threading.Thread(target=follow, args=[self._settings.hub_poll_seconds / 10], daemon=True).start()
+        return stop.set
+
+    def stale_since(self) -> datetime | None:
+        """When the Hub was last reached, if it now cannot be."""
+        return self._private_in_use.stale_since() if self._private_in_use else None
+
+    def _place(self, draft: Path, path: Path) -> None:
+        drafts.put_in_place(draft, path)
+
+    def _open(self) -> None:
+        if not (self.root / MARKER).exists():
+            self.root.mkdir(parents=True, exist_ok=True)
+            names = {path.name for path in self.root.iterdir() if not path.name.startswith(".")} - {"lost+found"}
+            if names and not (self.root / MARKER).exists():
+                raise PrefboardError(
+                    f"{self.root} holds other files and is not a Prefboard store. "
+                    "Set PREFBOARD_STORE to a store, or to a new or empty folder."
+                )
+            for name, text in FIRST_FILES.items():
+                drafts.write_whole(self.root, self.root / name, text.encode())
+        check_format(self.root, self.location)
 
 
 def write_record(path: Path, record: Record) -> None:
     path.write_text(record.model_dump_json(indent=1), encoding="utf-8")
-
-
-def _sync(path: Path) -> None:
-    """Without this, a power cut can leave a renamed file empty."""
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
