@@ -44,13 +44,16 @@ class TransformersEngine:
         with hardware.explaining_lack_of_memory(source.name, self._device):
             checkpoint = load_checkpoint(source, self._device, self._dtype, token)
             self._model = checkpoint.model
+            # Packing unties the output layer from the embedding, which would then count twice.
+            self._parameters: int = self._model.num_parameters()
             self._vocabulary = vocabulary = Vocabulary(checkpoint.tokenizer)
             self._renderer = ChatRenderer(checkpoint.tokenizer, vocabulary)
             self._verdict = check_tree(self._model, vocabulary)
+        hardware.keep_freed_memory(self._device)
         self._encoder = LabelEncoder(self._model, vocabulary, self._renderer)
         self._window = context_window(self._model.config, checkpoint.tokenizer)
         step = hardware.tokens_per_step(self._device)
-        self._tree = None if self._verdict.fallback_reason else TreeScorer(self._model, step)
+        self._tree = None if self._verdict.fallback_reason else TreeScorer(self._model, step, self._verdict.lean)
         # Rows of a batch never attend to each other, so a batch can afford to be larger than a pack.
         self._plain = PlainScorer(self._model, 2 * step)
         self._generator = Generator(checkpoint, vocabulary, self._renderer, self._tree)
@@ -78,7 +81,7 @@ class TransformersEngine:
 
     @property
     def parameters(self) -> int | None:
-        return self._model.num_parameters()
+        return self._parameters
 
     def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> Batch[LabelScores]:
         meter = Meter(self._model, progress)

@@ -1,5 +1,7 @@
 """Chooses the device and precision, and explains a lack of memory."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -12,6 +14,8 @@ from submissions.errors import PrefboardError
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 CPU_CACHE_BYTES = 3 * 2**30
+# glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, the second at its maximum.
+ALLOCATOR_OPTIONS = {-1: 256 * 2**20, -3: 32 * 2**20}
 
 
 class WaveLimits(NamedTuple):
@@ -45,6 +49,13 @@ def choose_dtype(name: str, device: torch.device) -> torch.dtype:
 
 def dtype_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
+
+
+def keep_freed_memory(device: torch.device) -> None:
+    """By default glibc hands each layer's activations back to the system, and the next layer faults them in again."""
+    if device.type == "cpu" and platform.libc_ver()[0] == "glibc":
+        for option, size in ALLOCATOR_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def tokens_per_step(device: torch.device) -> int:

@@ -11,6 +11,7 @@ from transformers import Cache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer
 
 from eval_backend.engines.hf.architecture import masked_windows
+from eval_backend.engines.hf.lean_decoder import Sight
 from eval_backend.engines.hf.meter import Meter
 from eval_backend.engines.hf.prefix_tree import PrefixTree
 from eval_backend.engines.hf.tree_scorer import TreeScorer, additive_mask
@@ -61,12 +62,17 @@ class TreeRows:
             kind: additive_mask((distances < 0) | (distances >= (window or width)), self._model.dtype)
             for kind, window in self._windows.items()
         }
+        inputs = torch.tensor(tokens, device=device)
+        cache = Cache(layers=[self._layers.get(index, DynamicLayer()) for index in range(max(self._layers) + 1)])
+        if self._scorer.lean:
+            (mask,) = masks.values()
+            return self._scorer.lean.logits(inputs, positions, cache, [Sight(slice(None), slice(None), mask[:, 0])])
         with _sharing_key_heads() if count > 1 and device.type == "cpu" else nullcontext():
             return self._model(
-                input_ids=torch.tensor(tokens, device=device),
+                input_ids=inputs,
                 position_ids=positions,
                 attention_mask=masks if len(masks) > 1 else next(iter(masks.values())),
-                cache=Cache(layers=[self._layers.get(index, DynamicLayer()) for index in range(max(self._layers) + 1)]),
+                cache=cache,
                 use_cache=True,
             ).logits
 

@@ -8,15 +8,20 @@ import torch
 from transformers import DynamicCache, PreTrainedModel
 
 from eval_backend.engines.hf.architecture import masked_windows, tree_reach
+from eval_backend.engines.hf.lean_decoder import LeanDecoder, Sight
 from eval_backend.engines.hf.meter import Meter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads, pick_logprobs
 from eval_backend.engines.hf.prefix_tree import Indices, Pack, PrefixTree
+
+# The lean pass attends for this many tokens at a time, to only the slots that one of them sees.
+ATTENTION_BLOCK = 64
 
 
 class TreeScorer:
     """Takes passes of at most `reach` tokens."""
 
-    def __init__(self, model: PreTrainedModel, pack_size: int) -> None:
+    def __init__(self, model: PreTrainedModel, pack_size: int, lean: LeanDecoder | None = None) -> None:
+        self.lean = lean
         self._model = model
         self._pack_size = pack_size
         self._windows = masked_windows(model.config)
@@ -57,18 +62,34 @@ class TreeScorer:
             yield pack, cache, read_nodes, logits
 
     def _forward(self, tree: PrefixTree, pack: Pack, cache: DynamicCache, read_nodes: list[int]) -> torch.Tensor:
+        tokens, positions = (self._tensor(values[pack.nodes])[None] for values in (tree.tokens, tree.positions))
+        kept = self._tensor(np.array(read_nodes, dtype=np.int64) - pack.nodes[0])
         masks = {kind: self._mask(tree, pack, window) for kind, window in self._windows.items()}
+        if self.lean:
+            (mask,) = masks.values()
+            wanted = (kept, Sight(slice(None), slice(None), mask[0][:, kept]))
+            return self.lean.logits(tokens, positions, cache, list(self._sights(mask[0])), wanted)[0]
         output = self._model(
-            input_ids=self._tensor(tree.tokens[pack.nodes])[None],
-            position_ids=self._tensor(tree.positions[pack.nodes])[None],
+            input_ids=tokens,
+            position_ids=positions,
             attention_mask=masks if len(masks) > 1 else next(iter(masks.values())),
             cache=cache,
             use_cache=True,
-            logits_to_keep=self._tensor(np.array(read_nodes, dtype=np.int64) - pack.nodes[0]),
+            logits_to_keep=kept,
         )
         if output.logits.shape[1] != len(read_nodes):
             raise ValueError("the model ignores logits_to_keep")
         return output.logits[0]
+
+    def _sights(self, mask: torch.Tensor) -> Iterator[Sight]:
+        # Blocks shrink with the pack, so that the check's small packs have several too.
+        block = min(ATTENTION_BLOCK, max(1, self._pack_size // 2))
+        for start in range(0, mask.shape[1], block):
+            tokens = slice(start, start + block)
+            seen = (mask[0, tokens].amax(dim=0) == 0).nonzero()[:, 0]
+            first, last = int(seen[0]), int(seen[-1])
+            slots = slice(first, last + 1) if last - first + 1 == len(seen) else seen
+            yield Sight(tokens, slots, mask[:, tokens, slots])
 
     def _mask(self, tree: PrefixTree, pack: Pack, window: int | None) -> torch.Tensor:
         hidden = torch.from_numpy(~tree.visibility(pack, window)).to(self._model.device)
