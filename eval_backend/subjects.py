@@ -12,6 +12,7 @@ from submissions.hashing import digest, file_digest
 from submissions.model_check import check_model
 from submissions.model_ids import looks_like_path, parse_model_id
 from submissions.records.request import PinnedModel
+from submissions.reward_heads import check_not_reward_adapter, check_reward_head, config_in, is_classifier
 from submissions.settings import Settings
 
 # What loading reads. Optimiser states and notes beside the weights change no result.
@@ -55,6 +56,9 @@ def _in_folder(folder: Path, settings: Settings) -> Subject:
         raise PrefboardError(f"{folder} has no safetensors weights. Save the model there with save_pretrained.")
     base = _base_of(folder, settings) if (folder / ADAPTER_CONFIG).is_file() else None
     content_hash = digest((path.name, file_digest(path)) for path in files)
+    if base is None and is_classifier(config := config_in(folder)):
+        check_reward_head(str(folder), config)
+        return Subject(PinnedModel(id=folder.name, revision=content_hash, reward_head=True), ModelSource(str(folder)))
     template = find_template(lambda name: (folder / name).read_bytes() if folder / name in files else None)
     thinks = has_thinking_switch(template) if template else bool(base and base.model.thinking_switch)
     return Subject(
@@ -72,6 +76,8 @@ def _base_of(adapter: Path, settings: Settings) -> Subject:
     if (base := _folder_named(name)) and (base / ADAPTER_CONFIG).is_file():
         raise PrefboardError(f"The base of {adapter} is itself an adapter. Merge that one into its own base first.")
     try:
-        return resolve_subject(name, str(config.get("revision") or ""), settings)
+        subject = resolve_subject(name, str(config.get("revision") or ""), settings)
     except PrefboardError as error:
         raise PrefboardError(f"{adapter} is an adapter, and its base model could not be used: {error}") from None
+    check_not_reward_adapter(str(adapter), config, subject.model.reward_head)
+    return subject

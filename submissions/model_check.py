@@ -15,6 +15,7 @@ from submissions.errors import PrefboardError
 from submissions.hub import check_access, describe_outage, fetch_small_file
 from submissions.model_ids import parse_model_id
 from submissions.records.request import PinnedModel
+from submissions.reward_heads import check_not_reward_adapter, check_reward_head, declared_classes, is_classifier
 
 
 @cache
@@ -38,6 +39,7 @@ def check_model(model_id: str, revision: str | None, timeout: float, allow_priva
         base = _check_full_model(_look_up(*base_id, timeout, allow_private), timeout)
     except PrefboardError as error:
         raise PrefboardError(f"{info.id} is an adapter, and its base model could not be used: {error}") from None
+    check_not_reward_adapter(info.id, config, base.reward_head)
     return _pinned(info, base.parameters, timeout, base)
 
 
@@ -47,8 +49,12 @@ def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
     config = info.config or {}
     if "model_type" not in config and "config.json" in _file_names(info):
         config = _read_config(info, "config.json", timeout)
-    model_type, declared = config.get("model_type"), config.get("architectures") or []
-    classes = [str(name) for name in (declared if isinstance(declared, list) else [declared])]
+    if is_classifier(config):
+        # The Hub's excerpt does not count the outputs.
+        check_reward_head(info.id, _read_config(info, "config.json", timeout))
+        pinned = _pinned(info, _count_parameters(info), timeout)
+        return pinned.model_copy(update={"reward_head": True, "thinking_switch": False})
+    model_type, classes = config.get("model_type"), declared_classes(config)
     built_in = str(model_type) in known_model_types()
     if not built_in and config.get("auto_map"):
         raise PrefboardError(
@@ -59,7 +65,7 @@ def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
         named = ", ".join(classes) or str(model_type or "none is declared")
         raise PrefboardError(
             f"{info.id} has an unknown architecture ({named[:80]}). "
-            "Submit a causal or encoder-decoder language model that transformers can load."
+            "Submit a causal or encoder-decoder language model, or a reward model, that transformers can load."
         )
     return _pinned(info, _count_parameters(info), timeout)
 

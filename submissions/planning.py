@@ -19,7 +19,10 @@ def pick_modes(cards: Sequence[SuiteCard], modes: Sequence[str]) -> list[str]:
 
 
 def plan_tasks(cards: Sequence[SuiteCard], modes: Sequence[str], model: PinnedModel) -> list[Task]:
-    """With no modes: each suite's default, and the first of its trace modes that the model can do."""
+    """With no modes: each suite's default, and the first of its trace modes that the model can do.
+
+    A reward model gets only the suites that have a mode for it.
+    """
     tasks = [
         Task(
             suite=card.name,
@@ -27,22 +30,38 @@ def plan_tasks(cards: Sequence[SuiteCard], modes: Sequence[str], model: PinnedMo
             split=split.name,
             mode=mode,
             total=split.n_items,
-            never_left_out=split.name in _essential_splits(card) and mode == card.default_mode,
+            never_left_out=split.name in _essential_splits(card) and mode == _default_mode(card, model),
             fits=split.name == card.fit_split,
         )
         for card in cards
         for mode in _modes_on(card, modes, model)
         for split in card.splits
     ]
+    if not tasks and model.reward_head:
+        raise _no_reward_mode(cards, model)
     return in_running_order({task.key: task for task in tasks}.values())
 
 
+def mode_for(card: SuiteCard, asked: str | None, model: PinnedModel) -> str:
+    """The mode that was asked for, or else this model's default. Refuses one that the model cannot do."""
+    mode = card.mode(asked or _default_mode(card, model))
+    check_mode(card, mode, model)
+    return mode
+
+
 def check_mode(card: SuiteCard, mode: str, model: PinnedModel) -> None:
-    if mode not in (possible := _possible_modes(card, model)):
-        raise PrefboardError(
-            f"{model.id} has no thinking switch in its chat template, and mode '{mode}' needs one. "
-            f"Choose from: {', '.join(possible)}."
-        )
+    possible = _possible_modes(card, model)
+    if mode in possible:
+        return
+    if not possible:
+        raise _no_reward_mode([card], model)
+    if model.reward_head:
+        problem = f"is a reward model, and mode '{mode}' needs one that writes text"
+    elif card.modes[card.mode_names.index(mode)].needs_reward_head:
+        problem = f"has no sequence-classification head, and mode '{mode}' needs one"
+    else:
+        problem = f"has no thinking switch in its chat template, and mode '{mode}' needs one"
+    raise PrefboardError(f"{model.id} {problem}. Choose from: {', '.join(possible)}.")
 
 
 def stand_ins(card: SuiteCard, task: Task, flags: Sequence[Flag], model: PinnedModel) -> list[Task]:
@@ -79,12 +98,27 @@ def _essential_splits(card: SuiteCard) -> list[str]:
 
 
 def _modes_on(card: SuiteCard, asked: Sequence[str], model: PinnedModel) -> list[str]:
-    traces = [mode for mode in card.trace_modes if mode in _possible_modes(card, model)]
-    modes = [mode for mode in asked if mode in card.mode_names] if asked else [card.default_mode, *traces[:1]]
+    possible = _possible_modes(card, model)
+    if not possible and not asked:
+        return []
+    traces = [mode for mode in card.trace_modes if mode in possible]
+    modes = [mode for mode in asked if mode in card.mode_names] if asked else [_default_mode(card, model), *traces[:1]]
     for mode in modes:
         check_mode(card, mode, model)
     return modes
 
 
 def _possible_modes(card: SuiteCard, model: PinnedModel) -> list[str]:
-    return [mode.name for mode in card.modes if model.thinking_switch or not mode.needs_thinking]
+    of_its_kind = [mode for mode in card.modes if mode.needs_reward_head == model.reward_head]
+    return [mode.name for mode in of_its_kind if model.thinking_switch or not mode.needs_thinking]
+
+
+def _default_mode(card: SuiteCard, model: PinnedModel) -> str:
+    return next(iter(_possible_modes(card, model)), card.default_mode) if model.reward_head else card.default_mode
+
+
+def _no_reward_mode(cards: Sequence[SuiteCard], model: PinnedModel) -> PrefboardError:
+    return PrefboardError(
+        f"{model.id} is a reward model, which scores replies and writes none, so it cannot run on "
+        f"{' or '.join(card.name for card in cards)}. Choose a suite that has the mode 'reward', such as rpr-open."
+    )

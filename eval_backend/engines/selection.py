@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 from eval_backend.engines.protocol import Embedder, Engine, ModelSource
 from submissions.errors import PrefboardError
+from submissions.reward_heads import config_in, is_classifier
 from submissions.settings import Settings
 
 HOW_TO_ADD_A_WORKER = (
@@ -32,9 +33,19 @@ def choose_device(settings: Settings) -> str:
 
 def open_engine(source: ModelSource, settings: Settings) -> Engine:
     device = choose_device(settings)
+    if _has_reward_head(source):
+        from eval_backend.engines.heads.reward import RewardEngine
+
+        return RewardEngine(source, device=device, dtype=settings.dtype)
     from eval_backend.engines.hf.engine import TransformersEngine
 
     return TransformersEngine(source, device=device, dtype=settings.dtype)
+
+
+def _has_reward_head(source: ModelSource) -> bool:
+    from eval_backend.engines.hf.files import fetch_description
+
+    return source.base is None and is_classifier(config_in(fetch_description(source, None)))
 
 
 def open_embedder(source: ModelSource) -> Embedder:

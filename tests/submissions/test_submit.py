@@ -59,7 +59,7 @@ def test_each_refusal_has_its_own_message(hub, queue):
         "acme/pickled": "no safetensors",
         "acme/custom": "needs its own code",
         "acme/strange": "unknown architecture (owl)",
-        "acme/sorter": "unknown architecture (LlamaForSequenceClassification)",
+        "acme/sorter": "a classifier with 2 outputs",
         "acme/odd": "unknown architecture (7)",
         "acme/garbled": "not a valid configuration",
         "acme/huge": "too large: it has 7B",

@@ -1,0 +1,124 @@
+"""The engine for a reward model: a sequence classifier with one output, run in this process."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+import torch
+from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelForSequenceClassification, PreTrainedConfig
+
+from eval_backend.engines.heads.reward_inputs import Encoded, RewardInputs
+from eval_backend.engines.hf import hardware
+from eval_backend.engines.hf.architecture import UNLIMITED, context_window
+from eval_backend.engines.hf.loading import load_checkpoint
+from eval_backend.engines.hf.meter import Meter
+from eval_backend.engines.protocol import (
+    Batch,
+    Chat,
+    Decoding,
+    Failure,
+    GenerationRequest,
+    LabelRequest,
+    ModelSource,
+    Progress,
+)
+from submissions.errors import PrefboardError
+from submissions.reward_heads import check_reward_head
+
+
+class RewardEngine:
+    def __init__(self, source: ModelSource, *, device: str | None = None, dtype: str = "auto") -> None:
+        self._name = source.name
+        self._device = hardware.choose_device(device)
+        self._dtype = hardware.choose_dtype(dtype, self._device)
+        with hardware.explaining_lack_of_memory(source.name, self._device):
+            checkpoint = load_checkpoint(source, self._device, self._dtype, None, _classifier_class)
+        self._model, tokenizer = checkpoint.model, checkpoint.tokenizer
+        self._inputs = RewardInputs(tokenizer)
+        self._window = context_window(self._model.config, tokenizer)
+        if self._inputs.in_pairs:  # RoBERTa's configuration counts two positions that no token can take
+            self._window = min(self._window, int(tokenizer.model_max_length))
+
+    @property
+    def settings(self) -> Mapping[str, str]:
+        return {
+            "engine": "transformers",
+            "device": self._device.type,
+            "dtype": hardware.dtype_name(self._dtype),
+            "scoring": "reward-head",
+            "prompt_format": self._inputs.format,
+            "context_window": "unlimited" if self._window == UNLIMITED else str(self._window),
+            **{library: version(library) for library in ("torch", "transformers", "tokenizers")},
+        }
+
+    @property
+    def diagnostics(self) -> Mapping[str, str]:
+        return {}
+
+    @property
+    def parameters(self) -> int | None:
+        return self._model.num_parameters()
+
+    def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> NoReturn:
+        raise self._cannot_write()
+
+    def generate(
+        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
+    ) -> NoReturn:
+        raise self._cannot_write()
+
+    @torch.inference_mode()
+    def reward(self, chats: Sequence[Chat], progress: Progress | None = None) -> Batch[float]:
+        encoded = [self._encode(chat) for chat in chats]
+        usable = [entry for entry in encoded if isinstance(entry, Encoded)]
+        distinct = list(dict.fromkeys(usable))
+        meter = Meter(self._model, progress)
+        meter.expect(sum(len(entry.tokens) for entry in distinct))
+        scores: dict[Encoded, float | Failure] = {}
+        with hardware.explaining_lack_of_memory(self._name, self._device):
+            for batch in self._batches(distinct):
+                with meter.step(len(batch) * len(batch[0].tokens)):
+                    scores.update(zip(batch, self._forward(batch), strict=True))
+        meter.report(1.0)
+        results = [scores[entry] if isinstance(entry, Encoded) else entry for entry in encoded]
+        return Batch(results, sum(len(entry.tokens) for entry in usable), meter.computed_tokens)
+
+    def _encode(self, chat: Chat) -> Encoded | Failure:
+        encoded = self._inputs.encode(chat)
+        if isinstance(encoded, Failure):
+            return encoded
+        length, highest = len(encoded.tokens), max(encoded.tokens)
+        if length > self._window:
+            return Failure("too_long", f"The chat has {length} tokens, and the model's window is {self._window}.")
+        if highest >= self._model.get_input_embeddings().num_embeddings:
+            return Failure("error", f"The tokenizer gives token {highest}, for which the model has no embedding.")
+        return encoded
+
+    def _batches(self, entries: Sequence[Encoded]) -> Iterator[list[Encoded]]:
+        """Each of one length, because heads disagree on where padding may go."""
+        by_length = defaultdict(list)
+        for entry in entries:
+            by_length[len(entry.tokens)].append(entry)
+        # With no padding token, a decoder's head refuses any batch.
+        batchable = getattr(self._model.config.get_text_config(), "pad_token_id", None) is not None
+        for length, group in by_length.items():
+            size = max(1, 4 * hardware.tokens_per_step(self._device) // length) if batchable else 1
+            yield from (group[start : start + size] for start in range(0, len(group), size))
+
+    def _forward(self, batch: Sequence[Encoded]) -> list[float | Failure]:
+        tokens = torch.tensor([entry.tokens for entry in batch], device=self._device)
+        inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        if batch[0].segments:
+            inputs["token_type_ids"] = torch.tensor([entry.segments for entry in batch], device=self._device)
+        rewards = self._model(**inputs).logits[:, 0].float().tolist()
+        return [reward if math.isfinite(reward) else hardware.not_finite(self._dtype) for reward in rewards]
+
+    def _cannot_write(self) -> PrefboardError:
+        return PrefboardError(f"{self._name} is a reward model: it scores replies and writes none. Use a chat model.")
+
+
+def _classifier_class(name: str, config: PreTrainedConfig) -> type[AutoModelForSequenceClassification]:
+    check_reward_head(name, config.to_dict(), type(config) in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING)
+    return AutoModelForSequenceClassification
