@@ -7,6 +7,7 @@ from leaderboard.queries import comparison
 from leaderboard.queries.board import Board
 from leaderboard.queries.item_reading import read_chats, read_items
 from leaderboard.queries.item_search import ItemFilter, find_items
+from leaderboard.queries.overview import open_overview
 from leaderboard.queries.scope import Scope, open_scope
 from leaderboard.queries.standings import Entry, entries_of, entry_for, filter_entries, standings_of
 from leaderboard.stats import DEFAULT_SEED
@@ -14,6 +15,7 @@ from leaderboard.tables.model import marks_of, run_data
 from leaderboard.verdicts import verdict
 from submissions.errors import PrefboardError
 from submissions.records.run import Run
+from submissions.tables import Panel
 
 Answer = dict[str, Any]
 # Receives what a reader should know beside the answer, such as which split it is about.
@@ -57,6 +59,25 @@ def scores(
         for entry in entries:
             rows.setdefault((entry.run.id, entry.score.n_headline, entry.value), _score_row(scope, entry))
     return list(rows.values())
+
+
+def overview(board: Board, suites: str | None = None, split: str | None = None, tell: Tell = _silent) -> list[Answer]:
+    found = open_overview(board, suites, split)
+    if found.note:
+        tell(found.note)
+    return [
+        {
+            **profile.first.run.manifest.model_dump(include={"model", "revision", "split"}),
+            "overall": profile.overall.value if profile.overall else None,
+            "ci_low": profile.overall.low if profile.overall else None,
+            "ci_high": profile.overall.high if profile.overall else None,
+            "suites": {
+                scope.card.name: _score_row(scope, entry) if (entry := profile.entries.get(benchmark)) else None
+                for benchmark, scope in found.present.items()
+            },
+        }
+        for profile in found.profiles
+    ]
 
 
 def compare(
@@ -128,6 +149,7 @@ def items(
             "parse_method": row.parse_method,
             "tags": list(row.tags or ()),
             "note": row.note,
+            "panels": [Panel(*panel)._asdict() for panel in (*row.extra.get("panels", ()), *item.panels)],
         }
         for item, messages, row in zip(*columns, strict=True)
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from leaderboard.queries.board import Board
 from leaderboard.queries.scope import open_scope
 from leaderboard.tables.export import FORMATS, citation_facts
-from leaderboard.tabs import HOME, TABS
+from leaderboard.tabs import LEADERBOARD, TABS
 from leaderboard.tabs.address import Address
 from leaderboard.tabs.page import Page
 from submissions.errors import PrefboardError, pick_name, quoted
@@ -24,15 +24,18 @@ def export_table(board: Board, query: str, board_url: str) -> Download:
     asked = Address.parse(query)
     extension, chosen = asked.choice("format", FORMATS) or "csv", set(asked.many("row"))
     page = Page(board, asked.changed(format=None, table=None, row=None, page=None), exporting=True, chosen_rows=chosen)
-    tables = {table.name: table for table in TABS[asked.choice("tab", TABS) or HOME].build(page).tables}
+    content = TABS[asked.choice("tab", TABS) or LEADERBOARD].build(page)
+    tables = {table.name: table for table in content.tables}
     table = tables[pick_name(asked.text("table") or next(iter(tables), ""), tables, "This view has no table")]
     if chosen:
         if unknown := chosen - {row.id for row in table.rows}:
             raise PrefboardError(f"This table has no row {quoted(min(unknown))}. Reload the page and choose again.")
         table = replace(table, rows=[row for row in table.rows if row.id in chosen])
-    pin = {"runs": ",".join(row.id for row in table.rows)} if chosen and table.name == HOME else {}
-    facts = citation_facts(table, page.scope, f"{board_url}/{page.permalink(**pin)}")
-    name = f"prefboard-{page.scope.card.name}-{page.scope.split}-{page.scope.mode}-{table.name}.{extension}"
+    pin = {"runs": ",".join(row.id for row in table.rows)} if chosen and table.name == LEADERBOARD else {}
+    scopes = [page.scope] if content.scopes is None else content.scopes
+    facts = citation_facts(table, scopes, f"{board_url}/{page.permalink(**pin)}")
+    place = [facts["suite"], facts["split"], facts["mode"]] if content.scopes is None else [facts["split"]]
+    name = f"prefboard-{'-'.join(place)}-{table.name}.{extension}"
     return Download(name, FORMATS[extension].media_type, FORMATS[extension].write(table, facts))
 
 
@@ -40,7 +43,7 @@ def export_leaderboards(board: Board, folder: Path) -> list[Path]:
     views = [
         Address({"suite": card.name, "split": split, "mode": mode})
         for card in board.suites.current()
-        for split in card.split_names
+        for split in board.suites.split_names(card)
         for mode in open_scope(board, card.name, split).modes_with_runs
     ]
     downloads = [

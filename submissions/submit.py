@@ -8,10 +8,8 @@ from submissions.model_ids import parse_model_id
 from submissions.planning import pick_modes, plan_tasks
 from submissions.queue import Queue
 from submissions.records.request import PinnedModel, Request
+from submissions.records.suite import BENCHMARK_NAMES
 from submissions.suites import Suites
-
-# A declaration follows the model, so it may name a benchmark that this store has no suite of.
-BENCHMARK_NAMES = ("event", "pev", "rpr", "mpt")
 
 
 def declarable_benchmarks(suites: Suites) -> list[str]:
@@ -33,6 +31,7 @@ def submit(
     queue.check_quota(user)  # before the Hub is asked anything
     shelf = Suites(queue.store)
     cards = [shelf.get(name) for name in suites] or shelf.runnable()
+    cards += filter(None, map(shelf.fresh_of, list(cards)))
     modes = pick_modes(cards, modes)
     declared = {pick_name(name, declarable_benchmarks(shelf), "There is no benchmark") for name in trained_on}
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from submissions.errors import pick_name
-from submissions.records.suite import SuiteCard
+from submissions.errors import PrefboardError, pick_name
+from submissions.records.suite import FRESH, SuiteCard
 from submissions.split_index import SplitIndex
 from submissions.store import Store, reading_table, write_record
 from submissions.tables import TEXT_GROUP_ROWS, Item, item_from, items_table, write_chats, write_table
@@ -21,7 +21,8 @@ class Suites:
     def named(self) -> dict[str, SuiteCard]:
         """Every suite. The newest version goes by the bare name, and older ones by `name@hash`."""
         named: dict[str, SuiteCard] = {}
-        for card in sorted(self._cards(), key=lambda card: (not card.missing, card.added_at), reverse=True):
+        whole = (card for card in self._cards() if not card.fresh_of)
+        for card in sorted(whole, key=lambda card: (not card.missing, card.added_at), reverse=True):
             # The data takes over the reported totals, unless it is a set with other families.
             if not (card.missing and card.name in named and set(named[card.name].families) == set(card.families)):
                 named[card.key if card.name in named else card.name] = card
@@ -33,10 +34,27 @@ class Suites:
     def runnable(self) -> list[SuiteCard]:
         return [card for card in self.current() if not (card.imported or card.missing)]
 
-    def get(self, name: str) -> SuiteCard:
+    def get(self, name: str, split: str | None = None) -> SuiteCard:
+        """By name or key. With a split, the card that holds it: a `fresh` split has one of its own."""
         named = self.named()
         by_key = {card.key: card for card in self._cards()}
-        return by_key.get(name) or named[pick_name(name, named, "There is no suite")]
+        card = by_key.get(name) or named[pick_name(name, named, "There is no suite")]
+        if not split or (split.strip().casefold() == FRESH) == bool(card.fresh_of):
+            return card
+        if other := by_key.get(card.fresh_of) if card.fresh_of else self.fresh_of(card):
+            return other
+        raise PrefboardError(
+            f"{card.name} has no {FRESH} split. A generated suite gets one when the operator sets PREFBOARD_FRESH_SEED."
+        )
+
+    def fresh_of(self, card: SuiteCard) -> SuiteCard | None:
+        """The card of the suite's newest `fresh` split."""
+        fresh = (other for other in self._cards() if other.fresh_of == card.key)
+        return max(fresh, key=lambda other: other.added_at, default=None)
+
+    def split_names(self, card: SuiteCard) -> list[str]:
+        whole = self.get(card.fresh_of) if card.fresh_of else card
+        return [*whole.split_names, *([FRESH] if self.fresh_of(whole) else [])]
 
     def add(self, card: SuiteCard, splits: Mapping[str, Sequence[Item]]) -> None:
         """Items never change under a hash, but a card's wording may. The public card comes last."""

@@ -20,6 +20,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "real_hub: downloads a real model on purpose")
     for name in [name for name in os.environ if name.upper().startswith("PREFBOARD_") and name != REFERENCE_DATA]:
         del os.environ[name]
+    os.environ["PREFBOARD_STARTER"] = "false"  # most tests count on a board that holds only what they put there
     home = tempfile.TemporaryDirectory()
     config.add_cleanup(home.cleanup)
     hub = config.stash[EMPTY_HUB] = FakeHub(home.name).__enter__()

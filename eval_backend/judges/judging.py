@@ -27,7 +27,7 @@ def judge_run(store: Store, run: Run, engine: Engine, judge_name: str, progress:
     items = [assignment.items[record["position"]] for record in records]
     task = assignment.benchmark.judge_task(manifest, items, [row_from(record) for record in records])
 
-    judge = Judge(store, engine, judge_name)
+    judge = Judge(store.holding(run.private), engine, judge_name)
     replies = judge.ask(task.prompts, progress)
     # With the replies in the ID, a later attempt that fills in failed requests is a judgement of its own.
     judgement_id = digest([run.id, task.name, task.version, judge.identity, *task.prompts, *replies])[:16]

@@ -24,8 +24,8 @@ def build_app() -> typer.Typer:
     app.callback()(_accept_early_options)
     commands: list[Callable[..., None]] = [
         *(operating.serve, operating.submit, operating.queue, operating.cancel, operating.worker),
-        *(evaluating.run, evaluating.judge),
-        *(reading.scores, reading.compare, reading.items, reading.export),
+        *evaluating.COMMANDS,
+        *(reading.overview, reading.scores, reading.compare, reading.items, reading.export),
     ]
     for command in commands:
         app.command()(command)

@@ -12,7 +12,7 @@ import typer
 from leaderboard.cli.session import Json, Mode, Session, StoreOption, Suite, tell
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError, pick_name
-from submissions.planning import check_mode
+from submissions.planning import mode_for
 from submissions.records.request import PinnedModel
 from submissions.records.run import Provenance, Run
 from submissions.records.suite import TEST, SuiteCard
@@ -58,11 +58,12 @@ def run(
     session = Session(context, json, store, dtype=dtype)
     session.prepare(suite)
     suites = Suites(session.store)
-    card = suites.get(suite)
+    card = suites.get(suite, split)
     card.check_runnable()
-    split, mode = card.split(split).name, card.mode(mode)
+    split, asked = card.split(split).name, mode and card.mode(mode)
     declared = {pick_name(name, declarable_benchmarks(suites), "There is no benchmark") for name in trained_on or []}
-    pinned, opened = _open_model(session, model, revision, engine, base_url, partial(check_mode, card, mode))
+    pinned, opened = _open_model(session, model, revision, engine, base_url, partial(mode_for, card, asked))
+    mode = mode_for(card, asked, pinned) if base_url is None else card.mode(asked)
     declared |= set(session.queue.trained_on(pinned))
 
     def run_on(name: str) -> Run:
@@ -70,7 +71,7 @@ def run(
         provenance = Provenance(trained_on=sorted(declared))
         runner = Runner(pinned, opened, session.settings.shard_items, provenance)
         runner.watch = lambda pace: report(pace.share, pace.seconds_left)
-        return runner.run(Assignment.load(session.store, card, name, mode))
+        return runner.run(Assignment.load(session.store, card, name, str(mode)))
 
     fit_first = [card.fit_split] if fit and card.fit_split and mode == card.default_mode else []
     runs = [run_on(name) for name in dict.fromkeys([*fit_first, split])]
@@ -137,7 +138,7 @@ def _open_model(
     revision: str | None,
     engine: EngineName,
     base_url: str | None,
-    check: Callable[[PinnedModel], None] = lambda model: None,
+    check: Callable[[PinnedModel], object] = lambda model: None,
 ) -> tuple[PinnedModel, "Engine"]:
     """`check` may refuse a model before its weights load. A server's model is checked by its engine instead."""
     from eval_backend.engines.selection import open_engine, open_server
@@ -169,3 +170,6 @@ def _reporter(label: str) -> Callable[[float, float | None], None]:
             tell(f"{label}: {share:.1%}{left}")
 
     return report
+
+
+COMMANDS: list[Callable[..., None]] = [run, judge]

@@ -14,6 +14,32 @@ if TYPE_CHECKING:
 RunName = Annotated[str, typer.Argument(help="A run ID, or a model's name where that is unambiguous.")]
 
 
+def overview(
+    context: typer.Context,
+    suites: Annotated[str, typer.Option(help="open or official. The two are never mixed.")] = "open",
+    split: Split = None,
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """Show each model's headline on every benchmark, and an overall figure for those that have them all."""
+    from leaderboard import answers
+    from leaderboard.queries.overview import open_overview
+    from leaderboard.tables.model import cell_text
+    from leaderboard.tables.overview import overview_table
+
+    session = Session(context, json, store)
+    board = _open_board(session)
+    if session.json:
+        session.answer(answers.overview(board, suites, split, tell))
+        return
+    found = open_overview(board, suites, split)
+    table = overview_table(found, found.profiles)
+    print(f"{table.title}, in percent")
+    rows = ([cell_text(c.kind, row.cells.get(c.key)) for c in table.columns] for row in table.rows)
+    print_table([column.label for column in table.columns], rows)
+    print("\n".join([*table.notes, *(f"† {warning}" for warning in table.warnings)]))
+
+
 def scores(
     context: typer.Context,
     suite: Suite,

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from eval_backend.catalog import prepare_suites
 from eval_backend.fetching import OfficialFetcher
 from eval_backend.importers import import_upload
+from eval_backend.preparing import prepare_store
 from leaderboard.web.app import start_board
 from submissions.settings import Settings
 from submissions.store import Store
@@ -15,7 +15,8 @@ from submissions.store import Store
 def start_serving(settings: Settings) -> Any:
     """Returns the running Gradio app."""
     store = Store.of(settings)
-    prepare_suites(store)
+    prepare_store(store, settings)
+    store.keep_fresh()
     fetcher = OfficialFetcher(store, settings)
 
     def upload(suite: str, paths: Sequence[Path], model: str, visitor: str) -> list[str]:

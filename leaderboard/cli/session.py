@@ -17,7 +17,9 @@ from submissions.settings import load_settings
 from submissions.store import Store
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on standard output.")]
-StoreOption = Annotated[str | None, typer.Option("--store", help="The store's folder, in place of PREFBOARD_STORE.")]
+StoreOption = Annotated[
+    str | None, typer.Option("--store", help="A folder or hf://datasets/ORG/NAME, in place of PREFBOARD_STORE.")
+]
 Suite = Annotated[str, typer.Option(help="A suite's name, as `prefboard suites` lists it.")]
 Split = Annotated[str | None, typer.Option(help="By default test, or lite while test has only baselines.")]
 Mode = Annotated[str | None, typer.Option(help="How the model is asked, such as probe.")]
@@ -40,10 +42,10 @@ class Session:
 
     def prepare(self, *suites: str) -> None:
         """Generates those of these suites that are built in and not yet stored; with none given, all of them."""
-        from eval_backend.catalog import prepare_suites
+        from eval_backend.preparing import prepare_store
 
         for name in suites or [None]:
-            prepare_suites(self.store, name)
+            prepare_store(self.store, self.settings, name)
 
     def answer(self, value: Any, *lines: str) -> None:
         print(json.dumps(value, allow_nan=False) if self.json else "\n".join(map(printable, lines)))

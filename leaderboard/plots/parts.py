@@ -12,6 +12,7 @@ Figure = dict[str, Any]
 PALETTE = ("#0f86cf", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#a39b00")
 GREY = "#8b93a1"
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down")
+_LABEL_LENGTH = 30
 
 
 def estimate_trace(name: str, estimates: Sequence[Estimate], axis: str, colour: str, symbol: str) -> Figure:
@@ -51,3 +52,8 @@ def figure(traces: list[Figure], layout: Figure) -> Figure:
 def plain(text: str) -> str:
     """Plotly reads tags in any label."""
     return html.escape(text, quote=False)
+
+
+def short_name(name: str) -> str:
+    tail = name if len(name) <= _LABEL_LENGTH else name.rpartition("/")[2]
+    return tail if len(tail) <= _LABEL_LENGTH else f"…{tail[1 - _LABEL_LENGTH :]}"

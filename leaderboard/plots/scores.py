@@ -3,7 +3,17 @@
 import math
 from collections.abc import Callable, Sequence
 
-from leaderboard.plots.parts import GREY, PALETTE, SYMBOLS, Figure, estimate_trace, figure, plain, score_axis
+from leaderboard.plots.parts import (
+    GREY,
+    PALETTE,
+    SYMBOLS,
+    Figure,
+    estimate_trace,
+    figure,
+    plain,
+    score_axis,
+    short_name,
+)
 from leaderboard.queries.breakdown import Cell
 from leaderboard.queries.standings import Entry
 from leaderboard.tables.model import cell_text, size
@@ -14,7 +24,6 @@ _GROUPS = {
     "Baseline": (GREY, "diamond"),
     "Human": (PALETTE[2], "square"),
 }
-_LABEL_LENGTH = 30
 
 
 def forest_plot(
@@ -28,7 +37,7 @@ def forest_plot(
         _entry_trace(group, members, "x", link) | {"y": [rows[entry.run.id] for entry in members]}
         for group, members in _grouped(scored).items()
     ]
-    labels = [plain(_short(entry.name)) for entry in scored]
+    labels = [plain(short_name(entry.name)) for entry in scored]
     rows_axis = {"tickvals": list(rows.values()), "ticktext": labels, "range": [len(scored) - 0.4, -0.6]}
     layout = {"height": 150 + 26 * len(scored), "xaxis": _around_chance(label, chance), "yaxis": rows_axis}
     return figure(traces, layout | {"shapes": _reference_lines("x", chance, best)})
@@ -109,7 +118,7 @@ def _entry_trace(group: str, entries: Sequence[Entry], axis: str, link: Callable
 def _reference_lines(axis: str, chance: float, best: Entry | None) -> list[Figure]:
     lines = [("Chance", chance, GREY, "dot")]
     if best and best.value is not None:
-        lines.append((f"Best shortcut ({plain(_short(best.name))})", best.value, PALETTE[4], "dash"))
+        lines.append((f"Best shortcut ({plain(short_name(best.name))})", best.value, PALETTE[4], "dash"))
     across = "y" if axis == "x" else "x"
     return [
         {
@@ -120,8 +129,3 @@ def _reference_lines(axis: str, chance: float, best: Entry | None) -> list[Figur
         }
         for name, value, colour, dash in lines
     ]
-
-
-def _short(name: str) -> str:
-    tail = name if len(name) <= _LABEL_LENGTH else name.rpartition("/")[2]
-    return tail if len(tail) <= _LABEL_LENGTH else f"…{tail[1 - _LABEL_LENGTH :]}"

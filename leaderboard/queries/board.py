@@ -51,7 +51,9 @@ class Board:
         """Everything that reads an item's text, its label or one run's answer to it passes through here."""
         if self.withholds(card):
             raise PrefboardError(
-                f"{card.name} is gated, so its items and the answers to them are not shown. "
+                "A fresh split is secret, so its items and the answers to them are not shown. Scores are."
+                if card.fresh_of
+                else f"{card.name} is gated, so its items and the answers to them are not shown. "
                 "Scores and other aggregates are. To read items, run your own board with your own copy."
             )
 

@@ -76,4 +76,9 @@ def read_chats(scope: Scope, run: Run, positions: Sequence[int] | Positions) -> 
     if run.manifest.prompt_hash is None:
         return repeat([], len(positions))
     table = scope.board.chats_table(scope.card, run.manifest.prompt_hash)
-    return (record["messages"] for record in table.records(positions))
+    results = scope.results(run)
+    present = results.present
+    rows = results.rows([position for position in positions if present[position]])
+    # A chat that depends on earlier rounds is kept with its row.
+    own = (next(rows).extra.get("messages") if present[position] else None for position in positions)
+    return (sent or record["messages"] for sent, record in zip(own, table.records(positions), strict=True))

@@ -8,12 +8,13 @@ from functools import cached_property
 from typing import Protocol, TypeVar
 
 from leaderboard.queries.board import Board
+from leaderboard.queries.contamination import FreshGap, fresh_gaps
 from leaderboard.queries.memo import Memo
 from leaderboard.queries.results import Results
 from leaderboard.stats import Tally
 from submissions.errors import PrefboardError
-from submissions.records.run import Run
-from submissions.records.suite import LITE, TEST, SuiteCard
+from submissions.records.run import Flag, Run
+from submissions.records.suite import FRESH, LITE, TEST, SuiteCard
 from submissions.split_index import SplitIndex
 
 # None is prompted by us, so each stands in every mode.
@@ -44,6 +45,7 @@ class Scope:
     rowless: frozenset[str]  # the runs of which only totals are at hand
     declared: Declarations
     note: str | None = None
+    on_both: tuple[tuple[Run, Run], ...] = ()  # each model's newest runs on `test` and on `fresh`, in every mode
     memo: Memo = field(default_factory=lambda: Memo(16), init=False, compare=False)
 
     @property
@@ -115,6 +117,19 @@ class Scope:
         keys = [key for key in self.declared if key[0] == model] if served else [(model, commit)]
         return sorted({*run.provenance.trained_on, *(name for key in keys for name in self.declared.get(key, ()))})
 
+    @cached_property
+    def fresh_gaps(self) -> list[FreshGap]:
+        if not (pairs := [pair for pair in self.on_both if pair[0].manifest.mode == self.mode]):
+            return []
+        card, fresh_card = (self.board.suites.get(run.manifest.suite_key) for run in pairs[0])
+        key = "fresh gaps", *(run.id for pair in pairs for run in pair)
+        return self.board.small.get(key, lambda: fresh_gaps(self.board, card, fresh_card, pairs))
+
+    def suspicions(self, run: Run) -> list[Flag]:
+        """They hold for `lite` too, whose items are among those of `test`."""
+        gaps = self.fresh_gaps if self.split in (TEST, LITE) else []
+        return [gap.flag for gap in gaps if gap.flag and _identity(gap.test) == _identity(run)]
+
     def find(self, name: str, any_mode: bool = True) -> Run:
         """By run ID, `model` or `model@commit`. Of a model's modes, this scope's comes first."""
         wanted = name.strip().casefold()
@@ -156,12 +171,15 @@ def open_scope(
     every_run = board.shown_runs()
     runs = [run for run in every_run if as_of is None or run.created_at <= as_of]
     anchor = next((run.manifest for run in runs if near and run.id == near.strip().casefold()), None)
-    card = board.suites.get(suite or anchor.suite_key) if anchor else None
-    card = card or (board.suites.get(suite) if suite else _fullest_suite(board, runs))
+    suite = suite or (anchor.suite_key if anchor else _fullest_suite(board, runs).key)
+    card = board.suites.get(suite, split)
+    if anchor and not split and (own := board.suites.get(anchor.suite_key)).fresh_of == card.key:
+        card = own
     if anchor and anchor.suite_key == card.key:
         split = split or anchor.split
         mode = mode or (None if anchor.kind in MODELESS else anchor.mode)
     mode = card.mode(mode) if mode else None
+    on_both = _on_test_and_fresh(board, card, runs)
     runs = [run for run in runs if run.manifest.suite_hash == card.hash and run.manifest.suite == card.name]
 
     note = None
@@ -176,9 +194,29 @@ def open_scope(
     modes = _modes_of(card, [run for run in runs if _is_ours(run)] or runs)
     mode = mode or (card.default_mode if card.default_mode in modes else modes[0])
     rowless = frozenset(run.id for run in runs if not board.runs.has_rows(run))
-    scope = Scope(board, card, split, mode, runs, rowless, _declarations(board, every_run), note)
+    scope = Scope(board, card, split, mode, runs, rowless, _declarations(board, every_run), note, on_both)
     state = card.key, card.added_at, split, mode, note, rowless, frozenset(scope.declared.items())
-    return board.medium.get(("scope", *state, *(run.id for run in runs)), lambda: scope)
+    paired = tuple(run.id for pair in on_both for run in pair)
+    return board.medium.get(("scope", *state, paired, *(run.id for run in runs)), lambda: scope)
+
+
+def subject_of(run: Run) -> Hashable:
+    """What was tested, whatever the suite and mode."""
+    manifest = run.manifest
+    return manifest.kind, _commit(run), manifest.base_revision, manifest.uploaded_by, manifest.engine.get("server")
+
+
+def _on_test_and_fresh(board: Board, card: SuiteCard, runs: list[Run]) -> tuple[tuple[Run, Run], ...]:
+    fresh_card = card if card.fresh_of else board.suites.fresh_of(card)
+    if fresh_card is None:
+        return ()
+
+    def newest(key: str | None, split: str) -> dict[Hashable, Run]:
+        own = (r for r in reversed(runs) if (r.manifest.suite_key, r.manifest.split) == (key, split))
+        return {_identity(r): r for r in own if r.manifest.kind == "model" and board.runs.has_rows(r)}
+
+    test, fresh = newest(fresh_card.fresh_of, TEST), newest(fresh_card.key, FRESH)
+    return tuple((run, fresh[identity]) for identity, run in test.items() if identity in fresh)
 
 
 def _declarations(board: Board, runs: list[Run]) -> Declarations:
@@ -216,16 +254,7 @@ def _commit(run: Run) -> tuple[str, str | None]:
 
 
 def _identity(run: Run) -> Hashable:
-    manifest = run.manifest
-    mode = None if manifest.kind in MODELESS else manifest.mode
-    return (
-        manifest.kind,
-        _commit(run),
-        manifest.base_revision,
-        mode,
-        manifest.uploaded_by,
-        manifest.engine.get("server"),
-    )
+    return subject_of(run), None if run.manifest.kind in MODELESS else run.manifest.mode
 
 
 def _answers_to(run: Run, wanted: str) -> bool:

@@ -193,6 +193,12 @@ def entry_for(scope: Scope, run: Run) -> Entry:
     """Any run of the scope's split: also one in another mode, or one that a newer run has superseded."""
     home = scope if any(other.id == run.id for other in scope.in_mode) else scope.in_other_mode(run.manifest.mode)
     score = standings_of(home).scores.get(run.id) or score_alone(scope, run, _SUPERSEDED)
+    return _entry(home, run, score)
+
+
+def _entry(scope: Scope, run: Run, score: Score) -> Entry:
+    if suspicions := scope.suspicions(run):
+        score = replace(score, flags=[*score.flags, *suspicions])
     return Entry(run, scope.name(run), scope.trained_on(run), score, scope.card)
 
 
@@ -204,8 +210,7 @@ def entries_of(scope: Scope) -> list[Entry]:
 
     def compute() -> list[Entry]:
         scores = standings_of(scope).scores
-        entries = (Entry(r, scope.name(r), scope.trained_on(r), scores[r.id], scope.card) for r in scope.in_mode)
-        return sorted(entries, key=place)
+        return sorted((_entry(scope, run, scores[run.id]) for run in scope.in_mode), key=place)
 
     return scope.memo.get("entries", compute)
 

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from leaderboard.queries.scope import Scope
@@ -18,27 +18,29 @@ _UNITS = "Scores are percentages, and differences are points, with 95% intervals
 _DATA_UNITS = {"units": "Scores and differences are fractions, unless marked with %."}
 
 
-def citation_facts(table: Table, scope: Scope, permalink: str) -> Facts:
-    card, split = scope.card, scope.card.split(scope.split)
+def citation_facts(table: Table, scopes: Sequence[Scope], permalink: str) -> Facts:
+    """Of a table over several suites, each fact lists them in the order of its columns."""
+    cards, splits = [scope.card for scope in scopes], [scope.card.split(scope.split) for scope in scopes]
+    units = ", ".join(card.cluster_unit for card in cards)
     methods = dict.fromkeys(
         value.method
         for value in table.values("estimate", "difference")
         if hasattr(value, "method") and value.low is not None
     )
-    bootstrap = f"95% cluster bootstrap by {card.cluster_unit}, {DEFAULT_RESAMPLES:,} resamples, seed {table.seed}"
+    bootstrap = f"95% cluster bootstrap by {units}, {DEFAULT_RESAMPLES:,} resamples, seed {table.seed}"
     return {
         "table": table.title,
-        "suite": card.name,
-        "suite_hash": card.hash,
-        "split": scope.split,
-        "mode": scope.mode,
-        "split_items": split.n_items,
-        "split_clusters": split.n_clusters,
-        "headline": card.headline.description,
+        "suite": ", ".join(card.name for card in cards),
+        "suite_hash": ", ".join(card.hash for card in cards),
+        "split": ", ".join(dict.fromkeys(split.name for split in splits)),
+        "mode": ", ".join(scope.mode for scope in scopes),
+        "split_items": sum(split.n_items for split in splits),
+        "split_clusters": sum(split.n_clusters for split in splits),
+        "headline": " ".join(card.headline.description for card in cards),
         "interval_method": "none was computed here" if table.seed is None else "; ".join([bootstrap, *methods]),
         "date": now().date().isoformat(),
-        "citation": card.about.citation,
-        "notes": [*card.notes, *table.notes],
+        "citation": " ".join(card.about.citation for card in cards),
+        "notes": [*dict.fromkeys(note for card in cards for note in card.notes), *table.notes],
         "permalink": permalink,
     }
 
@@ -124,7 +126,7 @@ def _text_rows(table: Table) -> list[list[str]]:
 
 
 def _is_text(kind: str) -> bool:
-    return kind in ("text", "outcome", "run")
+    return kind in ("text", "name", "remark", "outcome", "run")
 
 
 def _run_lines(entries: list[Entry]) -> list[str]:

@@ -9,7 +9,22 @@ from leaderboard.stats import DEFAULT_SEED
 from submissions.records.suite import Metric
 
 # `estimate` holds an Estimate, `difference` a Difference or a Margin, and `run` an Entry.
-CellKind = Literal["text", "outcome", "count", "score", "number", "p", "size", "rank", "estimate", "difference", "run"]
+# `name` and `remark` are text that may wrap.
+CellKind = Literal[
+    "text",
+    "name",
+    "remark",
+    "outcome",
+    "count",
+    "score",
+    "number",
+    "p",
+    "size",
+    "rank",
+    "estimate",
+    "difference",
+    "run",
+]
 
 
 @dataclass(frozen=True)
@@ -111,9 +126,13 @@ def marks_of(entry: Entry) -> list[str]:
     return [badge.label for badge in badges_of(entry)]
 
 
+def metric_kind(metric: Metric) -> CellKind:
+    return "score" if metric.percent else "count" if metric.cost else "number"
+
+
 def metric_text(metric: Metric, value: float) -> str:
     """With its name and unit, for running text."""
-    return f"{metric.label} {percent(value)}%" if metric.percent else f"{metric.label} {value:.3f}"
+    return f"{metric.label} {cell_text(metric_kind(metric), value)}{'%' if metric.percent else ''}"
 
 
 def cell_text(kind: CellKind, value: Any) -> str:
@@ -121,7 +140,7 @@ def cell_text(kind: CellKind, value: Any) -> str:
         return ""
     match kind:
         case "count":
-            return f"{value:,}"
+            return f"{value:,.0f}"
         case "score":
             return percent(value)
         case "number":

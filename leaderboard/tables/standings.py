@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from leaderboard.queries.contamination import LIMITS
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry, standings_of
 from leaderboard.stats import DEFAULT_SEED, Margin
-from leaderboard.tables.model import Column, Table, TableRow
+from leaderboard.stats.across_suites import MIN_MODELS
+from leaderboard.tables.model import Column, Table, TableRow, metric_kind
 from submissions.records.suite import Metric, SuiteCard
 
 RANK = Column("rank", "Rank", "rank", "The ranks that this run could hold, at 95% for all runs at once.")
@@ -101,5 +103,25 @@ def published_gaps_table(scope: Scope, entries: Sequence[Entry]) -> Table:
     return Table("published", "Published paired differences", columns, rows, notes=notes, seed=None)
 
 
+def fresh_gaps_table(scope: Scope) -> Table:
+    columns = [
+        Column("model", "Model", "name"),
+        *(Column(split, split.capitalize(), "score") for split in ("test", "fresh")),
+        Column("gap", "Test − fresh", "score"),
+        Column("excess", "Beyond the others' median", "difference", "With a 95% interval for this model alone."),
+        Column("p", "p", "p", "One-sided, after Holm's adjustment over the models. Under 0.05 the model is flagged."),
+    ]
+    rows = [
+        TableRow(
+            gap.test.id,
+            {"model": scope.name(gap.test), "test": gap.test.summary.score, "fresh": gap.fresh.summary.score}
+            | {"gap": gap.gap, "excess": gap.excess, "p": gap.p},
+        )
+        for gap in sorted(scope.fresh_gaps, key=lambda gap: -gap.gap)
+    ]
+    few = [] if len(rows) >= MIN_MODELS else [f"The test needs {MIN_MODELS} models that were run on both splits."]
+    return Table("fresh", "Public items against fresh ones", columns, rows, notes=[*few, LIMITS])
+
+
 def _metric_column(metric: Metric) -> Column:
-    return Column(metric.name, metric.label, "score" if metric.percent else "number", metric.description)
+    return Column(metric.name, metric.label, metric_kind(metric), metric.description)

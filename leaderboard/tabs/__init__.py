@@ -3,7 +3,20 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from leaderboard.tabs import about, breakdown, calibration, compare, items, leaderboard, queue, run, shortcuts, submit
+from leaderboard.tabs import (
+    about,
+    breakdown,
+    calibration,
+    compare,
+    items,
+    leaderboard,
+    overview,
+    queue,
+    run,
+    shortcuts,
+    submit,
+)
+from leaderboard.tabs.address import Address
 from leaderboard.tabs.page import Content, Page
 from leaderboard.tabs.totals import needing_rows
 
@@ -15,8 +28,9 @@ class Tab(NamedTuple):
     refresh_seconds: int = 5
 
 
-HOME = "leaderboard"
+LEADERBOARD = "leaderboard"
 TABS = {
+    "overview": Tab("Overview", overview.build),
     "leaderboard": Tab("Leaderboard", leaderboard.build),
     "run": Tab("Run", run.build, under="leaderboard"),
     "compare": Tab("Compare", needing_rows(compare.build)),
@@ -28,3 +42,8 @@ TABS = {
     "queue": Tab("Queue", queue.build, refresh_seconds=2),
     "about": Tab("About", about.build),
 }
+
+
+def tab_of(address: Address) -> str:
+    """The bare address opens the overview. A link that names a suite or a run and no tab is to the leaderboard."""
+    return address.choice("tab", TABS) or (LEADERBOARD if address.params else "overview")

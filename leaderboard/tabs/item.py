@@ -14,7 +14,7 @@ from leaderboard.tabs.page import Page
 from submissions.judgements import Verdict
 from submissions.records.judgement import Judgement
 from submissions.records.run import Run
-from submissions.tables import Item, Outcome, Row
+from submissions.tables import Item, Outcome, Panel, Row
 
 MAX_MATCHES = 50
 ShownChat = list[tuple[str, list[Piece]]]
@@ -27,6 +27,10 @@ class Answer:
     texts: dict[str, list[Piece]]  # the trace and the reply, where there is one
     verdicts: list[tuple[Judgement, Verdict]]
     chat: ShownChat | None  # only where it differs from the first run's
+
+    @property
+    def panels(self) -> list[Panel]:
+        return [Panel(*panel) for panel in self.row.extra.get("panels", ())] if self.row else []
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,15 @@
 """The ranking, with its plots."""
 
+from leaderboard.plots.costs import cost_plots
 from leaderboard.plots.scores import forest_plot, size_plot
-from leaderboard.queries.standings import filter_entries, standings_of
-from leaderboard.tables.standings import default_columns, optional_columns, published_gaps_table, standings_table
+from leaderboard.queries.standings import entry_for, filter_entries, standings_of
+from leaderboard.tables.standings import (
+    default_columns,
+    fresh_gaps_table,
+    optional_columns,
+    published_gaps_table,
+    standings_table,
+)
 from leaderboard.tabs.page import Content, Page
 
 PAGE_ROWS = 30
@@ -21,6 +28,9 @@ def build(page: Page) -> Content:
     standings = standings_of(scope)
     best = next((e for e in page.entries if e.is_shortcut and e.run.id in standings.tallies), None)
     plot_details = card.headline.label, scope.chance, best, page.run_link
+    costed = scope.current if any(metric.cost for metric in card.metrics) else []
+    every_mode = [entry_for(scope, run) for run in costed if run.manifest.kind in ("model", "imported")]
+    every_mode = filter_entries(every_mode, address.text("search"), address.many("kind"), address.number("size"))
     values = {
         "window": window,
         "pinned": pinned,
@@ -32,8 +42,8 @@ def build(page: Page) -> Content:
         "flagged": [entry for entry in window.members if entry.kind == "model" and entry.score.flags],
         "forest": forest_plot([entry for entry in window.members if not entry.is_aside], *plot_details),
         "by_size": size_plot(entries, *plot_details),
+        "by_cost": cost_plots(card, every_mode, page.run_link),
         "notices": page.notices(),
     }
-    return Content(
-        "leaderboard", values, [standings_table(scope, window.members, columns), published_gaps_table(scope, entries)]
-    )
+    tables = [standings_table(scope, window.members, columns), published_gaps_table(scope, entries)]
+    return Content("leaderboard", values, [*tables, fresh_gaps_table(scope)])

@@ -28,6 +28,7 @@ class Content:
     template: str
     values: dict[str, Any]
     tables: list[Table] = field(default_factory=list)
+    scopes: list[Scope] | None = None  # of a view that spans several suites
 
 
 @dataclass(frozen=True)
@@ -56,17 +57,22 @@ class Page:
         self.notices = notices
         self.exporting = exporting
         self.chosen_rows = chosen_rows
+        self.pins: dict[str, Value] = {}  # for the permalink of a view that has no one scope
         self._link_starts: dict[tuple[str, str], str] = {}
         self._resolved: dict[str, Value] = {}
 
     @cached_property
     def scope(self) -> Scope:
-        suite, split, mode, as_of = map(self.address.text, _SCOPE_PARAMS)
-        return open_scope(self.board, suite, split, mode, near=self.address.text("run"), as_of=_moment(as_of))
+        suite, split, mode, _ = map(self.address.text, _SCOPE_PARAMS)
+        return open_scope(self.board, suite, split, mode, near=self.address.text("run"), as_of=self.as_of)
+
+    @property
+    def as_of(self) -> datetime | None:
+        return _moment(self.address.text("asof"))
 
     @cached_property
     def suite_name(self) -> str:
-        key = self.scope.card.key
+        key = self.scope.card.fresh_of or self.scope.card.key
         return next((name for name, card in self.board.suites.named().items() if card.key == key), key)
 
     @cached_property
@@ -160,10 +166,9 @@ class Page:
     def permalink(self, **changes: Value) -> str:
         """Pinned to this version of the suite and to the runs published so far, so its numbers never move."""
         if not self.has_scope:
-            return str(self.address)
-        newest = max((run.created_at for run in self.scope.runs), default=None)
-        moment = newest.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ") if newest else None
-        return self.link(**{"suite": self.scope.card.key, "asof": moment, **changes})
+            return str(self.address.changed(**self.pins))
+        runs = [*self.scope.runs, *(run for pair in self.scope.on_both for run in pair)]
+        return self.link(**{"suite": self.scope.card.key, "asof": timestamp(runs), **changes})
 
     @property
     def _scope_params(self) -> dict[str, Value]:
@@ -181,6 +186,12 @@ class Page:
     def _belongs(self, run: Run, any_mode: bool) -> bool:
         in_mode = any_mode or run.manifest.kind in MODELESS or run.manifest.mode == self.scope.mode
         return in_mode and any(member.id == run.id for member in self.scope.runs)
+
+
+def timestamp(runs: Sequence[Run]) -> str | None:
+    """The `asof` that takes in all of these runs."""
+    newest = max((run.created_at for run in runs), default=None)
+    return newest.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ") if newest else None
 
 
 def _moment(text: str | None) -> datetime | None:

@@ -27,6 +27,11 @@ def add_api(board: Board) -> None:
         with _refusing(suite=suite, split=split, mode=mode, search=search, max_params=max_params):
             return answers.scores(board, suite, split, mode, search, max_params)
 
+    def overview(suites: str | None = None, split: str | None = None) -> list[dict[str, Any]]:
+        """Each model's headline on every benchmark. `suites` is "open" or "official"."""
+        with _refusing(collection=suites, split=split):
+            return answers.overview(board, suites, split)
+
     def compare(
         a: str, b: str, suite: str, split: str | None = None, seed: int | None = None, mode: str | None = None
     ) -> dict[str, Any]:
@@ -68,7 +73,7 @@ def add_api(board: Board) -> None:
         """Every request, oldest first."""
         return queue_entries(board.queue, with_hidden=not board.for_visitors)
 
-    for endpoint in (scores, compare, items, submit, queue):
+    for endpoint in (scores, compare, items, submit, queue, overview):
         gr.api(endpoint, api_name=endpoint.__name__)
 
 

@@ -11,20 +11,21 @@ from markupsafe import Markup, escape
 from leaderboard.queries.board import Board
 from leaderboard.tables import model
 from leaderboard.tables.export import FORMATS
-from leaderboard.tabs import HOME, TABS
+from leaderboard.tabs import LEADERBOARD, TABS, tab_of
 from leaderboard.tabs.address import Address
 from leaderboard.tabs.breakdown import describe_where
 from leaderboard.tabs.page import Content, Page
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError
+from submissions.records.base import now
 
 log = logging.getLogger(__name__)
 
 
 def render_page(board: Board, query: str, notices: Callable[[], list[str]] = list) -> str:
-    page, tab = Page(board, Address.parse(query), notices), HOME
+    page, tab = Page(board, Address.parse(query), notices), LEADERBOARD
     try:
-        tab = page.address.choice("tab", TABS) or HOME
+        tab = tab_of(page.address)
         return _render(page, tab, TABS[tab].build(page))
     except PrefboardError as error:
         message = str(error)
@@ -81,11 +82,13 @@ def templates() -> jinja2.Environment:
         "count": "{:,}".format,
         "up_to": "Up to {}B".format,
         "duration": describe_duration,
+        "age": lambda moment: describe_duration((now() - moment).total_seconds()),
         "figure": lambda figure: json.dumps(figure, allow_nan=False, separators=(",", ":")),
     }
     environment.globals |= {
         "cell_text": model.cell_text,
         "interval": model.interval,
+        "metric_kind": model.metric_kind,
         "badges_of": model.badges_of,
         "formats": FORMATS,
         "zip": zip,

@@ -12,6 +12,9 @@ Where = dict[str, list[str]]
 
 LITE = "lite"
 TEST = "test"
+FRESH = "fresh"
+# In the order that they are shown. A declaration may name one that a store has no suite of.
+BENCHMARK_NAMES = ("event", "pev", "rpr", "mpt")
 
 
 class Facet(Record):
@@ -93,6 +96,8 @@ class SuiteCard(Record):
     imported: bool = False
     # Its items and per-item results live in the private store, and no visitor sees them.
     private: bool = False
+    # On the card of a `fresh` split, which is private and has a hash of its own: the key of the suite that it is of.
+    fresh_of: str | None = None
     # On a card that only carries reported totals: why there are no items, and how to add them.
     missing: str | None = None
     added_at: datetime = Field(default_factory=now)

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from urllib.parse import urlencode
 
 from leaderboard.downloads import export_table
-from leaderboard.tabs import HOME, TABS
+from leaderboard.tabs import LEADERBOARD, TABS
 from leaderboard.tabs.address import Address
 from leaderboard.tabs.page import Page
 from submissions.runs import Runs
@@ -58,7 +58,7 @@ def query(**params):
 def view(board, address="", **params):
     """A tab's values, with its `tables` by name."""
     page = Page(board, Address.parse(address).changed(**params))
-    content = TABS[page.address.text("tab") or HOME].build(page)
+    content = TABS[page.address.text("tab") or LEADERBOARD].build(page)
     return SimpleNamespace(**content.values, tables={table.name: table for table in content.tables}, page=page)
 
 

@@ -46,6 +46,9 @@ class EventBenchmark:
     def generate(self) -> Splits:
         return with_lite(to_items(parse_records(generator.generate_records(), "the generator")))
 
+    def generate_fresh(self, seed: int) -> Sequence[Item]:
+        return to_items(parse_records(generator.generate_records(seed), "the generator"))
+
     def chat(self, item: Item, mode: str) -> Chat:
         return (probe_chat if mode == modes.PROBE else modes.WRITTEN[mode].chat)(conversation_of(item))
 

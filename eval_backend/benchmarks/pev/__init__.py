@@ -10,6 +10,7 @@ from eval_backend.judges.task import JudgeTask
 from submissions.errors import PrefboardError
 from submissions.hashing import digest
 from submissions.records.run import Manifest
+from submissions.records.suite import TEST
 from submissions.tables import Item, Row
 
 DATASET = "EnvLoop/Pev-Bench"
@@ -40,6 +41,10 @@ class PevBenchmark:
     def generate(self) -> Splits:
         records = {split: parse_records(raw, "the generator") for split, raw in generator.generate_records().items()}
         return loading.make_splits(records, dict.fromkeys(records, "the generator"), with_lite=True)
+
+    def generate_fresh(self, seed: int) -> Sequence[Item]:
+        records = parse_records(generator.generate_records(seed)[TEST], "the generator")
+        return loading.make_splits({TEST: records}, {TEST: "the generator"}, with_lite=False)[TEST]
 
     def judge_task(self, manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
         raise PrefboardError(f"Runs on {manifest.suite} have nothing for a judge to read: rules score every answer.")

@@ -1,0 +1,50 @@
+"""The shipped runs, and how they get into a store."""
+
+import shutil
+from pathlib import Path
+
+from eval_backend.publishing import Assignment
+from submissions.records.run import Run
+from submissions.runs import RUN, Runs
+from submissions.store import Store
+from submissions.suites import Suites
+
+FOLDER = Path(__file__).with_name("data")
+
+
+def shipped_runs(folder: Path = FOLDER) -> list[Run]:
+    return [Run.model_validate_json(path.read_bytes()) for path in sorted(folder.glob(f"*/{RUN}"))]
+
+
+def install_starter_runs(store: Store, folder: Path = FOLDER) -> None:
+    """Those whose suite the store has. None displaces a run of the same model commit that is already there."""
+    suites = Suites(store)
+    cards = {card.key: card for card in suites.runnable()}
+    with store.lock("starter"):
+        taken = {_place(run) for run in Runs(store).all()}
+        for run in shipped_runs(folder):
+            manifest = run.manifest
+            if manifest.suite_key not in cards or _place(run) in taken:
+                continue
+            card = cards[manifest.suite_key]
+            if manifest.prompt_hash and not suites.chats_path(card, manifest.prompt_hash).exists():
+                # The chats are made again, which keeps the package small.
+                assignment = Assignment.load(store, card, manifest.split, manifest.mode)
+                if assignment.prompt_hash != manifest.prompt_hash:
+                    continue
+                suites.add_chats(card, manifest.prompt_hash, assignment.chats())
+            with store.new_folder(store.root / "runs" / run.id) as draft:
+                for file in (folder / run.id).iterdir():
+                    shutil.copyfile(file, draft / file.name)
+
+
+def _place(run: Run) -> tuple[str | None, ...]:
+    manifest = run.manifest
+    return (
+        manifest.kind,
+        manifest.model.casefold(),
+        manifest.revision,
+        manifest.suite_key,
+        manifest.split,
+        manifest.mode,
+    )

@@ -1,0 +1,34 @@
+"""Score against tokens: one plot for each cost that a card names, with every mode in it."""
+
+from collections.abc import Callable, Sequence
+
+from leaderboard.plots.parts import PALETTE, SYMBOLS, Figure, estimate_trace, figure, plain, score_axis
+from leaderboard.queries.standings import Entry
+from leaderboard.tables.model import cell_text
+from submissions.records.suite import Metric, SuiteCard
+
+
+def cost_plots(card: SuiteCard, entries: Sequence[Entry], link: Callable[[Entry], str]) -> list[tuple[Metric, Figure]]:
+    plots = [(metric, _cost_plot(card, metric, entries, link)) for metric in card.metrics if metric.cost]
+    return [(metric, plot) for metric, plot in plots if plot["data"]]
+
+
+def _cost_plot(card: SuiteCard, metric: Metric, entries: Sequence[Entry], link: Callable[[Entry], str]) -> Figure:
+    costed = [entry for entry in entries if entry.score.estimate and entry.score.metrics.get(metric.name) is not None]
+    traces = []
+    for number, mode in enumerate(card.mode_names):
+        if members := [entry for entry in costed if entry.run.manifest.mode == mode]:
+            estimates = [entry.score.estimate for entry in members if entry.score.estimate]
+            tokens = [entry.score.metrics[metric.name] for entry in members]
+            hover = [
+                f"{plain(entry.name)}, {plain(mode)}<br>{cell_text('estimate', estimate)}, {count:,.0f} tokens"
+                for entry, estimate, count in zip(members, estimates, tokens, strict=True)
+            ]
+            style = PALETTE[number % len(PALETTE)], SYMBOLS[number % len(SYMBOLS)]
+            traces.append(
+                estimate_trace(mode, estimates, "y", *style)
+                | {"x": tokens, "hovertext": hover, "customdata": [*map(link, members)]}
+            )
+    tokens_axis = {"title": {"text": plain(metric.label)}, "autorangeoptions": {"include": [0]}}
+    scores_axis = score_axis(card.headline.label) | {"autorangeoptions": {"include": [0, 10]}}
+    return figure(traces, {"height": 320, "xaxis": tokens_axis, "yaxis": scores_axis})

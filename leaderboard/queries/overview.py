@@ -1,0 +1,117 @@
+"""Every model across the benchmarks: the headline of each in its default mode, on one split."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from leaderboard.queries.board import Board
+from leaderboard.queries.scope import Scope, open_scope, subject_of
+from leaderboard.queries.standings import RANKED_KINDS, Entry, entries_of, standings_of
+from leaderboard.stats import Estimate
+from leaderboard.stats.across_suites import overall
+from submissions.errors import PrefboardError, pick_name
+from submissions.records.suite import BENCHMARK_NAMES, LITE, TEST, SuiteCard
+
+OPEN, OFFICIAL = COLLECTIONS = ("open", "official")
+SPLITS = (LITE, TEST)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One model commit's results, by benchmark."""
+
+    entries: dict[str, Entry]
+    overall: Estimate | None
+
+    @property
+    def first(self) -> Entry:
+        return next(iter(self.entries.values()))
+
+
+@dataclass(frozen=True)
+class Overview:
+    collection: str
+    split: str
+    note: str | None
+    scopes: dict[str, Scope | None]  # by benchmark; None where this board lacks the suite or the split
+    profiles: list[Profile]
+
+    @property
+    def present(self) -> dict[str, Scope]:
+        return {benchmark: scope for benchmark, scope in self.scopes.items() if scope}
+
+    def name(self, profile: Profile) -> str:
+        """With its commit where another row has the same model."""
+        manifest = profile.first.run.manifest
+        shared = sum(other.first.run.manifest.model == manifest.model for other in self.profiles) > 1
+        return f"{manifest.model}@{manifest.revision[:7]}" if shared and manifest.revision else manifest.model
+
+    @property
+    def shortcuts(self) -> dict[str, Entry]:
+        """The best trivial rule of each suite."""
+        best = {
+            benchmark: next((e for e in entries_of(scope) if e.is_shortcut and _covers(scope, e)), None)
+            for benchmark, scope in self.present.items()
+        }
+        return {benchmark: entry for benchmark, entry in best.items() if entry}
+
+
+def open_overview(
+    board: Board,
+    collection: str | None = None,
+    split: str | None = None,
+    as_of: datetime | None = None,
+    versions: Sequence[str] = (),
+) -> Overview:
+    """`versions` pins the suites by their keys. Open and official suites are never mixed."""
+    collection = pick_name(collection or OPEN, COLLECTIONS, "The overview has no suites called")
+    pinned = [board.suites.get(key) for key in versions]
+    cards = {card.benchmark: card for card in pinned or board.suites.current() if _belongs(card, collection)}
+    if not board.suites.current():
+        raise PrefboardError("This store has no suite yet. Add one with `prefboard suites add`.")
+    known = pinned or [card for card in board.suites.current() if _belongs(card, OPEN)]
+    benchmarks = dict.fromkeys([*BENCHMARK_NAMES, *(card.benchmark for card in known)])
+
+    def on(name: str, note: str | None = None) -> Overview:
+        scopes = {
+            benchmark: open_scope(board, card.key, name, card.default_mode, as_of=as_of)
+            if (card := cards.get(benchmark)) and name in card.split_names
+            else None
+            for benchmark in benchmarks
+        }
+        return Overview(collection, name, note, scopes, _profiles(board, scopes))
+
+    if split:
+        return on(pick_name(split, SPLITS, "The overview has no split"))
+    test = on(TEST)
+    lite = None if test.profiles else on(LITE, f"Showing {LITE}, since {TEST} has only baselines so far.")
+    return lite if lite and lite.profiles else test
+
+
+def _belongs(card: SuiteCard, collection: str) -> bool:
+    return card.official and not card.imported if collection == OFFICIAL else card.recipe is not None
+
+
+def _covers(scope: Scope, entry: Entry) -> bool:
+    return entry.run.id in standings_of(scope).tallies
+
+
+def _profiles(board: Board, scopes: dict[str, Scope | None]) -> list[Profile]:
+    """Those with an overall figure first, then those with most results."""
+    by_model: dict[Hashable, dict[str, Entry]] = {}
+    for benchmark, scope in scopes.items():
+        for entry in entries_of(scope) if scope else ():
+            if scope and entry.kind in RANKED_KINDS and not entry.run.manifest.uploaded_by and _covers(scope, entry):
+                by_model.setdefault(subject_of(entry.run), {})[benchmark] = entry
+    profiles = [
+        Profile(entries, _overall(board, list(entries.values())) if len(entries) == len(scopes) else None)
+        for entries in by_model.values()
+    ]
+    return sorted(profiles, key=lambda p: (-len(p.entries), -p.overall.value if p.overall else 0, p.first.name))
+
+
+def _overall(board: Board, entries: Sequence[Entry]) -> Estimate:
+    def compute() -> Estimate:
+        return overall([board.tally(e.run, e.card) for e in entries], [e.card.chance for e in entries])
+
+    return board.small.get(("overall", *((e.run.id, e.card.chance) for e in entries)), compute)

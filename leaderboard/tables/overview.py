@@ -1,0 +1,57 @@
+"""The overview's table."""
+
+from collections.abc import Callable, Sequence
+
+from leaderboard.queries.overview import Overview, Profile
+from leaderboard.queries.standings import Entry
+from leaderboard.tables.model import Column, Table, TableRow, marks_of, percent
+
+SHORTCUTS = "shortcuts"
+
+
+def overview_table(
+    overview: Overview, profiles: Sequence[Profile], link: Callable[[Entry], str] = lambda entry: ""
+) -> Table:
+    trivial = ", ".join(f"{scope.card.name} {percent(scope.card.chance)}%" for scope in overview.present.values())
+    method = (
+        "Overall is the mean over the suites of (score − b) / (1 − b), where b is the trivial score"
+        f"{f' ({trivial})' if trivial else ''}. So 0 is no better than that, and it can be negative. "
+        f"Only a model with all {len(overview.scopes)} results has one, and a missing result is blank."
+    )
+    columns = [Column("model", "Model", "name"), Column("overall", "Overall", "estimate", method)]
+    for benchmark, scope in overview.scopes.items():
+        label, help = benchmark, f"This board has no {overview.collection} suite of it with this split."
+        if scope:
+            label, help = f"{scope.card.name} ({scope.mode})", scope.card.headline.description
+        columns.append(Column(benchmark, label, "estimate", help))
+    columns += [Column("parameters", "Size", "size", "Parameters."), Column("cautions", "Read with care", "remark")]
+
+    rows = [_profile_row(overview, profile, link) for profile in profiles]
+    if shortcuts := overview.shortcuts:
+        names = "; ".join(f"{entry.card.name}: {entry.name}" for entry in shortcuts.values())
+        cells = {
+            "model": "Best shortcut on each",
+            "cautions": names,
+            **{b: e.score.estimate for b, e in shortcuts.items()},
+        }
+        rows.append(TableRow(SHORTCUTS, cells, {benchmark: link(entry) for benchmark, entry in shortcuts.items()}))
+    entries = [entry for profile in profiles for entry in profile.entries.values()]
+    title = f"{overview.collection.capitalize()} suites, split {overview.split}"
+    return Table("overview", title, columns, rows, about=entries, notes=[method])
+
+
+def _profile_row(overview: Overview, profile: Profile, link: Callable[[Entry], str]) -> TableRow:
+    marks = {entry.card.name: marks_of(entry) for entry in profile.entries.values()}
+    everywhere = [mark for mark in marks_of(profile.first) if all(mark in own for own in marks.values())]
+    everywhere = everywhere if len(marks) > 1 else []
+    cautions = everywhere + [
+        f"{suite}: {mark}" for suite, own in marks.items() for mark in own if mark not in everywhere
+    ]
+    cells = {
+        "model": overview.name(profile),
+        "overall": profile.overall,
+        **{benchmark: entry.score.estimate for benchmark, entry in profile.entries.items()},
+        "parameters": profile.first.run.provenance.parameters,
+        "cautions": "; ".join(cautions),
+    }
+    return TableRow(profile.first.run.id, cells, {name: link(entry) for name, entry in profile.entries.items()})
