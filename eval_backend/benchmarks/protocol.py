@@ -37,6 +37,14 @@ class HubData(NamedTuple):
     revision: str | None = None  # a commit to keep to; otherwise the newest
 
 
+class Release(NamedTuple):
+    """The publisher's files, where they are on GitHub and not on the Hub."""
+
+    repository: str
+    commit: str
+    files: Mapping[str, str]  # each path's SHA-256
+
+
 class Assessment(NamedTuple):
     """The card's metrics that have no `where` or `gap`, and any flags."""
 
@@ -96,6 +104,11 @@ class HasReportedResults(Protocol):
 
     def describe_without_data(self, **identity: Any) -> SuiteCard:
         """The official card, from published counts. `identity` is as for `describe`, and also holds `missing`."""
+
+
+@runtime_checkable
+class HasRelease(Protocol):
+    release: Release
 
 
 @runtime_checkable

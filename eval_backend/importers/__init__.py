@@ -6,6 +6,7 @@ from pathlib import Path
 
 from eval_backend.importers.event import add_official_text, import_annotation, import_outputs
 from eval_backend.importers.job import MAX_NAME, ImportJob
+from eval_backend.importers.mpt import import_replies
 from eval_backend.importers.pev import import_predictions
 from eval_backend.importers.report import ImportReport
 from submissions.errors import PrefboardError, pick_name, quoted
@@ -19,6 +20,7 @@ FORMATS: dict[str, Callable[[ImportJob], ImportReport]] = {
     "event-outputs": import_outputs,
     "event-annotation": import_annotation,
     "pev-predictions": import_predictions,
+    "mpt-outputs": import_replies,
 }
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,49 @@
+"""MPT: a tool call whose missing arguments are to be filled from the user's habits."""
+
+from collections.abc import Sequence
+
+from eval_backend.benchmarks.mpt import card, generator, loading, metrics, modes, published, scoring
+from eval_backend.benchmarks.mpt.baselines import BASELINES
+from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
+from eval_backend.judges.task import JudgeTask
+from submissions.errors import PrefboardError
+from submissions.hashing import digest
+from submissions.records.run import Manifest
+from submissions.records.suite import TEST
+from submissions.tables import Item, Row
+
+# Raise this with any change to the items or the card, so that stores pick it up.
+EDITION = 1
+
+
+class MptBenchmark:
+    name = "mpt"
+    hub_data: HubData | None = None
+    access: str | None = None
+    baselines: Sequence[Baseline] = BASELINES
+    load = staticmethod(loading.load)
+    describe = staticmethod(card.describe)
+    describe_without_data = staticmethod(card.describe_without_data)
+    reported = staticmethod(published.reported)
+    chat = staticmethod(modes.chat)
+    evaluate = staticmethod(modes.evaluate)
+    assess = staticmethod(metrics.assess)
+
+    def recipe(self) -> str:
+        # A method added in one file is a new mode on the card.
+        return digest([EDITION, generator.EDITION, generator.SEED, [mode.model_dump() for mode in modes.modes()]])
+
+    def generate(self) -> Splits:
+        return loading.splits_of(generator.generate_files(generator.SEED))
+
+    def generate_fresh(self, seed: int) -> Sequence[Item]:
+        return loading.splits_of(generator.generate_files(seed), only_test=True)[TEST]
+
+    def decoding(self, mode: str) -> dict[str, str]:
+        return modes.decoding(mode) | {"scoring": str(scoring.EDITION)}
+
+    def judge_task(self, manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
+        raise PrefboardError(f"Runs on {manifest.suite} have nothing for a judge to read: rules score every answer.")
+
+
+BENCHMARK: Benchmark = MptBenchmark()
