@@ -1,0 +1,64 @@
+"""The guide's example, taken from the guide, runs and shows on every tab."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from eval_backend import benchmarks
+from eval_backend.catalog import prepare_suites
+from leaderboard import answers
+from leaderboard.queries.board import Board
+from leaderboard.tabs import TABS
+from leaderboard.web.rendering import render_page
+from submissions.planning import plan_tasks
+from submissions.suites import Suites
+from tests.support.queueing import OWL, run_next
+from tests.support.scripted_engine import ScriptedEngine, favouring
+
+GUIDE = Path(__file__).parents[1] / "docs" / "extending.md"
+SUITE = "units-open"
+
+
+@pytest.fixture
+def units(tmp_path, monkeypatch):
+    (code,) = re.findall(r"```python\n(# eval_backend/benchmarks/units/.*?)```", GUIDE.read_text(), re.DOTALL)
+    (tmp_path / "benchmarks" / "units").mkdir(parents=True)
+    (tmp_path / "benchmarks" / "units" / "__init__.py").write_text(code)
+    monkeypatch.setattr(benchmarks, "__path__", [*benchmarks.__path__, str(tmp_path / "benchmarks")])
+    yield
+    del sys.modules["eval_backend.benchmarks.units"], benchmarks.units
+
+
+def copies_the_unit(request):
+    """Right on distances. On weights it takes the first option."""
+    remark, options = request.messages[0].content.split(" today.")
+    return favouring(int(f"(B) {remark.split()[-1]}" in options), request)
+
+
+def test_it_shows_on_every_tab_with_no_change_to_the_board(units, store, settings, queue):
+    prepare_suites(store, SUITE)
+    queue.add(OWL, plan_tasks([Suites(store).get(SUITE)], [], OWL), [])
+    assert run_next(queue, ScriptedEngine(score=copies_the_unit)).status == "finished"
+
+    board = Board(store, settings)
+    owl, rule = answers.scores(board, SUITE)
+    assert (owl["families"], rule["score"]) == ({"distance": 1.0, "weight": 0.5}, 0.5)
+    assert answers.compare(board, OWL.id, "always-metric", SUITE)["delta"] == 0.25
+    expected = {
+        "overview": "units-open (probe)",
+        "leaderboard": "75.0",
+        "run": "Users who write|Family-macro accuracy",
+        "compare": "always-metric",
+        "shortcuts": "always-metric",
+        "breakdown": "imperial",
+        "calibration": "data-figure",
+        "items": "Which unit should you give me a weight in",
+        "submit": "Submit",
+        "queue": "units-open lite",
+        "about": "units that its user writes in",
+    }
+    for tab in TABS:
+        page = render_page(board, f"tab={tab}&suite={SUITE}&item=user-3/weight/metric")
+        assert 'role="alert"' not in page and any(text in page for text in expected[tab].split("|")), tab
