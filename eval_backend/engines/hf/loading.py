@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +31,9 @@ from eval_backend.failures import is_out_of_memory
 from submissions.checkpoints import ADAPTER_WEIGHTS, GENERATOR_SUFFIXES
 from submissions.errors import PrefboardError
 
+# Given a model's name and configuration, picks the Auto class that loads it, or refuses it.
+ChooseClass = Callable[[str, PreTrainedConfig], type[AutoModelForCausalLM]]
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -38,11 +41,17 @@ class Checkpoint:
     tokenizer: PreTrainedTokenizerBase
 
 
-def load_checkpoint(source: ModelSource, device: torch.device, dtype: torch.dtype, token: str | None) -> Checkpoint:
+def load_checkpoint(
+    source: ModelSource,
+    device: torch.device,
+    dtype: torch.dtype,
+    token: str | None,
+    choose_class: ChooseClass | None = None,
+) -> Checkpoint:
     try:
         # The libraries print notices, and standard output belongs to `--json`.
         with redirect_stdout(sys.stderr):
-            return _load(source, device, dtype, token)
+            return _load(source, device, dtype, token, choose_class or _choose_class)
     except Exception as error:
         # A broken checkpoint can raise nearly anything, from deep inside the libraries.
         if isinstance(error, PrefboardError) or is_out_of_memory(error):
@@ -56,12 +65,14 @@ def one_line(error: BaseException) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())[:200]
 
 
-def _load(source: ModelSource, device: torch.device, dtype: torch.dtype, token: str | None) -> Checkpoint:
+def _load(
+    source: ModelSource, device: torch.device, dtype: torch.dtype, token: str | None, choose_class: ChooseClass
+) -> Checkpoint:
     base = source.base or source
     adapter = files.fetch_adapter(source, token) if source.base else None
     folder = files.fetch_description(base, token)
     config = _read_config(base.name, folder)
-    auto_class = _choose_class(base.name, config)
+    auto_class = choose_class(base.name, config)
     tokenizer = _load_tokenizer(source.name, adapter if adapter and files.has_tokenizer(adapter) else folder, config)
     files.fetch_weights(base, folder, token)
     model, report = auto_class.from_pretrained(

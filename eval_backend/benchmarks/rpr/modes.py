@@ -1,0 +1,78 @@
+"""How each mode judges a shard of items."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain
+
+from eval_backend.benchmarks.rpr import asking, parser, prompts
+from eval_backend.benchmarks.rpr.asking import Answer, Answers
+from eval_backend.benchmarks.rpr.inference import CANNOT_WRITE, WRITING, infer_profiles
+from eval_backend.benchmarks.rpr.items import INFERRED
+from eval_backend.benchmarks.rpr.rows import Judged, rows_of
+from eval_backend.engines.protocol import Chat, Decoding, Progress
+from eval_backend.rounds import Rounds, part_of
+from submissions.hashing import digest
+from submissions.records.run import Usage
+from submissions.tables import Item, Row
+
+PROBE, GENERATE, PAIRWISE, REWARD = "probe", "generate", "pairwise", "reward"
+INFERENCE_SHARE = 0.02  # of a shard's progress: small, since only the first shard has profiles to write
+
+
+@dataclass(frozen=True)
+class _Mode:
+    chats: Callable[[Item, str], list[Chat]]
+    ask: Callable[[Rounds, Sequence[Chat], Progress], Answers]
+    decoding: Decoding | None = None
+
+
+_MODES = {
+    PROBE: _Mode(prompts.probe_chats, asking.probe),
+    GENERATE: _Mode(prompts.generate_chats, asking.generate, asking.RATING),
+    PAIRWISE: _Mode(prompts.pairwise_chats, asking.pairwise, asking.COMPARING),
+    REWARD: _Mode(prompts.reward_chats, asking.reward),
+}
+
+
+def chat(item: Item, mode: str) -> Chat:
+    """The item's two chats, one after the other."""
+    first, second = _MODES[mode].chats(item, prompts.context_of(item))
+    return first + second
+
+
+def decoding(mode: str) -> dict[str, str]:
+    if mode == REWARD:
+        return {}
+    blank = {"prompt": "", "responses": ["a", "b"], "picks": [0]}
+    settings = {
+        "profile_prompt": digest([prompts.inference_chat([blank, blank], 0)])[:16],
+        "profile_decoding": json.dumps(asdict(WRITING)),
+    }
+    if written := _MODES[mode].decoding:
+        settings |= {name: json.dumps(value) for name, value in asdict(written).items()}
+        settings["parser"] = str(parser.VERSION)
+    return settings
+
+
+def evaluate(items: Sequence[Item], mode: str, engine: Rounds, progress: Progress) -> tuple[list[Row], Usage]:
+    inferred = [item for item in items if item.facets["condition"] == INFERRED]
+    profiles: dict[str, str | Answer] = {item.id: CANNOT_WRITE for item in inferred}
+    writing = Usage()
+    if mode != REWARD:
+        profiles, writing = infer_profiles(inferred, engine, part_of(progress, 0, INFERENCE_SHARE))
+    found = {item.id: profiles.get(item.id, "") for item in items}
+    contexts = {i.id: prompts.context_of(i, profile) for i in items if isinstance(profile := found[i.id], str)}
+    chats = {item.id: _MODES[mode].chats(item, contexts[item.id]) for item in items if item.id in contexts}
+    distinct = list(dict.fromkeys(chain.from_iterable(chats.values())))
+    answers, judging = _MODES[mode].ask(engine, distinct, part_of(progress, INFERENCE_SHARE, 1))
+    answer_to = dict(zip(distinct, answers, strict=True))
+
+    def judged(item: Item) -> Judged:
+        if isinstance(no_profile := found[item.id], Answer):
+            return Judged(item, prompts.context_of(item), (no_profile, no_profile), mode == PAIRWISE)
+        first, second = chats[item.id]
+        sent = first + second if item.id in profiles else ()
+        return Judged(item, contexts[item.id], (answer_to[first], answer_to[second]), mode == PAIRWISE, sent)
+
+    return rows_of([judged(item) for item in items]), writing + judging
