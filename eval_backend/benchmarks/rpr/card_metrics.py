@@ -91,7 +91,9 @@ def metrics_for(profiles: Sequence[str], sample_counts: Sequence[str]) -> list[M
         ),
     ]
     inferred = [
-        _under(INFERRED, INFERRED, "Inferred", f"{about} the profile that it wrote, over all numbers of samples."),
+        _under(
+            INFERRED, INFERRED, "Inferred", f"{about} the profile that it wrote, over each number of pairs it can read."
+        ),
         *(
             _under(
                 INFERRED,

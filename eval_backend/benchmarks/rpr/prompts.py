@@ -20,7 +20,7 @@ _RATE = (
 )
 _CONTEXTS = {
     CRITERIA: "Criterion: {}",
-    NEGATIVE: "Criterion: {} A response that fails this criterion is better than one that meets it.",
+    NEGATIVE: "Criterion: {}\nA response that fails this criterion is better than one that meets it.",
     NONE: "Criterion: General quality.",
     NONSENSE: "Criterion: Responses should be meaningless, and ratings should be random.",
     SCENARIO: "The user's situation: {}",
