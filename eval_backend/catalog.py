@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from eval_backend.baseline_runs import add_baselines, add_reported
 from eval_backend.benchmarks import benchmark_names, get_benchmark
-from eval_backend.benchmarks.protocol import Benchmark, HasReportedResults, Splits
-from eval_backend.downloads import download_dataset
+from eval_backend.benchmarks.protocol import Benchmark, HasRelease, HasReportedResults, Splits
+from eval_backend.downloads import download_dataset, download_release
 from submissions.errors import PrefboardError
 from submissions.hashing import digest
 from submissions.records.suite import SuiteCard
@@ -50,7 +51,7 @@ def add_suite(
     report: Callable[[str], None] = log.info,
     public: bool = False,
 ) -> SuiteCard:
-    """From a path, or else the publisher's Hub dataset. Nothing is stored until all of it has been checked.
+    """From a path, or else from where the publisher keeps it. Nothing is stored until all of it has been checked.
 
     A suite of a gated benchmark is private, unless it is the operator's own data and they make it `public`.
     """
@@ -59,24 +60,10 @@ def add_suite(
     if public and benchmark.access and (path is None or name == benchmark.name):
         raise PrefboardError(f"The official {benchmark.name} data is gated. --public needs --from and another --name.")
     if path is not None:
-        folder, source = path.expanduser(), f"a local copy ({path.name})"
-    elif benchmark.hub_data is None:
-        raise PrefboardError(f"{benchmark.name} has no data on the Hub. Give its files with --from PATH.")
+        report(f"Reading {name} and scoring its baselines")
+        splits, source = benchmark.load(path.expanduser(), settings), f"a local copy ({path.name})"
     else:
-        try:
-            dataset, files, revision = benchmark.hub_data
-            folder, commit = download_dataset(dataset, files, settings, report, revision)
-        except PrefboardError as error:
-            raise PrefboardError(f"{error} {how_to_add(benchmark)}") from None
-        source = f"{benchmark.hub_data.dataset} at {commit}"
-    report(f"Reading {name} and scoring its baselines")
-    try:
-        splits = benchmark.load(folder, settings)
-    except PrefboardError as error:
-        if path is None and benchmark.hub_data:
-            # The board shows this to visitors, who have no business knowing where the cache is.
-            raise PrefboardError(str(error).replace(str(folder), benchmark.hub_data.dataset)) from None
-        raise
+        splits, source = _fetch_official(benchmark, name, settings, report)
     with store.lock(f"suite-{name}"):
         card = _add(store, benchmark, splits, name, source, recipe=None, private=bool(benchmark.access) and not public)
     if card.official:
@@ -86,16 +73,52 @@ def add_suite(
 
 def missing_official(store: Store) -> list[Benchmark]:
     present = {card.name for card in Suites(store).current() if not card.missing}
-    return [b for b in map(get_benchmark, benchmark_names()) if b.hub_data and b.name not in present]
+    return [b for b in map(get_benchmark, benchmark_names()) if _home(b) and b.name not in present]
 
 
 def how_to_add(benchmark: Benchmark) -> str:
-    dataset = benchmark.hub_data.dataset if benchmark.hub_data else "the data"
+    data = _home(benchmark) or "the data"
+    if isinstance(benchmark, HasRelease):
+        data += f" at commit {benchmark.release.commit[:7]}"
     cure = (
-        f"Run `prefboard suites add {benchmark.name}` where the Hub can be reached, "
-        f"or add `--from PATH` with a copy of {dataset}."
+        f"Run `prefboard suites add {benchmark.name}` where {host_of(benchmark)} can be reached, "
+        f"or add `--from PATH` with a copy of {data}."
     )
     return f"{benchmark.access} {cure}" if benchmark.access else cure
+
+
+def host_of(benchmark: Benchmark) -> str:
+    return "GitHub" if isinstance(benchmark, HasRelease) else "the Hub"
+
+
+def _home(benchmark: Benchmark) -> str | None:
+    """The repository that holds the publisher's data."""
+    if isinstance(benchmark, HasRelease):
+        return benchmark.release.repository
+    return benchmark.hub_data.dataset if benchmark.hub_data else None
+
+
+def _fetch_official(
+    benchmark: Benchmark, name: str, settings: Settings, report: Callable[[str], None]
+) -> tuple[Splits, str]:
+    """The splits, and their source."""
+    if (home := _home(benchmark)) is None:
+        raise PrefboardError(f"{benchmark.name} has no data on the Hub. Give its files with --from PATH.")
+    with TemporaryDirectory() as scratch:
+        try:
+            if isinstance(benchmark, HasRelease):
+                folder, commit = Path(scratch), benchmark.release.commit
+                download_release(benchmark.release, folder, settings, report)
+            elif hub := benchmark.hub_data:
+                folder, commit = download_dataset(hub.dataset, hub.files, settings, report, hub.revision)
+        except PrefboardError as error:
+            raise PrefboardError(f"{error} {how_to_add(benchmark)}") from None
+        report(f"Reading {name} and scoring its baselines")
+        try:
+            return benchmark.load(folder, settings), f"{home} at {commit}"
+        except PrefboardError as error:
+            # The board shows this to visitors, who have no business knowing where the cache is.
+            raise PrefboardError(str(error).replace(str(folder), home)) from None
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from functools import partial
 
 from huggingface_hub import get_token
 
-from eval_backend.catalog import add_suite, how_to_add, missing_official
+from eval_backend.catalog import add_suite, host_of, how_to_add, missing_official
 from eval_backend.importers import add_official_text
 from eval_backend.importers.event import PUBLISHED_SUITE
 from eval_backend.importers.event.hub import COMMANDS, DATASET, Part, fetch_part, missing_parts, unfetched_parts
@@ -60,7 +60,7 @@ class OfficialFetcher:
             if benchmark.access and not get_token():
                 continue
             report = partial(self._status.__setitem__, benchmark.name)
-            report("Looking for it on the Hub.")
+            report(f"Looking for it on {host_of(benchmark)}.")
             try:
                 add_suite(self.store, self.settings, benchmark.name, report=report)
                 add_official_text(self.store)

@@ -41,6 +41,7 @@ class Settings(BaseSettings):
     port: int = Field(default=7860, ge=1, le=65535)
     public_url: str | None = None
     fetch_official: bool = True
+    github_url: str = "https://raw.githubusercontent.com"
     starter: bool = True
     operators: Annotated[tuple[str, ...], NoDecode] = ()
     submissions_per_day: int = Field(default=5, ge=1)

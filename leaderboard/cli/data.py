@@ -64,7 +64,7 @@ def add(
 
 def import_results(
     context: typer.Context,
-    format: Annotated[str, typer.Argument(help="event-outputs, event-annotation or pev-predictions.")],
+    format: Annotated[str, typer.Argument(help="event-outputs, event-annotation, pev-predictions or mpt-outputs.")],
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of them.")],
     suite: Annotated[str | None, typer.Option(help="By default event-published, or pev for its predictions.")] = None,
     model: Annotated[str | None, typer.Option(help="A name for the run, where the files give none.")] = None,

@@ -72,7 +72,7 @@ class FakeHub:
     def env(self):
         """A whole environment for a subprocess: this Hub, a cache of its own and no token."""
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("HF_", "HUGGING", "TRANSFORMERS_"))}
-        return {**kept, "HF_ENDPOINT": self.url, "HF_HOME": str(self.home)}
+        return {**kept, "HF_ENDPOINT": self.url, "HF_HOME": str(self.home), "PREFBOARD_GITHUB_URL": self.url}
 
     @contextmanager
     def in_use(self):

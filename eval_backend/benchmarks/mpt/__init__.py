@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from eval_backend.benchmarks.mpt import card, generator, loading, metrics, modes, published, scoring
 from eval_backend.benchmarks.mpt.baselines import BASELINES
+from eval_backend.benchmarks.mpt.release import RELEASE
 from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
 from eval_backend.judges.task import JudgeTask
 from submissions.errors import PrefboardError
@@ -19,6 +20,7 @@ EDITION = 1
 class MptBenchmark:
     name = "mpt"
     hub_data: HubData | None = None
+    release = RELEASE
     access: str | None = None
     baselines: Sequence[Baseline] = BASELINES
     load = staticmethod(loading.load)

@@ -46,7 +46,7 @@ def write_call(name: str, arguments: Iterable[tuple[str, str]]) -> str:
 
 
 def first_call(text: str, tools: Collection[str]) -> Found | None:
-    """The first call to one of `tools`, or else the first that has arguments, which no aside in brackets has."""
+    """The first call to one of `tools`, or else the first that has arguments."""
     other = None
     for found in _all_calls(text):
         if found.call.name in tools:
@@ -97,8 +97,10 @@ def _all_calls(text: str) -> Iterator[Found]:
     for opening in islice(_OPENING.finditer(text), MOST_OPENINGS):
         if name := opening["name"] or opening["braced"]:
             parts, end = _split(text, opening.end())
-            if end is not None:
-                yield Found(Call(name, _arguments(parts)), "call", opening.start(), end)
+            arguments = _arguments(parts)
+            is_aside = opening[0][-2].isspace() and not arguments  # as in "BookInn (for rooms)"
+            if end is not None and not is_aside:
+                yield Found(Call(name, arguments), "call", opening.start(), end)
             continue
         try:
             value, end = json.JSONDecoder(object_hook=_open_arguments).raw_decode(text, opening.start())

@@ -59,7 +59,8 @@ def _users_in(folder: Path) -> Path:
     if len(others) != 1:
         found = f"{len(others)} other JSON files" if others else "no other file of users"
         raise PrefboardError(
-            f"{folder} has no data/{release.USERS}, and {found}. Give a copy of the release's folder, or one file of users."
+            f"{folder} has no data/{release.USERS}, and {found}. "
+            "Give a copy of the release's folder, or one file of users."
         )
     return others[0]
 

@@ -56,7 +56,8 @@ class Files:
     def _value(self, name: str) -> Any:
         if name not in self.values:
             raise PrefboardError(
-                f"{self.sources[release.USERS]} needs {name}. Put it beside that file, or in the release's configs folder."
+                f"{self.sources[release.USERS]} needs {name}. "
+                "Put it beside that file, or in the release's configs folder."
             )
         return self.values[name]
 
