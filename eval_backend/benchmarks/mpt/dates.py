@@ -3,7 +3,7 @@
 from datetime import datetime
 from functools import lru_cache
 
-from dateutil import parser
+from dateutil import parser  # type: ignore[import-untyped]
 
 LONGEST = 60
 # What a value leaves out is taken from these, so the two readings agree only on what it states.
