@@ -14,7 +14,7 @@ from eval_backend.engines.hf.meter import Meter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads
 from eval_backend.engines.hf.plain_scorer import PlainScorer, count_tokens
 from eval_backend.engines.hf.rendering import ChatRenderer
-from eval_backend.engines.hf.self_check import check_tree
+from eval_backend.engines.hf.self_check import check_shortcuts
 from eval_backend.engines.hf.tree_scorer import TreeScorer
 from eval_backend.engines.hf.vocabulary import Vocabulary
 from eval_backend.engines.protocol import (
@@ -48,14 +48,16 @@ class TransformersEngine:
             self._parameters: int = self._model.num_parameters()
             self._vocabulary = vocabulary = Vocabulary(checkpoint.tokenizer)
             self._renderer = ChatRenderer(checkpoint.tokenizer, vocabulary)
-            self._verdict = check_tree(self._model, vocabulary)
+            self._verdict = check_shortcuts(self._model, vocabulary)
         hardware.keep_freed_memory(self._device)
         self._encoder = LabelEncoder(self._model, vocabulary, self._renderer)
         self._window = context_window(self._model.config, checkpoint.tokenizer)
         step = hardware.tokens_per_step(self._device)
-        self._tree = None if self._verdict.fallback_reason else TreeScorer(self._model, step, self._verdict.lean)
+        self._tree = (
+            None if self._verdict.fallback_reason else TreeScorer(self._model, step, self._verdict.lean_decoder)
+        )
         # Rows of a batch never attend to each other, so a batch can afford to be larger than a pack.
-        self._plain = PlainScorer(self._model, 2 * step)
+        self._plain = PlainScorer(self._model, 2 * step, self._verdict.lean_t5)
         self._generator = Generator(checkpoint, vocabulary, self._renderer, self._tree)
 
     @property

@@ -48,7 +48,7 @@ class LeanDecoder:
         sights = [self._for_each_head(sight) for sight in sights]
         for index, layer in enumerate(self._body.layers):
             attention, mlp = layer.self_attn, layer.mlp
-            normed = _normalise(hidden, layer.input_layernorm)
+            normed = normalise(hidden, layer.input_layernorm)
             keys = _rotate(self._heads(attention.k_proj(normed), getattr(attention, "k_norm", None)), cos, sin)
             values = self._heads(attention.v_proj(normed))
             keys, values = cache.update(keys.transpose(1, 2), values.transpose(1, 2), index)
@@ -61,13 +61,13 @@ class LeanDecoder:
                 sights = [self._for_each_head(sight)]
             queries = _rotate(self._heads(attention.q_proj(normed), getattr(attention, "q_norm", None)), cos, sin)
             hidden = attention.o_proj(self._attend(queries, keys, values, sights), plus=hidden)
-            normed = _normalise(hidden, layer.post_attention_layernorm)
+            normed = normalise(hidden, layer.post_attention_layernorm)
             hidden = mlp.down_proj(mlp.up_proj(normed, times=mlp.gate_proj(normed, silu=True)), plus=hidden)
-        return self._head(_normalise(hidden, self._body.norm))
+        return self._head(normalise(hidden, self._body.norm))
 
     def _heads(self, states: torch.Tensor, norm: nn.Module | None = None) -> torch.Tensor:
         heads = states.unflatten(-1, (-1, self._head_size))
-        return heads if norm is None else _normalise(heads, norm)
+        return heads if norm is None else normalise(heads, norm)
 
     def _for_each_head(self, sight: Sight) -> Sight:
         return sight._replace(mask=sight.mask.repeat_interleave(self._group, dim=1)[:, None])
@@ -89,7 +89,7 @@ def _select(states: torch.Tensor, slots: slice | torch.Tensor) -> torch.Tensor:
     return states[:, :, slots] if isinstance(slots, slice) else states.index_select(2, slots)
 
 
-def _normalise(states: torch.Tensor, norm: nn.Module) -> torch.Tensor:
+def normalise(states: torch.Tensor, norm: nn.Module) -> torch.Tensor:
     mean_square = torch.linalg.vector_norm(states, dim=-1, keepdim=True).square_().div_(states.shape[-1])
     return (states * mean_square.add_(norm.variance_epsilon).rsqrt_()).mul_(norm.weight)
 

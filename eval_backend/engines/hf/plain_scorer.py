@@ -7,13 +7,15 @@ import torch
 from transformers import PreTrainedModel
 
 from eval_backend.engines.hf.architecture import accepts, rope_switch
+from eval_backend.engines.hf.lean_t5 import LeanT5
 from eval_backend.engines.hf.meter import Meter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Reads, pick_logprobs
 from eval_backend.engines.hf.vocabulary import Tokens
 
 
 class PlainScorer:
-    def __init__(self, model: PreTrainedModel, batch_tokens: int) -> None:
+    def __init__(self, model: PreTrainedModel, batch_tokens: int, lean: LeanT5 | None = None) -> None:
+        self._lean = lean
         self._model = model
         self._batch_tokens = batch_tokens
         self._rope_switch = rope_switch(model.config)
@@ -62,11 +64,13 @@ class PlainScorer:
 
     def _run_encoder_decoder(self, batch: Sequence[Pass], positions: list[int]) -> torch.Tensor:
         prompts = list(dict.fromkeys(forward.encoder_tokens for forward in batch))
+        rows = [prompts.index(forward.encoder_tokens) for forward in batch]
+        replies, _ = self._pad([forward.tokens for forward in batch])
+        if self._lean:
+            return self._lean.logits(prompts, rows, replies)[:, positions]
         tokens, mask = self._pad(prompts)
         encoded = self._model.get_encoder()(input_ids=tokens, attention_mask=mask)
-        rows = [prompts.index(forward.encoder_tokens) for forward in batch]
         encoded.last_hidden_state = encoded.last_hidden_state[rows]
-        replies, _ = self._pad([forward.tokens for forward in batch])
         output = self._model(
             encoder_outputs=encoded, attention_mask=mask[rows], decoder_input_ids=replies, use_cache=False
         )

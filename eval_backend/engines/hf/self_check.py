@@ -1,6 +1,7 @@
-"""Decides, as a model loads, whether the prefix tree gives it the same scores as plain passes."""
+"""Decides, as a model loads, which shortcuts give it the same scores as the library's plain passes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from transformers import PreTrainedModel
 
 from eval_backend.engines.hf.architecture import tree_obstacle, tree_reach
 from eval_backend.engines.hf.lean_decoder import LeanDecoder
+from eval_backend.engines.hf.lean_t5 import LeanT5
 from eval_backend.engines.hf.loading import one_line
 from eval_backend.engines.hf.meter import Meter
 from eval_backend.engines.hf.packed_linear import pack_linears, unpack_linears
@@ -31,70 +33,82 @@ PROMPTS = (
 LABELS = (" A", " B", " C")
 # Small enough that packs end inside branches, and large enough that branches meet inside packs.
 PACK_SIZE = 16
+BATCH_TOKENS = 1024
 
 
 @dataclass(frozen=True)
 class Verdict:
     tolerance: float
     error: float | None = None
-    fallback_reason: str | None = None
-    lean: LeanDecoder | None = None
+    fallback_reason: str | None = None  # why the model does not take the tree
+    lean_decoder: LeanDecoder | None = None
+    lean_t5: LeanT5 | None = None
 
     @property
     def diagnostics(self) -> dict[str, str]:
         found = {"fallback_reason": self.fallback_reason} if self.fallback_reason else {}
         if self.error is not None:
             found |= {"fast_path_error": f"{self.error:.2e}", "fast_path_tolerance": f"{self.tolerance:g}"}
-        return found | ({"forward_pass": "lean"} if self.lean else {})
+        return found | ({"forward_pass": "lean"} if self.lean_decoder or self.lean_t5 else {})
 
 
-def check_tree(model: PreTrainedModel, vocabulary: Vocabulary) -> Verdict:
-    """Leaves the model's linear layers packed if the verdict has a lean pass."""
+def check_shortcuts(model: PreTrainedModel, vocabulary: Vocabulary) -> Verdict:
+    """Leaves the model's linear layers packed if the verdict has a lean decoder."""
     tolerance = TOLERANCES[model.dtype]
     if obstacle := tree_obstacle(model):
+        if LeanT5.suits(model):
+            reads, t5 = _sample_replies(vocabulary), LeanT5(model)
+            verdict = _compare(model, reads, lambda: _plain(model, reads, BATCH_TOKENS, t5))
+            if not verdict.fallback_reason:
+                return replace(verdict, fallback_reason=obstacle, lean_t5=t5)
         return Verdict(tolerance, fallback_reason=obstacle)
     reads, reach = _sample_reads(vocabulary), tree_reach(model.config)
     if any(len(forward.tokens) > reach for forward in reads):
         return Verdict(tolerance, fallback_reason=f"it attends to only {reach} tokens at a time")
-    try:
-        meter = Meter(model)
-        meter.expect(count_tokens(reads))
-        expected = PlainScorer(model, batch_tokens=1).score(reads, meter)
-    except Exception as error:
-        return _raised(error, tolerance)
     if LeanDecoder.suits(model):
-        if (verdict := _try_tree(model, reads, expected, lean=True)).lean:
-            return verdict
+        verdict = _compare(model, reads, lambda: _packed_and_lean(model, reads))
+        if not verdict.fallback_reason:
+            return replace(verdict, lean_decoder=LeanDecoder(model))
         unpack_linears(model)
-    return _try_tree(model, reads, expected, lean=False)
+    return _compare(model, reads, lambda: TreeScorer(model, PACK_SIZE).score(reads, Meter(model)))
 
 
-def _try_tree(model: PreTrainedModel, reads: Reads, expected: Logprobs, *, lean: bool) -> Verdict:
-    tolerance, decoder = TOLERANCES[model.dtype], None
+def _compare(model: PreTrainedModel, reads: Reads, shortcut: Callable[[], Logprobs]) -> Verdict:
+    tolerance = TOLERANCES[model.dtype]
     try:
-        if lean:
-            pack_linears(model)
-            decoder = LeanDecoder(model)
-        actual = TreeScorer(model, PACK_SIZE, decoder).score(reads, Meter(model))
+        # Plain passes come first, while the model is as the library made it.
+        expected, actual = _plain(model, reads, batch_tokens=1), shortcut()
     except Exception as error:
-        return _raised(error, tolerance)
+        # An architecture that cannot take a 4D mask or a trimmed cache fails in its own way.
+        if is_out_of_memory(error):
+            raise
+        return Verdict(tolerance, fallback_reason=f"the check raised {one_line(error)}")
     gaps = [actual[forward][read] - expected[forward][read] for forward in reads for read in reads[forward]]
     largest = float(np.max(np.abs(gaps)))
     if not np.isfinite(largest):
         return Verdict(tolerance, fallback_reason="the check gave scores that are not finite")
-    if largest > tolerance:
-        return Verdict(tolerance, largest, "the tree disagrees with plain passes")
-    return Verdict(tolerance, largest, lean=decoder)
+    return Verdict(tolerance, largest, "the tree disagrees with plain passes" if largest > tolerance else None)
 
 
-def _raised(error: Exception, tolerance: float) -> Verdict:
-    """An architecture that cannot take a 4D mask or a trimmed cache fails in its own way."""
-    if is_out_of_memory(error):
-        raise error
-    return Verdict(tolerance, fallback_reason=f"the check raised {one_line(error)}")
+def _plain(model: PreTrainedModel, reads: Reads, batch_tokens: int, lean: LeanT5 | None = None) -> Logprobs:
+    meter = Meter(model)
+    meter.expect(count_tokens(reads))
+    return PlainScorer(model, batch_tokens, lean).score(reads, meter)
+
+
+def _packed_and_lean(model: PreTrainedModel, reads: Reads) -> Logprobs:
+    pack_linears(model)
+    return TreeScorer(model, PACK_SIZE, LeanDecoder(model)).score(reads, Meter(model))
 
 
 def _sample_reads(vocabulary: Vocabulary) -> Reads:
     labels = [tokens[-1] for tokens in vocabulary.encode(LABELS)]
     passes = [Pass(vocabulary.opening + tokens) for tokens in vocabulary.encode(PROMPTS)]
     return {forward: [Read(len(forward.tokens) - 1, label) for label in labels] for forward in passes}
+
+
+def _sample_replies(vocabulary: Vocabulary) -> Reads:
+    """For an encoder-decoder: replies of one to three tokens, each read at every position."""
+    labels = tuple(tokens[-1] for tokens in vocabulary.encode(LABELS))
+    passes = [Pass(labels[: 1 + index % 3], tokens) for index, tokens in enumerate(vocabulary.encode(PROMPTS))]
+    return {forward: [Read(at, label) for at in range(len(forward.tokens)) for label in labels] for forward in passes}
