@@ -1,5 +1,6 @@
 """Chooses a device and opens an engine. Only here, and only when called, is torch imported."""
 
+from collections.abc import Mapping
 from importlib.util import find_spec
 
 from eval_backend.engines.protocol import Embedder, Engine, ModelSource
@@ -40,6 +41,13 @@ def open_engine(source: ModelSource, settings: Settings) -> Engine:
     from eval_backend.engines.hf.engine import TransformersEngine
 
     return TransformersEngine(source, device=device, dtype=settings.dtype)
+
+
+def settings_like(recorded: Mapping[str, str], settings: Settings) -> Settings:
+    """As near as this machine can come to the engine that a manifest records."""
+    device = "cpu" if recorded.get("device") == "cpu" else settings.device
+    engine = "auto" if recorded.get("engine") == "vllm" else "transformers"
+    return settings.model_copy(update={"device": device, "engine": engine, "dtype": recorded.get("dtype", "auto")})
 
 
 def _has_reward_head(source: ModelSource) -> bool:

@@ -1,37 +1,18 @@
 """Commands that run a model in this process, with no queue and no time limit."""
 
-import os
-import time
 from collections.abc import Callable
-from enum import StrEnum
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from leaderboard.cli.opening import BaseUrl, Dtype, EngineOption, Revision, engine_setting, open_model, reporter
 from leaderboard.cli.session import Json, Mode, Session, StoreOption, Suite, tell
-from submissions.durations import describe_duration
-from submissions.errors import PrefboardError, pick_name
+from leaderboard.cli.verifying import verify
+from submissions.errors import pick_name
 from submissions.planning import mode_for
-from submissions.records.request import PinnedModel
 from submissions.records.run import Provenance, Run
 from submissions.records.suite import TEST, SuiteCard
-
-if TYPE_CHECKING:
-    from eval_backend.engines.protocol import Engine
-
-REPORT_SECONDS = 5
-
-
-class EngineName(StrEnum):
-    transformers = "transformers"
-    openai = "openai"
-
-
-EngineOption = Annotated[EngineName, typer.Option(help="openai is any compatible server; its key is OPENAI_API_KEY.")]
-BaseUrl = Annotated[str | None, typer.Option(help="With --engine openai: the server's address, ending in /v1.")]
-Revision = Annotated[str | None, typer.Option(help="A Hub model's branch, tag or commit.")]
-Dtype = Annotated[str | None, typer.Option(help="float32, bfloat16 or float16. By default a safe one for the device.")]
 
 
 def run(
@@ -40,7 +21,7 @@ def run(
     suite: Suite,
     split: str = TEST,
     mode: Mode = None,
-    engine: EngineOption = EngineName.transformers,
+    engine: EngineOption = None,
     base_url: BaseUrl = None,
     revision: Revision = None,
     dtype: Dtype = None,
@@ -55,19 +36,19 @@ def run(
     from submissions.submit import declarable_benchmarks
     from submissions.suites import Suites
 
-    session = Session(context, json, store, dtype=dtype)
+    session = Session(context, json, store, dtype=dtype, engine=engine_setting(engine, base_url))
     session.prepare(suite)
     suites = Suites(session.store)
     card = suites.get(suite, split)
     card.check_runnable()
     split, asked = card.split(split).name, mode and card.mode(mode)
     declared = {pick_name(name, declarable_benchmarks(suites), "There is no benchmark") for name in trained_on or []}
-    pinned, opened = _open_model(session, model, revision, engine, base_url, partial(mode_for, card, asked))
+    pinned, opened = open_model(session, model, revision, base_url, partial(mode_for, card, asked))
     mode = mode_for(card, asked, pinned) if base_url is None else card.mode(asked)
     declared |= set(session.queue.trained_on(pinned))
 
     def run_on(name: str) -> Run:
-        report = _reporter(f"{card.name} {name} ({mode})")
+        report = reporter(f"{card.name} {name} ({mode})")
         provenance = Provenance(trained_on=sorted(declared))
         runner = Runner(pinned, opened, session.settings.shard_items, provenance)
         runner.watch = lambda pace: report(pace.share, pace.seconds_left)
@@ -106,7 +87,7 @@ def judge(
     suite: Annotated[str | None, typer.Option(help="Needed unless RUN is an ID.")] = None,
     split: str | None = None,
     mode: Mode = None,
-    engine: EngineOption = EngineName.transformers,
+    engine: EngineOption = None,
     base_url: BaseUrl = None,
     revision: Revision = None,
     json: Json = False,
@@ -117,12 +98,11 @@ def judge(
     from leaderboard.queries.board import Board
     from leaderboard.queries.scope import open_scope
 
-    session = Session(context, json, store)
+    session = Session(context, json, store, engine=engine_setting(engine, base_url))
     judged = open_scope(Board(session.store, session.settings), suite, split, mode, near=a).find(a, mode is None)
-    pinned, opened = _open_model(session, judge, revision, engine, base_url)
+    pinned, opened = open_model(session, judge, revision, base_url)
     name = f"{pinned.id}@{pinned.revision[:12]}" if pinned.revision else pinned.id
-    report = _reporter("Judging")
-    result = judge_run(session.store, judged, opened, name, lambda share: report(share, None))
+    result = judge_run(session.store, judged, opened, name, reporter("Judging"))
     session.answer(
         {**result.model_dump(mode="json"), "passed": result.passed},
         f"The {result.task} judge {'passed' if result.passed else 'failed, and moves no score'}.",
@@ -132,44 +112,4 @@ def judge(
     )
 
 
-def _open_model(
-    session: Session,
-    model: str,
-    revision: str | None,
-    engine: EngineName,
-    base_url: str | None,
-    check: Callable[[PinnedModel], object] = lambda model: None,
-) -> tuple[PinnedModel, "Engine"]:
-    """`check` may refuse a model before its weights load. A server's model is checked by its engine instead."""
-    from eval_backend.engines.selection import open_engine, open_server
-    from eval_backend.subjects import resolve_subject
-    from submissions.hub import limit_hub_waits
-
-    limit_hub_waits(4 * session.settings.hub_timeout_seconds)
-    if (engine == EngineName.openai) != (base_url is not None):
-        raise PrefboardError("--engine openai and --base-url go together. Give both, or neither.")
-    if base_url is not None:
-        if revision:
-            raise PrefboardError("A server chooses its own weights, so --revision cannot pin them. Leave it out.")
-        server = open_server(model, base_url, os.environ.get("OPENAI_API_KEY"), session.settings)
-        return PinnedModel(id=model, revision=""), server
-    subject = resolve_subject(model, revision, session.settings)
-    check(subject.model)
-    tell(f"Loading {subject.model.id}")
-    return subject.model, open_engine(subject.source, session.settings)
-
-
-def _reporter(label: str) -> Callable[[float, float | None], None]:
-    reported_at = time.monotonic()
-
-    def report(share: float, seconds_left: float | None) -> None:
-        nonlocal reported_at
-        if time.monotonic() - reported_at >= REPORT_SECONDS:
-            reported_at = time.monotonic()
-            left = "" if seconds_left is None else f", about {describe_duration(seconds_left)} left"
-            tell(f"{label}: {share:.1%}{left}")
-
-    return report
-
-
-COMMANDS: list[Callable[..., None]] = [run, judge]
+COMMANDS: list[Callable[..., None]] = [run, judge, verify]
