@@ -9,7 +9,7 @@ from eval_backend.benchmarks.mpt import scoring
 from eval_backend.benchmarks.mpt.scoring import gold_values, score_reply
 from eval_backend.benchmarks.mpt.splits import UNSEEN
 from eval_backend.importers.job import ImportJob
-from eval_backend.importers.mpt_files import FULL, Method, Output, OutputFile, read_outputs
+from eval_backend.importers.mpt_files import FULL, Method, Output, OutputFile, plain, read_outputs
 from eval_backend.importers.report import Fate, FileReport, ImportReport, RunReport, Tally
 from eval_backend.publishing import Assignment, publish
 from submissions.errors import PrefboardError
@@ -50,7 +50,7 @@ def import_replies(job: ImportJob) -> ImportReport:
     candidates = defaultdict(list)
     for split, items in splits.items():
         for item in items:
-            candidates[item.cluster, _plain(item.text)].append(
+            candidates[plain(item.cluster), plain(item.text)].append(
                 (_Cell(split, item.family, item.facets["setting"]), item)
             )
 
@@ -98,10 +98,6 @@ def _card(job: ImportJob) -> SuiteCard:
     return card
 
 
-def _plain(request: str) -> str:
-    return " ".join(request.split())
-
-
 def _match(
     file: OutputFile, candidates: _Candidates, card: SuiteCard
 ) -> tuple[dict[tuple[_Cell, str], Output], Counter[Fate]]:
@@ -109,7 +105,7 @@ def _match(
     fitting = [
         [
             (cell, item.id)
-            for cell, item in candidates.get((output.user, _plain(output.request)), ())
+            for cell, item in candidates.get((output.user, output.request), ())
             if output.gold in (gold_values(item), gold_values(item, "habit"))
         ]
         for output in file.outputs

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+from unicodedata import normalize
 
 from eval_backend.benchmarks.mpt.calls import as_text
 from eval_backend.benchmarks.mpt.instances import TIERS
@@ -62,8 +63,13 @@ def read_outputs(job: ImportJob) -> Iterator[OutputFile]:
         if not rows:
             raise PrefboardError(f"{path} holds no replies.")
         outputs = [_output(fields, place) for place, fields in rows.items()]
-        model = _model(job, path, {str(fields.get("model_name") or "").strip() for fields in rows.values()})
+        model = _model(job, path, {plain(str(fields.get("model_name") or "")) for fields in rows.values()} - {""})
         yield OutputFile(path, model, _named_in(path, _METHODS), _named_in(path, _TIERS), outputs)
+
+
+def plain(text: str) -> str:
+    """The same however its spaces and accents were saved."""
+    return " ".join(normalize("NFC", text).split())
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -85,7 +91,7 @@ def _named_in(path: Path, words: Mapping[str, T]) -> T | None:
 def _model(job: ImportJob, path: Path, names: set[str]) -> str:
     if len(names) > 1:
         raise PrefboardError(f"{path} mixes {len(names)} values of 'model_name'. Give each model a file of its own.")
-    name = job.model or names.pop()
+    name = job.model or next(iter(names), "")
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise PrefboardError(f"{path} needs a model's name. Give --model up to {MAX_NAME} printable characters.")
     return name
@@ -99,7 +105,7 @@ def _output(fields: dict[str, Any], place: str) -> Output:
         return _as_lines(value)
 
     gold = all_values(text("reference_ground_truth"))
-    return Output(text("example_id").strip(), text(*_REQUEST), gold, _result(fields, place))
+    return Output(plain(text("example_id")), plain(text(*_REQUEST)), gold, _result(fields, place))
 
 
 def _result(fields: dict[str, Any], place: str) -> Generation | Failure:

@@ -54,6 +54,9 @@ def test_six_files_make_one_run_scored_both_ways(bring, store):
     assert run.summary.outcomes == {"correct": 10, "wrong": 1, "error": 1}
     assert "sk-123" not in str(Runs(store).rows(run).to_pylist())
     assert (report.changed, report.notes, report.rows.kept) == (True, [], 12)
+    files["PRefine/vanilla_llm/guided_hard.json"][0]["model_name"] = None
+    for row in files["PRefine/vanilla_llm/guided_easy.json"]:
+        row["test_utterance"] = row.pop("user_utterance").replace("\n", "\r\n")
     assert not bring({name: rows[::-1] for name, rows in files.items()}).changed
 
 
