@@ -20,9 +20,9 @@ Work out the preference behind this user's choices. It should be more general th
 carries over to other services, and it should follow what the user has done steadily of late. If the evidence is \
 too thin, say so.
 
-{history}
+Your memory of this user before the latest session: {memory}
 
-Your earlier memory of this user: {memory}
+{history}
 
 {form}"""
 VERIFY = """\
@@ -51,7 +51,8 @@ TEXTS = (GENERATE, VERIFY, REFINE, _DRAFT_FORM, DRAFT_PREFILL, VERDICT_PREFILL, 
 
 
 def generate_chat(sessions: Sequence[Session], earlier: Draft | None) -> Chat:
-    memory = earlier.as_json() if earlier else NO_MEMORY
+    # Not as JSON, which a small model copies whole as its reply.
+    memory = f"{earlier.preference} (Evidence: {earlier.reasoning or 'none'})" if earlier else NO_MEMORY
     return _chat(GENERATE.format(history=spell_history(sessions), memory=memory, form=_DRAFT_FORM), DRAFT_PREFILL)
 
 
