@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint browser
+.PHONY: starter run test lint browser
 
 run: .venv/.worker
 	$(BIN)/prefboard serve $(ARGS)
 
+# The tests start many processes, and without bytecode each would compile torch and gradio again.
 test: .venv/.dev browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+starter: .venv/.worker
+	$(BIN)/python -m eval_backend.starter.rebuild $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
