@@ -53,9 +53,19 @@ def dtype_name(dtype: torch.dtype) -> str:
 
 def keep_freed_memory(device: torch.device) -> None:
     """By default glibc hands each layer's activations back to the system, and the next layer faults them in again."""
-    if device.type == "cpu" and platform.libc_ver()[0] == "glibc":
+    if device.type == "cpu" and (glibc := _glibc()):
         for option, size in ALLOCATOR_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, size)
+            glibc.mallopt(option, size)
+
+
+def return_freed_memory() -> None:
+    """Weights are loaded by other threads, whose freed memory glibc neither reuses here nor hands back."""
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def tokens_per_step(device: torch.device) -> int:

@@ -1,10 +1,17 @@
 """Linear layers whose weights are laid out once for oneDNN, which also folds the next step into the multiply."""
 
+from collections.abc import Callable
+from typing import TypeVar, cast
+
 import torch
 from torch import nn
 
+from eval_backend.engines.hf.hardware import return_freed_memory
+
 # oneDNN chooses a layout for inputs of about this many rows. It serves any number.
 TYPICAL_ROWS = 512
+MOST_FREED_BYTES = 64 * 2**20
+Layer = TypeVar("Layer", bound=nn.Module)
 
 
 class PackedLinear(nn.Module):
@@ -43,15 +50,20 @@ def can_pack(model: nn.Module) -> bool:
 
 
 def pack_linears(model: nn.Module) -> None:
-    """One at a time and in place, so that the weights are never held twice. A tied embedding keeps its own copy."""
-    for name in _names_of(nn.Linear, model):
-        model.set_submodule(name, PackedLinear(model.get_submodule(name)))
+    """In place. A tied embedding keeps its own copy."""
+    _replace(model, nn.Linear, PackedLinear)
 
 
 def unpack_linears(model: nn.Module) -> None:
-    for name in _names_of(PackedLinear, model):
-        model.set_submodule(name, model.get_submodule(name).unpacked())
+    _replace(model, PackedLinear, PackedLinear.unpacked)
 
 
-def _names_of(kind: type[nn.Module], model: nn.Module) -> list[str]:
-    return [name for name, module in model.named_modules() if type(module) is kind]
+def _replace(model: nn.Module, kind: type[Layer], convert: Callable[[Layer], nn.Module]) -> None:
+    """One at a time and in place, so that the weights are never held twice."""
+    freed = 0
+    for name in [name for name, module in model.named_modules() if type(module) is kind]:
+        model.set_submodule(name, convert(cast(Layer, model.get_submodule(name))))
+        freed += model.get_parameter(f"{name}.weight").nbytes
+        if freed >= MOST_FREED_BYTES:
+            return_freed_memory()
+            freed = 0
