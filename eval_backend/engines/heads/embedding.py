@@ -29,7 +29,7 @@ class MeanPoolingEmbedder:
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         """A text longer than the model's window is known by its beginning."""
         distinct = sorted(set(texts), key=lambda text: (len(text), text))
-        vectors = {}
+        vectors: dict[str, list[float]] = {}
         for start in range(0, len(distinct), BATCH_TEXTS):
             batch = distinct[start : start + BATCH_TEXTS]
             inputs = self._tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
