@@ -19,6 +19,7 @@ from submissions.records.request import PinnedModel
 from submissions.records.run import Provenance, Run, Usage
 from submissions.runs import Runs
 from submissions.shards import Shards
+from submissions.store import StoreAway
 from submissions.tables import rows_table
 
 WRITE_RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0, 15.0)
@@ -47,6 +48,7 @@ class Runner:
     watch: Callable[[Pace], None] = lambda pace: None
     before_publishing: Callable[[], None] = lambda: None
     open_embedder: Callable[[ModelSource], Embedder] = open_embedder
+    make_shards: Callable[[Assignment, Shards], None] = lambda assignment, shards: None  # elsewhere, as on a cluster
 
     def run(self, assignment: Assignment) -> Run:
         base = self.model.base
@@ -88,18 +90,20 @@ class Runner:
 
         def store_run() -> Run:
             self.before_publishing()
-            return publish(assignment, manifest, rows, provenance, usage)
+            with assignment.store.batch():
+                run = publish(assignment, manifest, rows, provenance, usage)
+                shards.discard()
+            return run
 
-        run = with_retries(store_run)
-        shards.discard()
-        return run
+        return with_retries(store_run)
 
     def _all_rows(self, assignment: Assignment, shards: Shards) -> tuple[pa.Table, Usage]:
+        self.make_shards(assignment, shards)
         clock = _Clock([sum(len(message.content) for message in chat) for _, chat in assignment.chats()])
         rounds = Rounds(self.engine, shards, self.open_embedder)
         tables, usage, start = [], Usage(), 0
         while start < len(assignment.items):
-            saved = _saved_shard(assignment, shards, start)
+            saved = saved_shard(assignment, shards, start)
             table, spent = saved or self._new_shard(assignment, rounds, shards, start, clock)
             tables.append(table)
             usage += spent
@@ -136,7 +140,7 @@ class Runner:
         return table, usage
 
 
-def _saved_shard(assignment: Assignment, shards: Shards, start: int) -> tuple[pa.Table, Usage] | None:
+def saved_shard(assignment: Assignment, shards: Shards, start: int) -> tuple[pa.Table, Usage] | None:
     """Only if it holds the items that come next, in this release's columns."""
     saved = shards.load(start)
     if saved is None or saved[0].schema != rows_table([]).schema:
@@ -170,6 +174,8 @@ def with_retries(write: Callable[[], T]) -> T:
             time.sleep(pause)
     try:
         return write()
+    except StoreAway:
+        raise
     except OSError as error:
         raise PrefboardError(
             f"The results could not be stored ({error.strerror or error}). "

@@ -1,5 +1,6 @@
 """Files are written aside and then renamed, so that a reader sees each whole or not at all."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -8,8 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from submissions.errors import PrefboardError
+
 SCRATCH = ".scratch"
 DRAFT_LIFE_SECONDS = 3600
+
+
+class DiskFull(PrefboardError, OSError):
+    def __str__(self) -> str:
+        return f"The store cannot be written: {self.strerror}. Nothing in it is harmed. Free some space and try again."
 
 
 def scratch_of(root: Path) -> Path:
@@ -20,11 +28,18 @@ def scratch_of(root: Path) -> Path:
 
 @contextmanager
 def draft_folder(root: Path) -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(dir=scratch_of(root)))
     try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(dir=scratch_of(root)))
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        full = DiskFull()
+        full.errno, full.strerror = error.errno, os.strerror(error.errno)
+        raise full from None
 
 
 def flush(path: Path) -> None:

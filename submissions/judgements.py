@@ -3,11 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from submissions.records.judgement import Judgement
+from submissions.runs import Runs
 from submissions.store import Store, reading_table, write_record
 from submissions.tables import Mark, write_table
 
@@ -48,12 +50,17 @@ class Judgements:
                 "note": pa.array([verdict.note for verdict in verdicts], pa.string()),
             }
         )
-        with self.store.new_folder(self.folder / judgement.run / judgement.id) as draft:
-            write_record(draft / JUDGEMENT, judgement)
-            write_table(draft / VERDICTS, table)
+        home = self._home(judgement)
+        with self.store.batch():
+            for store in dict.fromkeys([home, self.store]):
+                with store.new_folder(_folder(store, judgement)) as draft:
+                    write_record(draft / JUDGEMENT, judgement)
+                    if store is home:
+                        write_table(draft / VERDICTS, table)
 
     def verdicts(self, judgement: Judgement) -> list[Verdict]:
-        path = self.folder / judgement.run / judgement.id / VERDICTS
+        path = _folder(self.store, judgement) / VERDICTS
+        path = path if path.exists() else _folder(self._home(judgement), judgement) / VERDICTS
         with reading_table(path):
             records = pq.read_table(path).to_pylist()
         return [
@@ -66,3 +73,12 @@ class Judgements:
             )
             for record in records
         ]
+
+    def _home(self, judgement: Judgement) -> Store:
+        """Verdicts quote the rows, so those on a private run stay with them."""
+        run = Runs(self.store).get(judgement.run)
+        return self.store.holding(run is not None and run.private)
+
+
+def _folder(store: Store, judgement: Judgement) -> Path:
+    return store.root / "judgements" / judgement.run / judgement.id

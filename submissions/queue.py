@@ -1,22 +1,26 @@
 """The queue of requests. Every change to one is made under one lock."""
 
 import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
+from functools import wraps
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError, quoted
 from submissions.planning import in_running_order
+from submissions.presence import Presence
 from submissions.records.base import now
 from submissions.records.request import Lease, PinnedModel, Request, Status, Task, WorkerInfo
-from submissions.settings import Settings
-from submissions.store import Store
 from submissions.turns import check_quota, in_turn
 
 OPEN = ("pending", "running")
 LONGEST_PAUSE_SECONDS = 3600
+P = ParamSpec("P")
+Q = TypeVar("Q", bound=Presence)
+T = TypeVar("T")
 
 
 class LeaseLost(Exception):
@@ -34,11 +38,17 @@ class AlreadySubmitted(PrefboardError):
         super().__init__(f"{self.without_link} See entry {request.id}: {board_url}/?tab=queue&request={request.id}")
 
 
-class Queue:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self.store = store
-        self.settings = settings
+def atomic(change: Callable[Concatenate[Q, P], T]) -> Callable[Concatenate[Q, P], T]:
+    """For a function that changes the queue. On the Hub it runs again if another machine's change came first."""
 
+    @wraps(change)
+    def until_first(queue: Q, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return queue.store.atomically(lambda: change(queue, *args, **kwargs))
+
+    return until_first
+
+
+class Queue(Presence):
     def all(self) -> list[Request]:
         """Oldest first. A lease that has run out reads as lost even before a worker records that."""
         paths = (self.store.root / "requests").glob("*.json")
@@ -49,6 +59,7 @@ class Queue:
     def get(self, request_id: str) -> Request:
         return self._as_shown([self._read(request_id.strip().lower())])[0]
 
+    @atomic
     def add(
         self, model: PinnedModel, tasks: Sequence[Task], trained_on: Sequence[str], user: str | None = None
     ) -> Request:
@@ -88,6 +99,7 @@ class Queue:
             yield request
             self._write(request)
 
+    @atomic
     def cancel(self, request_id: str) -> Request:
         with self.changing(request_id) as request:
             if request.status not in OPEN and not any(task.state == "left_out" for task in request.tasks):
@@ -101,10 +113,13 @@ class Queue:
         unfinished = [r for r in requests if r.status == "finished" and any(map(worker.takes_up, r.tasks))]
         return [request for request in (*in_turn(requests), *unfinished) if worker.fits(request.model)]
 
+    def due(self, worker: WorkerInfo) -> list[Request]:
+        return [request for request in self.claimable(worker) if not request.retry_at or request.retry_at <= now()]
+
+    @atomic
     def claim(self, worker: WorkerInfo) -> Request | None:
         with self.store.lock("queue"):
-            due = [request for request in self.claimable(worker) if not request.retry_at or request.retry_at <= now()]
-            if not due:
+            if not (due := self.due(worker)):
                 return None
             request = self.get(due[0].id)
             for task in filter(worker.takes_up, request.tasks):
@@ -118,10 +133,13 @@ class Queue:
             self._write(request)
         return request
 
+    def on_lease(self, claimed: Request) -> AbstractContextManager[object]:
+        return self.store.on_lease(self._path(claimed.id), claimed.lease.token if claimed.lease else "")
+
     @contextmanager
     def holding(self, claimed: Request) -> Iterator[Request]:
         """Yields the stored request to change, and renews the lease. Raises LeaseLost if it is no longer ours."""
-        with self.store.lock("queue"):
+        with self.on_lease(claimed), self.store.lock("queue"):
             request = self.store.read_fresh(self._path(claimed.id), Request)
             if not (request and request.lease and claimed.lease and request.lease.token == claimed.lease.token):
                 raise LeaseLost(claimed.id)
@@ -170,31 +188,6 @@ class Queue:
                 "pending", f"{reason} That was {tries}, and the next follows after {describe_duration(pause)}."
             )
             request.retry_at = now() + timedelta(seconds=pause)
-
-    def announce(self, worker: WorkerInfo) -> None:
-        self.store.write(
-            self.store.root / "workers" / f"{worker.id}.json", worker.model_copy(update={"seen_at": now()})
-        )
-
-    def workers(self) -> list[WorkerInfo]:
-        """Most recently seen first."""
-        workers = self.store.read_all((self.store.root / "workers").glob("*.json"), WorkerInfo)
-        return sorted(workers, key=lambda worker: worker.seen_at, reverse=True)
-
-    def live_workers(self) -> list[WorkerInfo]:
-        return [worker for worker in self.workers() if worker.seen_at + self._lease_time > now()]
-
-    def forget_old_workers(self) -> None:
-        """Keeps those seen in the last day, and the latest on each kind of device."""
-        devices = set()
-        for worker in self.workers():
-            if worker.device in devices and now() - worker.seen_at > timedelta(days=1):
-                (self.store.root / "workers" / f"{worker.id}.json").unlink(missing_ok=True)
-            devices.add(worker.device)
-
-    @property
-    def _lease_time(self) -> timedelta:
-        return timedelta(seconds=self.settings.lease_seconds)
 
     def _requests_for(self, model: PinnedModel) -> list[Request]:
         return [request for request in self.all() if _same_weights(request.model, model)]

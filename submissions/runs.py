@@ -1,13 +1,13 @@
 """The runs in a store. A run appears whole or not at all, and never changes."""
 
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from submissions.damage import check_table_end, damaged_files
 from submissions.records.run import Run
 from submissions.split_index import Floats, SplitIndex, encode
 from submissions.store import Store, reading_table, write_record
@@ -33,19 +33,33 @@ class Runs:
         return sorted(runs, key=lambda run: (run.created_at, run.id), reverse=True)
 
     def get(self, run_id: str) -> Run | None:
+        """None for a damaged one, which running it again replaces."""
         if run_id not in self._known:
             run = self.store.read(self.folder / run_id / RUN, Run) if run_id.isalnum() else None
             if run is None:
                 return None
+            for name in (ROWS, TALLIES) if run.has_rows and not run.private else ():
+                check_table_end(self.folder / run_id / name)
             self._known[run_id] = run
-        return self._known[run_id]
+        run = self._known[run_id]
+        if any(path.parent.name == run_id for path in damaged_files()) and _has_damaged_table(
+            self.rows_path(run).parent
+        ):
+            self._known.pop(run_id, None)
+            return None
+        return run
 
     def publish(self, run: Run, rows: pa.Table, index: SplitIndex, num: Floats, den: Floats) -> Run:
         """Stores the run, or returns the one already stored under its ID. `num` and `den` have one value per item."""
         rows = rows.add_column(0, "position", pa.array(index.positions(rows["id"]))).sort_by("position")
         rows = rows.add_column(0, "run", pa.repeat(run.id, rows.num_rows))
-        self._write(self.store.holding(run.private), run, {ROWS: rows, TALLIES: _tallies_table(index, num, den)})
-        return self.publish_totals(run) if run.private else self.get(run.id) or run
+        home = self.store.holding(run.private)
+        with self.store.batch():
+            self._write(home, run, {ROWS: rows, TALLIES: _tallies_table(index, num, den)})
+            if run.private:
+                # The totals must be those of the rows that were kept, which may be another worker's.
+                self._write(self.store, home.read(home.root / "runs" / run.id / RUN, Run) or run, {})
+        return self.get(run.id) or run
 
     def publish_totals(self, run: Run) -> Run:
         """All that the public store gets of a private run, and all that there is of a reported one."""
@@ -76,14 +90,18 @@ class Runs:
 
     def _write(self, store: Store, run: Run, tables: dict[str, pa.Table]) -> None:
         folder = store.root / "runs" / run.id
-        if folder.is_dir() and store.read(folder / RUN, Run) is None:
-            # A damaged run would keep its place, and so hide the one made to replace it.
-            shutil.rmtree(folder)
-        with store.new_folder(folder) as draft:
+        with store.batch(), store.new_folder(folder) as draft:
             write_record(draft / RUN, run)
             for name, table in {**tables, SCORE: _score_table(run)}.items():
                 wordy = name == ROWS and table.nbytes > TEXT_ROW_BYTES * table.num_rows
                 write_table(draft / name, table, TEXT_GROUP_ROWS if wordy else GROUP_ROWS)
+            if folder.is_dir() and (store.read(folder / RUN, Run) is None or _has_damaged_table(folder)):
+                # A damaged run would keep its place, and so hide the one made to replace it.
+                store.remove(folder)
+
+
+def _has_damaged_table(folder: Path) -> bool:
+    return any(path.parent == folder for path in damaged_files())
 
 
 def _tallies_table(index: SplitIndex, num: Floats, den: Floats) -> pa.Table:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ class Shards:
         self.store = store
         self.folder = store.root / "shards" / run_id
         self._steps_read: set[Path] = set()
+        self._fetched = False
 
     def save(self, start: int, rows: pa.Table, usage: Usage) -> None:
         with self.store.new_file(self.folder / f"{start:08d}.parquet") as draft:
@@ -29,6 +30,7 @@ class Shards:
 
     def load(self, start: int) -> tuple[pa.Table, Usage] | None:
         """The shard that begins at this item, whatever its length."""
+        self._fetch()
         path = self.folder / f"{start:08d}.parquet"
         try:
             table = pq.read_table(path)
@@ -46,6 +48,7 @@ class Shards:
 
     def load_steps(self) -> dict[str, dict[str, Any]]:
         """Those that this object has not returned before."""
+        self._fetch()
         replies = {}
         for path in set(self.folder.glob("steps-*.json")) - self._steps_read:
             self._steps_read.add(path)
@@ -56,4 +59,13 @@ class Shards:
         return replies
 
     def discard(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        with suppress(OSError):
+            self.store.remove(self.folder)
+
+    def _fetch(self) -> None:
+        if not self._fetched:
+            self._fetched = True
+            try:
+                self.store.fetch(self.folder)
+            except OSError as error:
+                log.warning("The saved shards could not be fetched, so they are run again. %s", error)

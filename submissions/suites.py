@@ -59,17 +59,19 @@ class Suites:
     def add(self, card: SuiteCard, splits: Mapping[str, Sequence[Item]]) -> None:
         """Items never change under a hash, but a card's wording may. The public card comes last."""
         folder = self._folder(card)
-        with self.store.holding(card.private).new_folder(folder) as draft:
-            write_record(draft / CARD, card)
-            for split, items in {} if folder.is_dir() else splits.items():
-                write_table(draft / self.items_path(card, split).name, items_table(items), TEXT_GROUP_ROWS)
-        self.store.write(self.store.root / "suites" / card.key / CARD, card)
+        with self.store.batch():
+            with self.store.holding(card.private).new_folder(folder) as draft:
+                write_record(draft / CARD, card)
+                for split, items in {} if folder.is_dir() else splits.items():
+                    write_table(draft / self.items_path(card, split).name, items_table(items), TEXT_GROUP_ROWS)
+            self.store.write(self.store.root / "suites" / card.key / CARD, card)
 
     def has_items(self, card: SuiteCard) -> bool:
         """Not for a card of reported totals, nor for a private suite whose store is elsewhere."""
         return not card.missing and (not card.private or self._folder(card).is_dir())
 
     def items(self, card: SuiteCard, split: str) -> list[Item]:
+        self.store.holding(card.private).fetch(self._folder(card))
         path = self.items_path(card, split)
         with reading_table(path), pq.ParquetFile(path) as file:
             return [item_from(record) for batch in file.iter_batches(4096) for record in batch.to_pylist()]

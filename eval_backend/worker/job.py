@@ -23,7 +23,7 @@ from submissions.queue import LeaseLost, Queue
 from submissions.records.request import Request, Task, TaskState
 from submissions.records.run import Provenance
 from submissions.settings import Settings
-from submissions.store import Store
+from submissions.store import Store, StoreAway
 from submissions.suites import Suites
 
 REPORT_SECONDS = 1.0
@@ -38,7 +38,7 @@ class Job:
         self.settings = queue.settings
 
     def carry_out(self, load: Callable[[ModelSource, Settings], Engine] = open_engine) -> None:
-        with suppress(LeaseLost):
+        with suppress(LeaseLost), self.queue.on_lease(self.request):
             try:
                 self._report("Downloading and loading the model")
                 engine = load(Subject.on_hub(self.request.model).source, self.settings)
@@ -79,6 +79,8 @@ class Job:
                 f"{describe_duration(60 * self.settings.cpu_run_minutes)}. A GPU worker will take it up."
             )
             self._end_task(task, "left_out", reason, slow.projected_seconds)
+        except StoreAway:
+            raise
         except PrefboardError as error:
             self._end_task(task, "failed", reason_for_error(error))
         else:
@@ -125,8 +127,9 @@ class Job:
         with_retries(record)
 
     def _give_up(self, error: Exception) -> None:
-        if is_outage(error):
-            reason = "The Hub could not be reached to download it, which is no fault of the model."
+        if isinstance(error, StoreAway) or is_outage(error):
+            what = "its suite" if isinstance(error, StoreAway) else "it"
+            reason = f"The Hub could not be reached to download {what}, which is no fault of the model."
             with_retries(lambda: self.queue.retry_later(self.request, reason))
             return
         if not isinstance(error, PrefboardError):
