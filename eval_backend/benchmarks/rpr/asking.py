@@ -20,7 +20,6 @@ from eval_backend.engines.protocol import (
     Result,
 )
 from eval_backend.rounds import Rounds
-from submissions.records.run import Usage
 from submissions.tables import Outcome
 
 RATING = Decoding(max_new_tokens=32, stop=("]]",))
@@ -39,20 +38,17 @@ class Answer:
     label_mass: float | None = None
 
 
-Answers = tuple[list[Answer], Usage]
-
-
-def probe(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> Answers:
+def probe(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> list[Answer]:
     batch = engine.score_labels([LabelRequest(chat, DIGITS) for chat in chats], progress)
     return _answers(batch, expected_rating)
 
 
-def generate(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> Answers:
+def generate(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> list[Answer]:
     batch = engine.generate([GenerationRequest(chat, seed=0) for chat in chats], RATING, progress)
     return _answers(batch, lambda written: _read(written, parser.read_rating, "rating from 1 to 10"))
 
 
-def pairwise(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> Answers:
+def pairwise(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> list[Answer]:
     """The value is 1 where the judge names the response that it saw first, and 0 where it names the second."""
 
     def names_first(reply: str, cut_off: bool) -> float | None:
@@ -62,7 +58,7 @@ def pairwise(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> Answe
     return _answers(batch, lambda written: _read(written, names_first, "verdict"))
 
 
-def reward(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> Answers:
+def reward(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> list[Answer]:
     return _answers(engine.reward(chats, progress), Answer)
 
 
@@ -83,6 +79,5 @@ def _read(written: Generation, read: Callable[[str, bool], float | None], wanted
     return Answer(None, "unparsed", f"A reply gives no {wanted}.", reply, thought)
 
 
-def _answers(batch: Batch[Result], read: Callable[[Result], Answer]) -> Answers:
-    answers = [Answer(None, got.kind, got.reason) if isinstance(got, Failure) else read(got) for got in batch.results]
-    return answers, Usage(prompt_tokens=batch.prompt_tokens, computed_tokens=batch.computed_tokens)
+def _answers(batch: Batch[Result], read: Callable[[Result], Answer]) -> list[Answer]:
+    return [Answer(None, got.kind, got.reason) if isinstance(got, Failure) else read(got) for got in batch.results]

@@ -8,14 +8,13 @@ from eval_backend.benchmarks.rpr.prompts import inference_chat
 from eval_backend.engines.protocol import Decoding, Failure, Generation, GenerationRequest, Progress
 from eval_backend.rounds import Rounds
 from submissions.errors import PrefboardError
-from submissions.records.run import Usage
 from submissions.tables import Item
 
 WRITING = Decoding(max_new_tokens=64)
 CANNOT_WRITE = Answer(outcome="unscored", note="A reward model cannot write a profile.")
 
 
-def infer_profiles(items: Sequence[Item], engine: Rounds, progress: Progress) -> tuple[dict[str, str | Answer], Usage]:
+def infer_profiles(items: Sequence[Item], engine: Rounds, progress: Progress) -> dict[str, str | Answer]:
     """For each of these inferred items, its profile or why it has none. A profile is written once in a run."""
     samples = {item.data["draw"]: item.data["samples"] for item in items if "samples" in item.data}
     keys = {item.id: (item.data["draw"], int(item.facets["samples"]), int(item.facets["profile"])) for item in items}
@@ -25,8 +24,7 @@ def infer_profiles(items: Sequence[Item], engine: Rounds, progress: Progress) ->
     requests = [GenerationRequest(inference_chat(samples[draw][:count], user), 0) for draw, count, user in wanted]
     batch = engine.generate_once(requests, WRITING, progress)
     profiles = dict(zip(wanted, map(_profile_in, batch.results), strict=True))
-    usage = Usage(prompt_tokens=batch.prompt_tokens, computed_tokens=batch.computed_tokens)
-    return {item_id: profiles[key] for item_id, key in keys.items()}, usage
+    return {item_id: profiles[key] for item_id, key in keys.items()}
 
 
 def _profile_in(written: Generation | Failure) -> str | Answer:

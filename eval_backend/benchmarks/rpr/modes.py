@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from itertools import chain
 
 from eval_backend.benchmarks.rpr import asking, parser, prompts
-from eval_backend.benchmarks.rpr.asking import Answer, Answers
+from eval_backend.benchmarks.rpr.asking import Answer
 from eval_backend.benchmarks.rpr.inference import CANNOT_WRITE, WRITING, infer_profiles
 from eval_backend.benchmarks.rpr.items import INFERRED
 from eval_backend.benchmarks.rpr.rows import Judged, rows_of
@@ -23,7 +23,7 @@ INFERENCE_SHARE = 0.02  # of a shard's progress: small, since only the first sha
 @dataclass(frozen=True)
 class _Mode:
     chats: Callable[[Item, str], list[Chat]]
-    ask: Callable[[Rounds, Sequence[Chat], Progress], Answers]
+    ask: Callable[[Rounds, Sequence[Chat], Progress], list[Answer]]
     decoding: Decoding | None = None
 
 
@@ -58,14 +58,13 @@ def decoding(mode: str) -> dict[str, str]:
 def evaluate(items: Sequence[Item], mode: str, engine: Rounds, progress: Progress) -> tuple[list[Row], Usage]:
     inferred = [item for item in items if item.facets["condition"] == INFERRED]
     profiles: dict[str, str | Answer] = {item.id: CANNOT_WRITE for item in inferred}
-    writing = Usage()
     if mode != REWARD:
-        profiles, writing = infer_profiles(inferred, engine, part_of(progress, 0, INFERENCE_SHARE))
+        profiles = infer_profiles(inferred, engine, part_of(progress, 0, INFERENCE_SHARE))
     found = {item.id: profiles.get(item.id, "") for item in items}
     contexts = {i.id: prompts.context_of(i, profile) for i in items if isinstance(profile := found[i.id], str)}
     chats = {item.id: _MODES[mode].chats(item, contexts[item.id]) for item in items if item.id in contexts}
     distinct = list(dict.fromkeys(chain.from_iterable(chats.values())))
-    answers, judging = _MODES[mode].ask(engine, distinct, part_of(progress, INFERENCE_SHARE, 1))
+    answers = _MODES[mode].ask(engine, distinct, part_of(progress, INFERENCE_SHARE, 1))
     answer_to = dict(zip(distinct, answers, strict=True))
 
     def judged(item: Item) -> Judged:
@@ -75,4 +74,4 @@ def evaluate(items: Sequence[Item], mode: str, engine: Rounds, progress: Progres
         sent = first + second if item.id in profiles else ()
         return Judged(item, contexts[item.id], (answer_to[first], answer_to[second]), mode == PAIRWISE, sent)
 
-    return rows_of([judged(item) for item in items]), writing + judging
+    return rows_of([judged(item) for item in items]), engine.take_usage()

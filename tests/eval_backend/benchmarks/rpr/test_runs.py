@@ -102,7 +102,9 @@ def test_a_row_shows_both_responses_under_both_contexts_and_the_chats_as_sent(st
 
 def test_nothing_is_asked_twice_and_shards_change_no_row(store, card):
     whole, in_shards = ScriptedEngine(attentive, true_profile), ScriptedEngine(attentive, true_profile, other="yes")
-    assert run_rpr(store, card, whole)[1] == run_rpr(store, card, in_shards, shard_items=5)[1]
+    run, rows = run_rpr(store, card, in_shards, shard_items=5)
+    assert run_rpr(store, card, whole)[1] == rows
+    assert run.usage.prompt_tokens == sum(len(m.content.split()) for sent in whole.requests for m in sent.messages)
     assert len(set(in_shards.requests)) == len(in_shards.requests) == len(whole.requests)
 
 
