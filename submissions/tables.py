@@ -95,10 +95,11 @@ _CHATS = pa.schema({"id": pa.string(), "messages": pa.list_(pa.struct({"role": p
 
 
 def items_table(items: Sequence[Item]) -> pa.Table:
-    columns: dict[str, list[Any]] = {
+    columns: dict[str, Any] = {
         name: [getattr(item, name) for item in items]
         for name in ("id", "family", "cluster", "options", "gold", "text", "twins")
     }
+    columns["options"] = pa.array(columns["options"], pa.list_(pa.string()))  # even where no item has any
     columns["marks"] = _as_json([item.marks for item in items])
     columns["data"] = _as_json([item.data for item in items])
     if any(item.panels for item in items):

@@ -1,0 +1,100 @@
+"""One submission, the four open suites, and the overview over them. The engine is scripted."""
+
+import shutil
+from statistics import fmean
+
+import pytest
+
+from eval_backend.publishing import Assignment
+from eval_backend.runner import Runner
+from leaderboard import answers
+from leaderboard.queries.board import Board
+from leaderboard.web.rendering import render_page
+from submissions.moderation import hide
+from submissions.planning import plan_tasks
+from submissions.queue import Queue
+from submissions.store import Store
+from submissions.suites import Suites
+from tests.support.board_reading import BOARD_URL, exported, figures_in, view
+from tests.support.boards import model, settings_in
+from tests.support.queueing import OWL, run_next
+from tests.support.scripted_engine import ScriptedEngine
+
+SUITES = ["event-open", "pev-open", "rpr-open", "mpt-open"]
+WREN = model("acme/wren", 1)
+
+
+@pytest.fixture(scope="module")
+def board(prepared_store, tmp_path_factory):
+    """Owl has the `lite` runs of a default submission, and wren only two of them."""
+    settings = settings_in(tmp_path_factory.mktemp("four"))
+    shutil.copytree(prepared_store, settings.store)
+    store = Store.of(settings)
+    queue, suites = Queue(store, settings), Suites(store)
+    tasks = plan_tasks(suites.runnable(), [], OWL)
+    queue.add(
+        OWL, [task for task in tasks if task.never_left_out or (task.split, task.mode) == ("lite", "prefine")], []
+    )
+    assert run_next(queue).status == "finished"
+    for name in ("event-open", "rpr-open"):
+        Runner(WREN, ScriptedEngine(), 5000).run(Assignment.load(store, suites.get(name), "lite", "probe"))
+    return Board(store, settings)
+
+
+def test_the_overview_holds_each_leaderboards_score_and_an_overall_only_for_all_four(board):
+    owl, wren = answers.overview(board)
+    assert (owl["model"], owl["split"], list(owl["suites"])) == (OWL.id, "lite", SUITES)
+    cards = [board.suites.get(name) for name in SUITES]
+    scores = [
+        next(row for row in answers.scores(board, card.name, mode=card.default_mode) if row["model"] == OWL.id)
+        for card in cards
+    ]
+    assert all(ours.items() <= theirs.items() for ours, theirs in zip(owl["suites"].values(), scores, strict=True))
+    shares = [(row["score"] - card.chance) / (1 - card.chance) for row, card in zip(scores, cards, strict=True)]
+    assert owl["overall"] == pytest.approx(fmean(shares)) and owl["ci_low"] < owl["overall"] < owl["ci_high"]
+    assert wren["overall"] is None and [row is None for row in wren["suites"].values()] == [False, True, False, True]
+
+
+def test_the_board_opens_on_it_and_older_links_without_a_tab_still_open_the_leaderboard(board):
+    page = render_page(board, "")
+    assert 'data-tab="overview"' in page and "Showing lite" in page
+    owl, wren = figures_in(page)[0]["data"]
+    assert (owl["mode"], len(owl["y"]), wren["mode"], len(wren["y"])) == ("lines+markers", 4, "markers", 2)
+    assert 'data-tab="leaderboard"' in render_page(board, "suite=pev-open")
+
+
+def test_official_and_open_suites_are_never_mixed(board):
+    assert answers.overview(board, "official") == []
+    assert "-open" not in str(view(board, tab="overview", suites="official").tables["overview"].columns)
+    keys = [board.suites.get(name).key for name in ("event-open", "pev")]
+    assert list(view(board, tab="overview", version=keys, split="lite").overview.present) == ["event"]
+
+
+def test_its_export_names_every_suite_and_its_permalink_holds_still(board, tmp_path):
+    table = exported(board, tab="overview")
+    assert table["suite"] == ", ".join(SUITES) and table["rows"][1]["pev"] is None and len(table["runs"]) == 6
+    later = Store(shutil.copytree(board.store.root, tmp_path / "store"))
+    Runner(WREN, ScriptedEngine(), 5000).run(Assignment.load(later, Suites(later).get("mpt-open"), "lite", "full"))
+    changed = Board(later, board.settings)
+    assert exported(changed, tab="overview")["rows"][1]["mpt"] is not None
+    assert exported(changed, table["permalink"].removeprefix(f"{BOARD_URL}/"))["rows"] == table["rows"]
+
+    hide(changed.queue, changed.queue.all()[0].id)
+    assert [row["model"] for row in answers.overview(changed)] == [WREN.id]
+    assert OWL.id not in [row["model"] for row in answers.scores(changed, "event-open")]
+
+
+def test_an_item_shows_its_benchmarks_tables_and_the_chat_as_sent(board):
+    first = next(answers.items(board, OWL.id, "mpt-open", mode="prefine"))
+    assert first["panels"] and "I weighed both" in str(first["panels"])
+    page = render_page(board, f"tab=items&suite=mpt-open&mode=prefine&item={first['id']}")
+    assert page.count('class="panel"') == len(first["panels"])
+    run = next(run for run in board.runs.all() if run.manifest.mode == "prefine")
+    assert str(first["messages"]).replace("'", '"')[:40] in board.runs.rows(run)["extra"][0].as_py()
+
+
+def test_costs_are_plotted_apart_for_every_mode(board):
+    plots = view(board, suite="mpt-open").by_cost
+    assert "prompt_tokens" in [metric.name for metric, _ in plots]
+    assert all({trace["name"] for trace in plot["data"]} <= {"full", "prefine"} for _, plot in plots)
+    assert view(board, suite="event-open").by_cost == []
