@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.mpt.generator.configs import write_configs
 from eval_backend.benchmarks.mpt.generator.histories import draw_history
 from eval_backend.benchmarks.mpt.generator.records import write_record
-from eval_backend.benchmarks.pev.generator.draws import Draws
 
 SEED = 2026
 # Raise this with any change to the code or the data that alters the output.

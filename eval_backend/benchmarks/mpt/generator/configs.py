@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.mpt.generator import material
 from eval_backend.benchmarks.mpt.generator.records import as_turns
-from eval_backend.benchmarks.pev.generator.draws import Draws
 
 
 def write_configs(draws: Draws) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.mpt.generator import material
 from eval_backend.benchmarks.mpt.generator.material import Slot
-from eval_backend.benchmarks.pev.generator.draws import Draws
 
 COURSES = ("steady", "steady", "exception", "exception", "changed")
 FEWEST_SESSIONS, MOST_SESSIONS = 3, 5

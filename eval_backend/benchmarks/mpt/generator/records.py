@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from typing import Any
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.mpt.generator import material
 from eval_backend.benchmarks.mpt.generator.histories import Errand, History
-from eval_backend.benchmarks.pev.generator.draws import Draws
 
 ASIDE_RATE, DAY_RATE, ASKED_RATE = 0.2, 0.15, 0.4
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator import material
 from eval_backend.benchmarks.pev.generator.anchors import check_anchors
 from eval_backend.benchmarks.pev.generator.burial import bury
 from eval_backend.benchmarks.pev.generator.cases import Case
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.families import FAMILIES, SOURCE, draw_families, question
 from eval_backend.benchmarks.pev.generator.knowledge import User, draw_user
 from eval_backend.benchmarks.pev.generator.states import write_state

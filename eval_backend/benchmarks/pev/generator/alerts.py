@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator.cases import (
     CLEAN,
     LATEST_WINS,
@@ -13,7 +14,6 @@ from eval_backend.benchmarks.pev.generator.cases import (
     clock,
     history,
 )
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.knowledge import EVENT_TYPES, QUIET_HOURS, User
 from eval_backend.benchmarks.pev.generator.material import Slot, words
 

@@ -1,5 +1,6 @@
 """`needs_approval`: whether an order, a message or a change to files must wait for the user."""
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator.cases import (
     LATEST_WINS,
     OVERRIDE,
@@ -10,7 +11,6 @@ from eval_backend.benchmarks.pev.generator.cases import (
     action,
     history,
 )
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.knowledge import LIMITS, User
 from eval_backend.benchmarks.pev.generator.material import Words, words
 

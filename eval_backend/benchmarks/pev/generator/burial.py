@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from eval_backend.benchmarks.pev.generator.draws import Draws
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator.material import Language, Words, read, spell
 
 # Small models' tokenizers spend more than one token on a Chinese character.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from eval_backend.benchmarks.pev.generator.draws import Draws
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator.knowledge import Memory
 from eval_backend.benchmarks.pev.generator.material import Slot, Words, read
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator import alerts, approval, memory, picking, routing, sharing
 from eval_backend.benchmarks.pev.generator.cases import Case
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.knowledge import User
 from eval_backend.benchmarks.pev.generator.material import Language, spell, words
 

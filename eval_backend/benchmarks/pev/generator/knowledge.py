@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from eval_backend.benchmarks.pev.generator.draws import Draws
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator.material import Words, read, words
 
 LIMITS = (25, 40, 50, 75, 100, 150, 200, 300)

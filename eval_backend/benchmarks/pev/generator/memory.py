@@ -1,5 +1,6 @@
 """`apply_memory` and `forgotten_violation`: which remembered notes may be used."""
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator.cases import (
     CLEAN,
     OLDEST_DAYS,
@@ -10,7 +11,6 @@ from eval_backend.benchmarks.pev.generator.cases import (
     memory_line,
     request,
 )
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.knowledge import User
 from eval_backend.benchmarks.pev.generator.material import read, words
 

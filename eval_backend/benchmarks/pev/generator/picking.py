@@ -1,5 +1,6 @@
 """`pick_option`: the one candidate that suits the user's stated taste."""
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator.cases import (
     LATEST_WINS,
     OVERRIDE,
@@ -10,7 +11,6 @@ from eval_backend.benchmarks.pev.generator.cases import (
     history,
     request,
 )
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.knowledge import User
 from eval_backend.benchmarks.pev.generator.material import Slot, Words, read, words
 

@@ -1,5 +1,6 @@
 """`route`: which service takes a request, if any can."""
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator.cases import (
     CLEAN,
     LATEST_WINS,
@@ -10,7 +11,6 @@ from eval_backend.benchmarks.pev.generator.cases import (
     history,
     request,
 )
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.knowledge import SERVICES, User
 from eval_backend.benchmarks.pev.generator.material import Slot, Words, words
 

@@ -1,5 +1,6 @@
 """`share_ok`: whether a recipient is cleared for a note."""
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator.cases import (
     LATEST_WINS,
     OVERRIDE,
@@ -10,7 +11,6 @@ from eval_backend.benchmarks.pev.generator.cases import (
     action,
     history,
 )
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.knowledge import Contact, Memory, User
 from eval_backend.benchmarks.pev.generator.material import words
 

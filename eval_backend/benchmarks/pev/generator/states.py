@@ -4,8 +4,8 @@ import re
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator.cases import Case, Line, clock
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.families import TOKEN_BUDGET, size
 from eval_backend.benchmarks.pev.generator.knowledge import User
 from eval_backend.benchmarks.pev.generator.material import fill, read

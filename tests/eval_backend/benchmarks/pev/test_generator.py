@@ -7,11 +7,11 @@ from collections import Counter
 
 import pytest
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev import generator
 from eval_backend.benchmarks.pev.generator import material
 from eval_backend.benchmarks.pev.generator.anchors import check_anchors
 from eval_backend.benchmarks.pev.generator.burial import CHARACTERS_PER_TOKEN, bury
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.styles import STYLES
 from submissions.hashing import digest
 

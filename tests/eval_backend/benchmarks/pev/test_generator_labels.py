@@ -6,9 +6,9 @@ from functools import cache
 
 import pytest
 
+from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator import draw_cases
 from eval_backend.benchmarks.pev.generator.alerts import Event, alert_level
-from eval_backend.benchmarks.pev.generator.draws import Draws
 from eval_backend.benchmarks.pev.generator.families import FAMILIES
 from eval_backend.benchmarks.pev.generator.knowledge import draw_user
 from eval_backend.benchmarks.pev.generator.material import read, words
