@@ -14,7 +14,7 @@ from submissions.records.suite import TEST
 from submissions.tables import Item, Row
 
 # Raise this with any change to the items or the card, so that stores pick it up.
-EDITION = 1
+EDITION = 2
 
 
 class MptBenchmark:

@@ -13,7 +13,7 @@ from eval_backend.engines.protocol import Failure, Generation
 from submissions.tables import Item, Outcome, Panel, Row
 
 # Raise this with any change to how a reply is read or scored.
-EDITION = 1
+EDITION = 2
 OURS, PUBLISHERS = "counts", "publisher_counts"
 PREFERENCE, OTHER = "preference", "other"
 LONGEST_ANSWER = 300
@@ -48,7 +48,8 @@ def score_reply(item: Item, result: Generation | Failure) -> Row:
         row = _row(item, {}, theirs, "cut_off" if result.cut_off else "unparsed", note=note, **texts)
     else:
         name, values = found.call.name, found.call.first_values()
-        answer = write_call(name, values.items())[:LONGEST_ANSWER]
+        # In one order, so that two runs agree where they make the same call.
+        answer = write_call(name, sorted(values.items()))[:LONGEST_ANSWER]
         ours = {(name, slot): {value} for slot, value in values.items()}
         row = _row(item, ours, theirs, None, answer=answer, parse_method=found.method, **texts)
         row.extra["answer_span"] = ["reply", found.start, found.end]

@@ -58,6 +58,11 @@ def test_counts(name, text, outcome, ours, theirs):
     assert ("publisher's" in row.extra["panels"][0].note) == (ours != theirs)
 
 
+def test_one_call_is_one_answer_in_whatever_order_its_arguments_come():
+    replies = 'BookInn(wifi=True, stars="1")', '{"name": "BookInn", "arguments": {"stars": 1, "wifi": true}}'
+    assert {score(INN, reply).answer for reply in replies} == {'BookInn(stars="1", wifi="True")'}
+
+
 def test_no_answer_misses_every_gold_argument():
     failed = score_reply(ITEMS[GUIDED_INN], Failure("too_long", "9,000 tokens"))
     assert (failed.outcome, failed.num, failed.den, failed.note) == ("too_long", 0, 4, "9,000 tokens")
