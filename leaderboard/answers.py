@@ -8,6 +8,7 @@ from leaderboard.queries.board import Board
 from leaderboard.queries.item_reading import read_chats, read_items
 from leaderboard.queries.item_search import ItemFilter, find_items
 from leaderboard.queries.overview import open_overview
+from leaderboard.queries.reruns import Reruns
 from leaderboard.queries.scope import Scope, open_scope
 from leaderboard.queries.standings import Entry, entries_of, entry_for, filter_entries, standings_of
 from leaderboard.stats import DEFAULT_SEED
@@ -55,9 +56,12 @@ def scores(
 ) -> list[Answer]:
     """Baselines and people stand in every mode. They are listed again only where it scores them on other items."""
     rows: dict[tuple[str, int, float | None], Answer] = {}
+    reruns = Reruns(board)
     for scope, entries in rankings(board, suite, split, mode, search, max_params, tell):
         for entry in entries:
-            rows.setdefault((entry.run.id, entry.score.n_headline, entry.value), _score_row(scope, entry))
+            rerun = reruns.of(entry)
+            row = {**_score_row(scope, entry), "rerun": rerun.id if rerun else None}
+            rows.setdefault((entry.run.id, entry.score.n_headline, entry.value), row)
     return list(rows.values())
 
 

@@ -11,6 +11,10 @@ def submitted(request: Request) -> dict[str, Any]:
     return {"id": request.id, "model": request.model.id, "revision": request.model.revision, "status": request.status}
 
 
+def changed(request: Request) -> dict[str, Any]:
+    return {**submitted(request), "hidden": request.hidden}
+
+
 def queue_positions(requests: list[Request]) -> dict[str, int]:
     """Counted from 1, among those that wait."""
     return {request.id: position for position, request in enumerate(in_turn(requests), start=1)}

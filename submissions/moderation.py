@@ -1,10 +1,11 @@
 """What an operator can do to an entry, besides cancelling it."""
 
 from submissions.errors import PrefboardError
-from submissions.queue import OPEN, Queue
+from submissions.queue import OPEN, Queue, atomic
 from submissions.records.request import Request
 
 
+@atomic
 def retry(queue: Queue, request_id: str) -> Request:
     """Queues the runs that a failed or cancelled entry did not finish. Their saved shards serve again."""
     with queue.changing(request_id) as request:
@@ -21,6 +22,7 @@ def retry(queue: Queue, request_id: str) -> Request:
     return request
 
 
+@atomic
 def hide(queue: Queue, request_id: str, hidden: bool = True) -> Request:
     """Takes an entry, its runs and its "trained on" marks off the board, or puts them back. Nothing is deleted."""
     with queue.changing(request_id) as request:

@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import logging
 import os
 import signal
 import subprocess
@@ -12,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from eval_backend.logs import FORMAT_VARIABLE, configure_logs
 
 _PACKAGE_ROOT = str(Path(__file__).resolve().parents[2])
 _PR_SET_PDEATHSIG = 1
@@ -55,8 +56,7 @@ def child_process(module: str, payload: dict[str, Any]) -> Iterator[subprocess.P
 
 def join_parent() -> dict[str, Any]:
     """Returns the payload, and from then on ends this process if the parent dies."""
-    logging.basicConfig(format="%(message)s", level=logging.WARNING)
-    logging.getLogger("eval_backend").setLevel(logging.INFO)
+    configure_logs(os.environ.get(FORMAT_VARIABLE))
     if sys.platform == "linux":
         # Works even while native code holds the interpreter. Elsewhere the closed pipe below is the only sign.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

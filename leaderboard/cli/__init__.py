@@ -8,7 +8,9 @@ from contextlib import contextmanager
 
 import typer
 
-from leaderboard.cli import data, evaluating, operating, reading
+from eval_backend.failures import redact
+from eval_backend.logs import configure_logs, logs_are_json
+from leaderboard.cli import data, evaluating, hosting, moderating, operating, reading
 from leaderboard.cli.session import Json, StoreOption, printable, tell
 from submissions.errors import PrefboardError
 
@@ -23,7 +25,8 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_accept_early_options)
     commands: list[Callable[..., None]] = [
-        *(operating.serve, operating.submit, operating.queue, operating.cancel, operating.worker),
+        *(operating.serve, operating.submit, operating.queue, operating.worker, operating.health),
+        *(moderating.cancel, moderating.retry, moderating.hide, hosting.deploy, hosting.job),
         *evaluating.COMMANDS,
         *(reading.overview, reading.scores, reading.compare, reading.items, reading.export),
     ]
@@ -56,16 +59,20 @@ def main() -> None:
 @contextmanager
 def reporting_errors() -> Iterator[None]:
     """Logs go to standard error, and a failure is one line with no traceback."""
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("eval_backend").setLevel(logging.INFO)
+    configure_logs()
     try:
         yield
     except PrefboardError as error:
-        sys.exit(f"Error: {printable(str(error))}")
+        _fail(str(error))
     except Exception as error:
         if os.environ.get("PREFBOARD_TRACEBACK"):
             raise
-        from eval_backend.failures import redact
-
         cause = redact(f"{type(error).__name__}: {error}")
-        sys.exit(f"Error: {printable(cause)}. Set PREFBOARD_TRACEBACK=1 to see where this happened.")
+        _fail(f"{cause}. Set PREFBOARD_TRACEBACK=1 to see where this happened.")
+
+
+def _fail(message: str) -> None:
+    if not logs_are_json():
+        sys.exit(f"Error: {printable(message)}")
+    logging.getLogger(__name__).error("%s", message)
+    sys.exit(1)

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from leaderboard.queries.board import Board
 from leaderboard.queries.item_search import SCORED
+from leaderboard.queries.reruns import Reruns
 from leaderboard.queries.scope import MODELESS, Scope, open_scope
 from leaderboard.queries.standings import Entry, entries_of, entry_for
 from leaderboard.stats import DEFAULT_SEED
@@ -55,6 +56,7 @@ class Page:
         self.board = board
         self.address = address
         self.notices = notices
+        self.reruns = Reruns(board)
         self.exporting = exporting
         self.chosen_rows = chosen_rows
         self.pins: dict[str, Value] = {}  # for the permalink of a view that has no one scope

@@ -1,4 +1,4 @@
-"""The public queue. Nothing ever leaves it."""
+"""The public queue. Nothing leaves it, but for what an operator hides from visitors."""
 
 from typing import Any
 
@@ -6,11 +6,12 @@ from leaderboard.queue_answers import queue_positions
 from leaderboard.tabs.address import Address
 from leaderboard.tabs.page import Content, Page
 from submissions.durations import describe_duration
+from submissions.errors import PrefboardError
+from submissions.queue import OPEN
 from submissions.records.base import now
 from submissions.records.request import Request, Task
 
 PAGE_ROWS = 20
-_FIRST = {"running": 0, "pending": 1}
 
 
 def build(page: Page) -> Content:
@@ -19,8 +20,13 @@ def build(page: Page) -> Content:
     wanted, search = page.address.text("request"), (page.address.text("search") or "").casefold()
     if wanted:
         requests = [page.board.queue.get(wanted)]
-    live = sorted((r for r in requests if r.status in _FIRST), key=lambda request: _FIRST[request.status])
-    ended = [request for request in reversed(requests) if request.status not in _FIRST]
+    if page.board.for_visitors:
+        requests = [request for request in requests if not request.hidden]
+        if wanted and not requests:
+            raise PrefboardError("An operator has hidden this entry.")
+    # A running entry has no position, and so comes first.
+    live = sorted((r for r in requests if r.status in OPEN), key=lambda request: positions.get(request.id, 0))
+    ended = [request for request in reversed(requests) if request.status not in OPEN]
     window = page.window([r for r in live + ended if search in r.model.id.casefold()], PAGE_ROWS)
     values = {"window": window, "positions": positions, "single": bool(wanted), **worker_values(page)}
     return Content("queue", {**values, "result_link": _result_link, "again_link": _again_link})

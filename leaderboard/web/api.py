@@ -8,7 +8,9 @@ import gradio as gr
 
 from leaderboard import answers
 from leaderboard.queries.board import Board
-from leaderboard.queue_answers import queue_entries, submitted
+from leaderboard.queue_answers import changed, queue_entries, submitted
+from leaderboard.web.sign_in import caller, check_operator
+from submissions import moderation
 from submissions.errors import PrefboardError
 from submissions.submit import submit as submit_model
 
@@ -63,21 +65,44 @@ def add_api(board: Board) -> None:
         suites: list[str] | None = None,
         modes: list[str] | None = None,
         trained_on: list[str] | None = None,
+        profile: gr.OAuthProfile | None = None,
+        token: gr.OAuthToken | None = None,
     ) -> dict[str, Any]:
-        """Checks a Hub model, pins its commit and queues it."""
+        """Checks a Hub model, pins its commit and queues it. On a Space, your token only tells who you are."""
         lists = {"suites": suites or [], "modes": modes or [], "trained_on": trained_on or []}
         with _refusing(model=model, revision=revision, **lists):
-            return submitted(submit_model(board.queue, model, revision=revision, **lists))
+            user = caller(board.settings, profile, token)
+            return submitted(submit_model(board.queue, model, revision=revision, user=user, **lists))
 
     def queue() -> list[dict[str, Any]]:
         """Every request, oldest first."""
         return queue_entries(board.queue, with_hidden=not board.for_visitors)
 
-    for endpoint in (scores, compare, items, submit, queue, overview):
+    def cancel(id: str, profile: gr.OAuthProfile | None = None, token: gr.OAuthToken | None = None) -> dict[str, Any]:
+        """For operators: stops a pending or running entry."""
+        with _refusing(id=id):
+            check_operator(board, profile, token)
+            return changed(board.queue.cancel(id))
+
+    def retry(id: str, profile: gr.OAuthProfile | None = None, token: gr.OAuthToken | None = None) -> dict[str, Any]:
+        """For operators: queues what a failed or cancelled entry did not finish."""
+        with _refusing(id=id):
+            check_operator(board, profile, token)
+            return changed(moderation.retry(board.queue, id))
+
+    def hide(
+        id: str, undo: bool = False, profile: gr.OAuthProfile | None = None, token: gr.OAuthToken | None = None
+    ) -> dict[str, Any]:
+        """For operators: takes an entry and its runs off the board, or with undo puts them back."""
+        with _refusing(id=id, undo=undo):
+            check_operator(board, profile, token)
+            return changed(moderation.hide(board.queue, id, hidden=not undo))
+
+    for endpoint in (scores, compare, items, submit, queue, overview, cancel, retry, hide):
         gr.api(endpoint, api_name=endpoint.__name__)
 
 
-_REQUIRED = ("a", "b", "suite", "model", "offset", "limit")
+_REQUIRED = ("a", "b", "suite", "model", "id", "offset", "limit")
 _NUMBERS = {"max_params": (int, float), "seed": (int,), "offset": (int,), "limit": (int,)}
 
 
@@ -99,6 +124,8 @@ def _check(name: str, value: Any) -> None:
         kind = f"a {'' if float in _NUMBERS[name] else 'whole '}number, 0 or more"
     elif name in ("suites", "modes", "trained_on"):
         valid, kind = isinstance(value, list) and all(isinstance(entry, str) for entry in value), "a list of names"
+    elif name == "undo":
+        valid, kind = isinstance(value, bool), "true or false"
     else:
         valid, kind = isinstance(value, str), "text"
     if not valid:

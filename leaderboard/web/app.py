@@ -13,12 +13,15 @@ import gradio as gr
 from leaderboard.queries.board import Board
 from leaderboard.tabs import TABS
 from leaderboard.web.api import add_api
+from leaderboard.web.operator_form import add_operator_form
 from leaderboard.web.rendering import render_page
 from leaderboard.web.routes import board_routes
+from leaderboard.web.sign_in import may_have_operator
 from leaderboard.web.submit_form import add_submit_form
 from leaderboard.web.upload_form import ImportUpload, add_upload_form
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
+from submissions.space import has_sign_in
 from submissions.store import Store
 
 ASSETS = Path(__file__).parents[1] / "assets"
@@ -39,10 +42,18 @@ def start_board(
         page = gr.HTML(
             '<div class="pb" id="pb-root"></div>', js_on_load=script, apply_default_css=False, elem_id="pb-main"
         )
+        if has_sign_in():
+            with gr.Row(elem_id="pb-sign-in"):
+                gr.LoginButton(logout_value="Sign out ({})", size="md", scale=0, min_width=280)
         add_submit_form(board, page)
         if import_upload:
             add_upload_form(board, page, import_upload)
+        if may_have_operator(board):
+            add_operator_form(board, blocks)
         add_api(board)
+    for handler in blocks.fns.values():
+        if handler.name == "_check_login_status":  # the sign-in button's own, which Gradio would list as a call
+            handler.api_visibility = "private"
     blocks.queue(default_concurrency_limit=API_CONCURRENCY)
     try:
         blocks.launch(

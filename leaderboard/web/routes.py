@@ -1,4 +1,4 @@
-"""The routes beside Gradio's own: a page's HTML, exports, and the script that draws plots."""
+"""The routes beside Gradio's own: a page's HTML, exports, health, and the script that draws plots."""
 
 import hashlib
 from collections.abc import Callable
@@ -10,10 +10,11 @@ import anyio
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from leaderboard.downloads import export_table
+from leaderboard.health import health_of
 from leaderboard.queries.board import Board
 from leaderboard.web.rendering import render_page
 from submissions.errors import PrefboardError
@@ -46,7 +47,12 @@ def board_routes(board: Board, notices: Callable[[], list[str]]) -> list[Route]:
         disposition = {"Content-Disposition": f'attachment; filename="{file.name}"'}
         return Response(file.text, media_type=file.media_type, headers={**_HEADERS, **disposition})
 
+    def health(request: Request) -> Response:
+        """200 even when degraded: a restart would not bring the Hub back, and would lose the last good copy."""
+        return JSONResponse(health_of(board.queue), headers={**_HEADERS, "Cache-Control": "no-store"})
+
     return [
+        Route("/health", health),
         Route("/board/page", page, middleware=[Middleware(GZipMiddleware, compresslevel=1)]),
         Route("/board/export", export),
         Route(

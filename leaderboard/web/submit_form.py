@@ -7,6 +7,7 @@ import gradio as gr
 from leaderboard.queries.board import Board
 from leaderboard.tabs.address import Address
 from leaderboard.web.rendering import templates
+from leaderboard.web.sign_in import caller
 from submissions.errors import PrefboardError
 from submissions.model_ids import EXAMPLE
 from submissions.queue import AlreadySubmitted
@@ -40,13 +41,21 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
         texts = [address.text(field) or gr.skip() for field in ("model", "revision")]
         return [*texts, *(gr.update(choices=offered[field], value=ticked[field]) for field in offered), ""]
 
-    def send(model: str, revision: str, suites: list[str], modes: list[str], trained_on: list[str]) -> str:
+    def send(
+        model: str,
+        revision: str,
+        suites: list[str],
+        modes: list[str],
+        trained_on: list[str],
+        profile: gr.OAuthProfile | None,
+    ) -> str:
         request, refusal = None, None
         try:
+            user = caller(board.settings, profile)
             if not suites:
                 raise PrefboardError("Tick at least one suite.")
             choices = {"suites": suites, "modes": modes or [], "trained_on": trained_on or []}
-            request = submit(board.queue, model or "", revision=revision, **choices)
+            request = submit(board.queue, model or "", revision=revision, user=user, **choices)
         except AlreadySubmitted as error:
             request, refusal = error.request, error.without_link
         except PrefboardError as error:

@@ -8,7 +8,10 @@ import gradio as gr
 
 from leaderboard.queries.board import Board
 from leaderboard.web.rendering import templates
+from leaderboard.web.sign_in import caller
 from submissions.errors import PrefboardError
+from submissions.space import needs_sign_in
+from submissions.turns import check_quota
 
 # Takes a suite's name, the files, the model's name and the visitor's. Returns the IDs of the runs.
 ImportUpload = Callable[[str, Sequence[Path], str, str], list[str]]
@@ -21,7 +24,7 @@ def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) ->
         with gr.Row():
             suite = gr.Dropdown(label="Suite of the predictions", choices=[])
             model = gr.Textbox(label="Name of the model", max_lines=1)
-            visitor = gr.Textbox(label="Your name", max_lines=1)
+            visitor = gr.Textbox(label="Your name", max_lines=1, visible=not needs_sign_in())
         files = gr.File(label="Predictions", file_count="multiple", height=140)
         button = gr.Button("Upload predictions")
         outcome = gr.HTML(js_on_load=None, apply_default_css=False)
@@ -30,11 +33,20 @@ def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) ->
         names = [card.name for card in board.suites.runnable() if card.upload_format]
         return [gr.update(visible=bool(names)), gr.update(choices=names, value=next(iter(names), None))]
 
-    def send(suite: str | None, model: str | None, visitor: str | None, uploaded: list[str] | None) -> list[Any]:
+    def send(
+        suite: str | None,
+        model: str | None,
+        visitor: str | None,
+        uploaded: list[str] | None,
+        profile: gr.OAuthProfile | None,
+    ) -> list[Any]:
         paths, runs, refusal = [Path(path) for path in uploaded or []], [], None
         try:
+            if user := caller(board.settings, profile):
+                _check_quota(board, visitor := user)
             if not (suite and paths and (model or "").strip() and (visitor or "").strip()):
-                return [gr.skip(), _outcome([], "Choose a suite and a file, and give the model's name and yours.")]
+                names = "the model's name" if user else "the model's name and yours"
+                return [gr.skip(), _outcome([], f"Choose a suite and a file, and give {names}.")]
             runs = import_upload(suite, paths, str(model), str(visitor))
         except PrefboardError as error:
             refusal = str(error)
@@ -45,6 +57,13 @@ def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) ->
 
     page.select(fill, None, [panel, suite], api_visibility="private", show_progress="hidden")
     button.click(send, [suite, model, visitor, files], [files, outcome], api_visibility="private", concurrency_limit=1)
+
+
+def _check_quota(board: Board, user: str) -> None:
+    """Each file that was scored is a run. Uploads are taken one at a time, so two cannot pass this together."""
+    if not board.settings.is_operator(user):
+        own = (run for run in board.runs.all() if (run.manifest.uploaded_by or "").casefold() == user.casefold())
+        check_quota(user, (run.created_at for run in own), board.settings.submissions_per_day, "uploaded files")
 
 
 def _outcome(runs: list[str], refusal: str | None) -> str:

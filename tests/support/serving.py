@@ -8,13 +8,13 @@ from submissions.store import Store
 
 
 @contextmanager
-def serving(settings, **changes):
+def serving(settings, import_upload=None, **changes):
     """Yields its address."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     settings = settings.model_copy(update={"port": port, **changes})
-    app = start_board(Store.of(settings), settings)
+    app = start_board(Store.of(settings), settings, import_upload=import_upload)
     try:
         yield f"http://127.0.0.1:{port}"
     finally:

@@ -35,7 +35,24 @@ def test_the_api_and_the_command_line_agree(served, cli, name, names, options):
 
 def test_only_the_documented_calls_are_listed(served):
     listed = served[1].view_api(return_format="dict")["named_endpoints"]
-    assert set(listed) == {"/scores", "/compare", "/items", "/submit", "/queue"}
+    assert set(listed) == {
+        "/scores",
+        "/overview",
+        "/compare",
+        "/items",
+        "/submit",
+        "/queue",
+        "/cancel",
+        "/retry",
+        "/hide",
+    }
+
+
+def test_the_health_route_and_the_command_line_agree(served, cli):
+    own, client = served
+    reply = httpx.get(f"{client.src.rstrip('/')}/health")
+    assert (reply.status_code, reply.json()["status"]) == (200, "ok")
+    assert reply.json().keys() == cli(own.settings, "health", "--json").value.keys()
 
 
 def test_items_are_paged(served, rows):
@@ -50,6 +67,8 @@ def test_a_submission_joins_the_queue(served, cli, hub):
     (entry,) = queue = client.predict(api_name="/queue")
     assert entry.items() >= (submitted | {"revision": repo.sha, "trained_on": ["event"]}).items()
     assert queue == cli(own.settings, "queue", "--json").value
+    assert entry["submitted_by"] is None
+    assert client.predict(entry["id"], api_name="/cancel")["status"] == "cancelled"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Puts the board on a Hugging Face Space, and its worker on Hugging Face Jobs."""
