@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from submissions.damage import damaged_files
 from submissions.errors import PrefboardError, pick_name
 from submissions.records.suite import FRESH, SuiteCard
 from submissions.split_index import SplitIndex
@@ -93,7 +94,7 @@ class Suites:
     ) -> None:
         """Keeps what was sent, once for all the runs that share it, so that it outlives a change of wording."""
         path = self.chats_path(card, prompt_hash)
-        if not path.exists():
+        if not path.exists() or path in damaged_files():
             with self.store.holding(card.private).new_file(path) as draft:
                 write_chats(draft, chats)
 

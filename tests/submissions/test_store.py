@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from eval_backend.baseline_runs import add_baselines
 from submissions.errors import PrefboardError
 from submissions.runs import Runs
 from submissions.store import FORMAT_VERSION, MARKER, SCRATCH, Store
@@ -56,7 +57,8 @@ def test_only_abandoned_drafts_are_swept(store):
 
 
 def test_damaged_records_are_skipped_and_damaged_tables_named(store, small_suite):
-    unlisted, broken, *rest = Runs(store).all()
+    unlisted, broken, cut_short, *rest = Runs(store).all()
+    (store.root / "runs" / cut_short.id / "rows.parquet").write_bytes(b"PAR1 and no more")
     (store.root / "runs" / unlisted.id / "run.json").write_bytes(b"\xff\x00")
     (store.root / "runs" / broken.id / "tallies.parquet").write_bytes(b"PAR1")
     (store.root / "runs" / "notes").touch()
@@ -64,6 +66,10 @@ def test_damaged_records_are_skipped_and_damaged_tables_named(store, small_suite
     assert runs.all() == [broken, *rest]
     with pytest.raises(PrefboardError, match=f"{broken.id}.tallies.parquet in the store is missing or damaged"):
         runs.tallies(broken, suites.index(small_suite, broken.manifest.split))
+    named = [f"runs/{unlisted.id}/run.json", f"runs/{broken.id}/tallies.parquet", f"runs/{cut_short.id}/rows.parquet"]
+    assert runs.all() == rest and store.damaged() == sorted(named)
+    add_baselines(store, small_suite)
+    assert len(runs.all()) == len(rest) + 3 and store.damaged() == []
     suites.items_path(small_suite, "lite").write_bytes(b"")
     for read in (suites.items, suites.index):
         with pytest.raises(PrefboardError, match=r"lite\.parquet in the store is missing or damaged"):

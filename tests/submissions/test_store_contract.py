@@ -16,10 +16,10 @@ from submissions.records.judgement import Judgement
 from submissions.runs import Runs
 from submissions.store import MARKER
 from submissions.suites import Suites
-from tests.support.pev_files import MARK, add_pev_suite, decoded_text, marked, sample_records
+from tests.support.pev_files import MARK, decoded_text
 from tests.support.queueing import CPU, GPU, let_lease_lapse, model_runs, run_next
 from tests.support.scripted_engine import ScriptedEngine, favouring
-from tests.support.sites import ITEMS, KINDS, add, files_in, pinned, site_of
+from tests.support.sites import ITEMS, KINDS, add, add_gated_suite, files_in, pinned, site_of
 from tests.support.small_suites import SMALL_SUITE
 
 
@@ -67,7 +67,7 @@ def test_duplicates_and_quotas_count_what_other_machines_added(site):
 
 
 def test_machines_that_claim_at_once_get_different_requests(site):
-    queues = [site.queue(name) for name in "abcd"]
+    queues = [site.queue(name) for name in "aabc"]  # two share a machine
     ids = [add(queues[0], name).id for name in ("owl", "wren", "lark")]
     with ThreadPoolExecutor(4) as pool:
         claims = list(pool.map(lambda queue: queue.claim(CPU), queues))
@@ -141,7 +141,7 @@ def test_nothing_private_reaches_the_public_store(site):
     if site.hub:
         site.hub.create("acme/board-private", private=True)
     operator = site.queue("a")
-    card = add_pev_suite(operator.store, operator.settings, site.folder / "pev", records=marked(sample_records()))
+    card = add_gated_suite(operator, site.folder)
     add(operator, modes=["generate"], suite="pev", split="test")
     worker = site.queue("b")
     ended = run_next(worker, ScriptedEngine(reply=lambda request, decoding: f"{request.messages}\nANSWER: A"))

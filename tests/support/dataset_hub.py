@@ -17,7 +17,7 @@ from typing import NamedTuple
 from unittest import mock
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from huggingface_hub import constants
+from huggingface_hub import close_session, constants
 
 from tests.support.fake_hub import FakeHub
 
@@ -92,9 +92,13 @@ class DatasetHub(FakeHub):
         with (
             super().in_use(),
             mock.patch.object(constants, "HF_HUB_DISABLE_XET", True),
-            mock.patch.dict("os.environ", HF_HUB_DISABLE_XET="1"),
+            # Loopback needs no certificates, and each process would spend 50 ms on loading them.
+            mock.patch.dict("os.environ", HF_HUB_DISABLE_XET="1", SSL_CERT_FILE="", SSL_CERT_DIR=str(self.home)),
         ):
-            yield self
+            try:
+                yield self
+            finally:
+                close_session()
 
     def create(self, id, **fields):
         dataset = self.datasets[id.lower()] = Dataset(**fields)

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from eval_backend.catalog import add_suite
 from submissions.queue import Queue
 from submissions.records.request import PinnedModel, Task
 from submissions.settings import Settings
 from submissions.store import Store
 from submissions.suites import Suites
 from tests.support.dataset_hub import DatasetHub
+from tests.support.pev_files import marked, sample_records, write_lines
 from tests.support.small_suites import SMALL_SUITE, add_small_suite
 
 KINDS = ("folder", "hub")
@@ -68,6 +70,12 @@ def add(queue, name="owl", trained_on=(), modes=("probe",), suite=SMALL_SUITE, s
     place = {"suite": card.name, "suite_hash": card.hash, "split": split, "total": card.split(split).n_items}
     tasks = [Task(**place, mode=mode, never_left_out=True) for mode in modes]
     return queue.add(pinned(name), tasks, trained_on, user)
+
+
+def add_gated_suite(queue, folder):
+    """A private `pev` with `test` alone, whose text is marked."""
+    file = write_lines(Path(folder) / "pev.jsonl", marked(sample_records()))
+    return add_suite(queue.store, queue.settings, "pev", file)
 
 
 def files_in(folder):

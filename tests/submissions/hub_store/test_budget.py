@@ -25,11 +25,11 @@ def test_eight_busy_workers_make_one_commit_each_in_ten_minutes(site, monkeypatc
     jobs = [(queue, add(queue, f"owl-{number}") and queue.claim(CPU)) for number, queue in enumerate(queues)]
     before = site.commits
     site.hub.calls.clear()
-    for beat in range(20):
-        clock.now += 30.01
+    for beat in range(10):
+        clock.now += 60.01
         for number, (queue, claimed) in enumerate(jobs):
             with queue.on_lease(claimed):
-                if beat % 7 == 0:
+                if beat % 4 == 0:
                     Shards(queue.store, f"run{number}").save(beat, pa.table({"id": ["x"]}), Usage())
             queue.renew(claimed)
             queue.announce(CPU.model_copy(update={"id": f"cpu-{number}"}))

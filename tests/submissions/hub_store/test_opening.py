@@ -7,16 +7,15 @@ from submissions.runs import RUN, Runs
 from submissions.settings import Settings
 from submissions.store import MARKER
 from submissions.suites import Suites
-from tests.support.pev_files import add_pev_suite
 from tests.support.queueing import CPU, model_runs, run_next
 from tests.support.scripted_engine import ScriptedEngine, favouring
-from tests.support.sites import add, files_in
+from tests.support.sites import add, add_gated_suite, files_in
 
 PRIVATE = "acme/board-private"
 
 
 def add_gated(queue, site):
-    return add_pev_suite(queue.store, queue.settings, site.folder / "pev")
+    return add_gated_suite(queue, site.folder)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from eval_backend.worker.job import Job
 from submissions.hub_store import patience
 from submissions.queue import LeaseLost
 from submissions.records.base import now
@@ -191,8 +192,6 @@ def test_a_checkpoint_that_landed_unanswered_does_not_cost_the_lease(site):
 
 @pytest.mark.parametrize("meanwhile", ["claimed", "finished", "cancelled"])
 def test_a_worker_that_returns_late_sends_nothing(site, meanwhile):
-    from eval_backend.worker.job import Job
-
     late, other = site.queue("a"), site.queue("b")
     request, claimed = add(late), late.claim(CPU)
     let_lease_lapse(late, claimed)
