@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: starter run test lint browser
+.PHONY: starter run test lint bench browser
 
 run: .venv/.worker
 	$(BIN)/prefboard serve $(ARGS)
@@ -18,6 +18,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m tests.perf.bench $(ARGS)
 
 browser: .venv/.dev
 	@sh tests/support/install_browser.sh $(BIN)/playwright
