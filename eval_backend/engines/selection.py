@@ -1,5 +1,6 @@
 """Chooses a device and opens an engine. Only here, and only when called, is torch imported."""
 
+import logging
 from collections.abc import Mapping
 from importlib.util import find_spec
 
@@ -12,6 +13,7 @@ HOW_TO_ADD_A_WORKER = (
     "Running models needs the worker extra. In a clone of Prefboard run `pip install '.[worker]'`, "
     "then `prefboard worker` on this store."
 )
+log = logging.getLogger(__name__)
 
 
 def can_run_models() -> bool:
@@ -25,19 +27,48 @@ def choose_device(settings: Settings) -> str:
         return "cpu"
     import torch
 
-    if torch.cuda.is_available():
-        return "cuda"
-    if settings.device == "cuda":
+    return device_given(torch.cuda.is_available(), settings)
+
+
+def device_given(has_gpu: bool, settings: Settings) -> str:
+    if settings.device == "cuda" and not has_gpu:
         raise PrefboardError("PREFBOARD_DEVICE is cuda, but torch sees no GPU. Unset it to use the CPU.")
-    return "cpu"
+    return "cuda" if has_gpu else "cpu"
+
+
+def may_use_vllm(device: str, settings: Settings) -> bool:
+    """Refuses where vllm is asked for by name and cannot be had."""
+    installed = settings.engine != "transformers" and find_spec("vllm") is not None
+    if settings.engine == "vllm" and not installed:
+        raise PrefboardError(
+            "The vllm engine is not installed. On a machine with a GPU run `pip install '.[vllm]'` "
+            "in a clone of Prefboard, or use the transformers engine."
+        )
+    if settings.engine == "vllm" and device != "cuda":
+        raise PrefboardError("The vllm engine needs a GPU, and none is in use here. Use the transformers engine.")
+    return installed and device == "cuda"
 
 
 def open_engine(source: ModelSource, settings: Settings) -> Engine:
     device = choose_device(settings)
+    use_vllm = may_use_vllm(device, settings)
     if _has_reward_head(source):
+        if settings.engine == "vllm":
+            raise PrefboardError(
+                f"{source.name} is a reward model, and those run on the transformers engine. Use that."
+            )
         from eval_backend.engines.heads.reward import RewardEngine
 
         return RewardEngine(source, device=device, dtype=settings.dtype)
+    if use_vllm:
+        from eval_backend.engines.vllm.engine import CannotServe, VllmEngine
+
+        try:
+            return VllmEngine(source, dtype=settings.dtype, tensor_parallel=settings.tensor_parallel)
+        except CannotServe as refusal:
+            if settings.engine == "vllm":
+                raise
+            log.info("Using transformers for %s, not vLLM: %s.", source.name, refusal.obstacle)
     from eval_backend.engines.hf.engine import TransformersEngine
 
     return TransformersEngine(source, device=device, dtype=settings.dtype)

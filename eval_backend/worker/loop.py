@@ -8,7 +8,7 @@ import subprocess
 import time
 from contextlib import AbstractContextManager, suppress
 
-from eval_backend.engines.selection import choose_device
+from eval_backend.engines.capacity import measure_capacity
 from eval_backend.worker.children import child_process, join_parent
 from eval_backend.worker.reasons import reason_for_exit
 from submissions.errors import PrefboardError
@@ -158,7 +158,7 @@ def run_worker(settings: Settings, once: bool = False) -> None:
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
-            Worker(Queue(Store.of(settings), settings), choose_device(settings)).work(once)
+            Worker(Queue(Store.of(settings), settings), *measure_capacity(settings)).work(once)
     finally:
         signal.signal(signal.SIGTERM, earlier)
 

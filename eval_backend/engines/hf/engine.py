@@ -8,7 +8,7 @@ from importlib.metadata import version
 from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
 from eval_backend.engines.hf.generation import Generator
-from eval_backend.engines.hf.labels import LabelEncoder, LabelPath
+from eval_backend.engines.hf.labels import LabelEncoder, LabelPath, add_up, refusal_of
 from eval_backend.engines.hf.loading import load_checkpoint
 from eval_backend.engines.hf.meter import Meter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads
@@ -87,11 +87,14 @@ class TransformersEngine:
 
     def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> Batch[LabelScores]:
         meter = Meter(self._model, progress)
+        n_embeddings = self._model.get_input_embeddings().num_embeddings
         encoded: list[list[LabelPath] | Failure] = []
         for start in range(0, len(requests), REQUESTS_PER_ENCODING):
             meter.report(0.0)
             for paths in self._encoder.encode(requests[start : start + REQUESTS_PER_ENCODING]):
-                encoded.append(paths if isinstance(paths, Failure) else self._refusal(paths) or paths)
+                encoded.append(
+                    paths if isinstance(paths, Failure) else refusal_of(paths, self._window, n_embeddings) or paths
+                )
 
         reads: dict[Pass, set[Read]] = defaultdict(set)
         prompt_tokens = 0
@@ -104,7 +107,7 @@ class TransformersEngine:
         with hardware.explaining_lack_of_memory(self._source.name, self._device):
             logprobs = self._compute(reads, meter)
         meter.report(1.0)
-        results = [paths if isinstance(paths, Failure) else self._add_up(paths, logprobs) for paths in encoded]
+        results = [paths if isinstance(paths, Failure) else add_up(paths, logprobs, self._dtype) for paths in encoded]
         return Batch(results, prompt_tokens, meter.computed_tokens)
 
     def generate(
@@ -120,18 +123,6 @@ class TransformersEngine:
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return [len(tokens) for tokens in self._vocabulary.encode([self._vocabulary.defuse(text) for text in texts])]
 
-    def _refusal(self, paths: Sequence[LabelPath]) -> Failure | None:
-        inputs = {tokens for path in paths for tokens in path.forward if tokens}
-        length = max(map(len, inputs), default=0)
-        if length > self._window:
-            return Failure("too_long", f"The prompt has {length} tokens, and the model's window is {self._window}.")
-        if any(read.position < 0 for path in paths for read in path.reads):
-            return Failure("error", "A label fuses with the whole prompt, leaving no token to score it from.")
-        highest = max([*map(max, inputs), *(read.token for path in paths for read in path.reads)])
-        if highest >= self._model.get_input_embeddings().num_embeddings:
-            return Failure("error", f"The tokenizer gives token {highest}, for which the model has no embedding.")
-        return None
-
     def _compute(self, reads: Reads, meter: Meter) -> Logprobs:
         reach = self._tree.reach if self._tree else 0
         for_tree = {forward: wanted for forward, wanted in reads.items() if len(forward.tokens) <= reach}
@@ -142,9 +133,3 @@ class TransformersEngine:
         spoiled = {forward: reads[forward] for forward in logprobs if math.isnan(sum(logprobs[forward].values()))}
         meter.expect(count_tokens(spoiled))
         return logprobs | self._plain.score(for_plain | spoiled, meter)
-
-    def _add_up(self, paths: Sequence[LabelPath], logprobs: Logprobs) -> LabelScores | Failure:
-        scores = tuple(sum(logprobs[path.forward][read] for read in path.reads) for path in paths)
-        if all(map(math.isfinite, scores)):
-            return LabelScores(scores)
-        return hardware.not_finite(self._dtype)

@@ -15,37 +15,16 @@ from eval_backend.engines.hf.writer import Writer
 from eval_backend.engines.protocol import Batch, Decoding, Failure, Generation, GenerationRequest, Progress
 
 
-class Generator:
-    def __init__(
-        self, checkpoint: Checkpoint, vocabulary: Vocabulary, renderer: ChatRenderer, scorer: TreeScorer | None
-    ) -> None:
+class ReplyMaker:
+    def __init__(self, checkpoint: Checkpoint, vocabulary: Vocabulary, renderer: ChatRenderer) -> None:
         self._model = model = checkpoint.model
         self._vocabulary = vocabulary
         self._renderer = renderer
         self._window = context_window(model.config, checkpoint.tokenizer)
         self._spelling = Spelling(model, checkpoint.tokenizer, renderer)
-        self._maker = RowMaker(model, vocabulary, scorer)
         self._decoder_start = decoder_start(model, vocabulary) if model.config.is_encoder_decoder else None
 
-    def generate(
-        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None
-    ) -> Batch[Generation]:
-        report = progress or (lambda _: None)
-        prepared = []
-        for request in requests:
-            report(0.0)
-            prepared.append(self._prepare(request, decoding))
-        replies = [reply for reply in prepared if isinstance(reply, Reply)]
-        computed_tokens = 0
-        if replies:
-            writer = Writer(self._model, self._maker, replies, decoding, progress)
-            writer.run()
-            computed_tokens = writer.computed_tokens
-        report(1.0)
-        results = [_result(reply) for reply in prepared]
-        return Batch(results, sum(len(reply.prompt) for reply in replies), computed_tokens)
-
-    def _prepare(self, request: GenerationRequest, decoding: Decoding) -> Reply | Failure:
+    def prepare(self, request: GenerationRequest, decoding: Decoding) -> Reply | Failure:
         try:
             text = self._renderer.render(request.messages, thinking=decoding.thinking)
         except ChatRefused as refusal:
@@ -67,7 +46,34 @@ class Generator:
         return Reply(prompt, min(decoding.max_new_tokens, room), request.seed, reply_text, decoding.loop_tokens)
 
 
-def _result(reply: Reply | Failure) -> Generation | Failure:
+class Generator:
+    def __init__(
+        self, checkpoint: Checkpoint, vocabulary: Vocabulary, renderer: ChatRenderer, scorer: TreeScorer | None
+    ) -> None:
+        self._model = checkpoint.model
+        self._replies = ReplyMaker(checkpoint, vocabulary, renderer)
+        self._maker = RowMaker(self._model, vocabulary, scorer)
+
+    def generate(
+        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None
+    ) -> Batch[Generation]:
+        report = progress or (lambda _: None)
+        prepared = []
+        for request in requests:
+            report(0.0)
+            prepared.append(self._replies.prepare(request, decoding))
+        replies = [reply for reply in prepared if isinstance(reply, Reply)]
+        computed_tokens = 0
+        if replies:
+            writer = Writer(self._model, self._maker, replies, decoding, progress)
+            writer.run()
+            computed_tokens = writer.computed_tokens
+        report(1.0)
+        results = [result_of(reply) for reply in prepared]
+        return Batch(results, sum(len(reply.prompt) for reply in replies), computed_tokens)
+
+
+def result_of(reply: Reply | Failure) -> Generation | Failure:
     result = reply.result if isinstance(reply, Reply) else reply
     assert result
     return result

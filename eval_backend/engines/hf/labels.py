@@ -1,17 +1,20 @@
 """Finds the tokens of each label in the context of its prompt."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import permutations
 from typing import NamedTuple
 
+import torch
 from transformers import PreTrainedModel
 
-from eval_backend.engines.hf.passes import Pass, Read
+from eval_backend.engines.hf.hardware import not_finite
+from eval_backend.engines.hf.passes import Logprobs, Pass, Read
 from eval_backend.engines.hf.prefix_tree import shared_length
 from eval_backend.engines.hf.rendering import ChatRefused, ChatRenderer, prefill_of
 from eval_backend.engines.hf.vocabulary import Tokens, Vocabulary
-from eval_backend.engines.protocol import Failure, LabelRequest
+from eval_backend.engines.protocol import Failure, LabelRequest, LabelScores
 from submissions.errors import PrefboardError
 
 # A label can only change the last few tokens of a prompt, so only this many characters are tokenised again.
@@ -105,6 +108,26 @@ class LabelEncoder:
                 f"The model's tokenizer cannot tell the labels {', '.join(map(repr, labels))} apart. "
                 "Use a mode that does not score labels."
             )
+
+
+def refusal_of(paths: Sequence[LabelPath], window: int, n_embeddings: int) -> Failure | None:
+    inputs = {tokens for path in paths for tokens in path.forward if tokens}
+    length = max(map(len, inputs), default=0)
+    if length > window:
+        return Failure("too_long", f"The prompt has {length} tokens, and the model's window is {window}.")
+    if any(read.position < 0 for path in paths for read in path.reads):
+        return Failure("error", "A label fuses with the whole prompt, leaving no token to score it from.")
+    highest = max([*map(max, inputs), *(read.token for path in paths for read in path.reads)])
+    if highest >= n_embeddings:
+        return Failure("error", f"The tokenizer gives token {highest}, for which the model has no embedding.")
+    return None
+
+
+def add_up(paths: Sequence[LabelPath], logprobs: Logprobs, dtype: torch.dtype) -> LabelScores | Failure:
+    scores = tuple(sum(logprobs[path.forward][read] for read in path.reads) for path in paths)
+    if all(map(math.isfinite, scores)):
+        return LabelScores(scores)
+    return not_finite(dtype)
 
 
 def decoder_start(model: PreTrainedModel, vocabulary: Vocabulary) -> Tokens:

@@ -51,7 +51,7 @@ def load_checkpoint(
     try:
         # The libraries print notices, and standard output belongs to `--json`.
         with redirect_stdout(sys.stderr):
-            return _load(source, device, dtype, token, choose_class or _choose_class)
+            return _load(source, device, dtype, token, choose_class or language_model_class)
     except Exception as error:
         # A broken checkpoint can raise nearly anything, from deep inside the libraries.
         if isinstance(error, PrefboardError) or is_out_of_memory(error):
@@ -71,9 +71,9 @@ def _load(
     base = source.base or source
     adapter = files.fetch_adapter(source, token) if source.base else None
     folder = files.fetch_description(base, token)
-    config = _read_config(base.name, folder)
+    config = read_config(base.name, folder)
     auto_class = choose_class(base.name, config)
-    tokenizer = _load_tokenizer(source.name, adapter if adapter and files.has_tokenizer(adapter) else folder, config)
+    tokenizer = load_tokenizer(source.name, adapter if adapter and files.has_tokenizer(adapter) else folder, config)
     files.fetch_weights(base, folder, token)
     model, report = auto_class.from_pretrained(
         str(folder),
@@ -90,7 +90,7 @@ def _load(
     return Checkpoint(model.eval(), tokenizer)
 
 
-def _read_config(name: str, folder: Path) -> PreTrainedConfig:
+def read_config(name: str, folder: Path) -> PreTrainedConfig:
     fields = json.loads((folder / "config.json").read_bytes())
     model_type = fields.get("model_type")
     if model_type not in CONFIG_MAPPING:
@@ -107,7 +107,7 @@ def _read_config(name: str, folder: Path) -> PreTrainedConfig:
     return config
 
 
-def _choose_class(name: str, config: PreTrainedConfig) -> type[AutoModelForCausalLM]:
+def language_model_class(name: str, config: PreTrainedConfig) -> type[AutoModelForCausalLM]:
     # A classifier or masked model often loads as a language model with no weight missing, and then scores nonsense.
     saved_as = config.architectures or []
     if not saved_as or any(architecture.endswith(GENERATOR_SUFFIXES) for architecture in saved_as):
@@ -124,7 +124,7 @@ def _choose_class(name: str, config: PreTrainedConfig) -> type[AutoModelForCausa
     )
 
 
-def _load_tokenizer(name: str, folder: Path, config: PreTrainedConfig) -> PreTrainedTokenizerBase:
+def load_tokenizer(name: str, folder: Path, config: PreTrainedConfig) -> PreTrainedTokenizerBase:
     # Without its files, transformers builds an empty tokenizer and says nothing.
     if not files.has_tokenizer(folder):
         raise PrefboardError(f"{name} has no tokenizer. Save one beside its weights.")

@@ -1,0 +1,213 @@
+"""The engine that runs a model on one or more GPUs, with vLLM."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from importlib.metadata import version
+
+import torch
+
+from eval_backend.engines.capacity import gpu_counts, parameters_in
+from eval_backend.engines.hf import hardware
+from eval_backend.engines.hf.architecture import UNLIMITED, context_window
+from eval_backend.engines.hf.generation import ReplyMaker, result_of
+from eval_backend.engines.hf.labels import LabelEncoder, LabelPath, add_up, refusal_of
+from eval_backend.engines.hf.loading import one_line
+from eval_backend.engines.hf.passes import Logprobs, Read
+from eval_backend.engines.hf.plain_scorer import count_tokens
+from eval_backend.engines.hf.rendering import ChatRenderer
+from eval_backend.engines.hf.reply import Reply
+from eval_backend.engines.hf.vocabulary import Tokens, Vocabulary
+from eval_backend.engines.protocol import (
+    Batch,
+    Decoding,
+    Failure,
+    Generation,
+    GenerationRequest,
+    LabelRequest,
+    LabelScores,
+    ModelSource,
+    Progress,
+)
+from eval_backend.engines.vllm.outline import Outline
+from eval_backend.engines.vllm.server import NEUTRAL_SAMPLING, Call, Server, prepare_environment
+from eval_backend.failures import is_out_of_memory
+from submissions.errors import PrefboardError
+
+USE_TRANSFORMERS = "Use `--engine transformers`, or PREFBOARD_ENGINE=transformers on a worker."
+_GPU = torch.device("cuda")
+_SAMPLE = "Sample question"  # shorter than a block, so that no cache rounds it differently the second time
+
+
+class CannotServe(PrefboardError):
+    """Known before any weights are loaded, so another engine can take over."""
+
+    def __init__(self, name: str, obstacle: str) -> None:
+        super().__init__(f"vLLM cannot serve {name}: {obstacle}. {USE_TRANSFORMERS}")
+        self.obstacle = obstacle
+
+
+class VllmEngine:
+    def __init__(self, source: ModelSource, *, dtype: str = "auto", tensor_parallel: int | None = None) -> None:
+        prepare_environment()
+        self._source = source
+        self._dtype = hardware.choose_dtype(dtype, _GPU)
+        dtype = hardware.dtype_name(self._dtype)
+        with self._explaining_failures():
+            outline = Outline.fetch(source)
+            if obstacle := outline.obstacle(dtype):
+                raise CannotServe(source.name, obstacle)
+            model, tokenizer = outline.checkpoint.model, outline.checkpoint.tokenizer
+            self._parameters: int = model.num_parameters()
+            self._n_embeddings: int = model.get_input_embeddings().num_embeddings
+            self._window = context_window(model.config, tokenizer)
+            self._vocabulary = vocabulary = Vocabulary(tokenizer)
+            self._renderer = ChatRenderer(tokenizer, vocabulary)
+            self._encoder = LabelEncoder(model, vocabulary, self._renderer)
+            self._replies = ReplyMaker(outline.checkpoint, vocabulary, self._renderer)
+            self._gpus = _fewest_gpus(self._parameters, dtype, tensor_parallel)
+            self._server = Server(outline, dtype, self._gpus)
+            if source.base:
+                self._check_adapter_applies()
+
+    @property
+    def settings(self) -> Mapping[str, str]:
+        return {
+            "engine": "vllm",
+            "device": _GPU.type,
+            "dtype": hardware.dtype_name(self._dtype),
+            "tensor_parallel": str(self._gpus),
+            "scoring": "token-ids",
+            "sampling": ", ".join(f"{name}={value:g}" for name, value in NEUTRAL_SAMPLING.items()),
+            "prompt_format": "chat-template" if self._renderer.has_template else "plain-text",
+            "system_message": "merged-into-first-user-turn" if self._renderer.merges_system else "own-turn",
+            "prefill": "assistant-turn",
+            "context_window": "unlimited" if self._window == UNLIMITED else str(self._window),
+            **{library: version(library) for library in ("vllm", "torch", "transformers", "tokenizers")},
+        }
+
+    @property
+    def diagnostics(self) -> Mapping[str, str]:
+        return {"gpu": torch.cuda.get_device_properties(0).name, "room_for_tokens": str(self._server.longest)}
+
+    @property
+    def parameters(self) -> int | None:
+        return self._parameters
+
+    def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> Batch[LabelScores]:
+        report = progress or (lambda _: None)
+        report(0.0)
+        encoded = [p if isinstance(p, Failure) else self._refusal(p) or p for p in self._encoder.encode(requests)]
+        scorable = [paths for paths in encoded if not isinstance(paths, Failure)]
+        # vLLM scores only the token after a prompt, so a label of several tokens takes a prompt for each.
+        wanted: dict[Tokens, set[int]] = defaultdict(set)
+        for _, read, context in _reads(scorable):
+            wanted[context].add(read.token)
+        scores, computed_tokens = self._next_tokens(wanted, progress)
+        logprobs: Logprobs = defaultdict(dict)
+        for path, read, context in _reads(scorable):
+            logprobs[path.forward][read] = scores[context][read.token]
+        report(1.0)
+        results = [paths if isinstance(paths, Failure) else add_up(paths, logprobs, self._dtype) for paths in encoded]
+        return Batch(results, sum(count_tokens(path.forward for path in paths) for paths in scorable), computed_tokens)
+
+    def generate(
+        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
+    ) -> Batch[Generation]:
+        if decoding.thinking and not self._renderer.has_thinking_switch:
+            raise PrefboardError(
+                f"{self._source.name} has no thinking switch in its chat template. Use a mode that does not need one."
+            )
+        report = progress or (lambda _: None)
+        report(0.0)
+        prepared = [self._replies.prepare(request, decoding) for request in requests]
+        # The picked token's log-probability is the only sign of NaN.
+        sampling = {
+            "temperature": decoding.temperature,
+            "top_p": decoding.top_p,
+            "top_k": decoding.top_k,
+            "logprobs": 0,
+        }
+        calls = [
+            Call(
+                reply.prompt, {**sampling, "seed": request.seed, "max_tokens": reply.budget}, partial(self._add, reply)
+            )
+            for request, reply in zip(requests, prepared, strict=True)
+            if isinstance(reply, Reply)
+        ]
+        with hardware.explaining_lack_of_memory(self._source.name, _GPU):
+            computed_tokens = self._server.run(calls, progress)
+        report(1.0)
+        return Batch([result_of(reply) for reply in prepared], sum(len(call.prompt) for call in calls), computed_tokens)
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return [len(tokens) for tokens in self._vocabulary.encode([self._vocabulary.defuse(text) for text in texts])]
+
+    def _refusal(self, paths: Sequence[LabelPath]) -> Failure | None:
+        if any(len(path.forward.tokens) == self._window for path in paths):
+            return Failure(
+                "too_long", f"The prompt fills the model's window of {self._window}, and vLLM needs one more."
+            )
+        return refusal_of(paths, self._window, self._n_embeddings)
+
+    def _next_tokens(
+        self, wanted: Mapping[Tokens, set[int]], progress: Progress | None = None, *, adapted: bool = True
+    ) -> tuple[dict[Tokens, Mapping[int, float]], int]:
+        scores: dict[Tokens, Mapping[int, float]] = {}
+
+        def keep(context: Tokens, _: int, logprobs: Mapping[int, float]) -> bool:
+            scores[context] = logprobs
+            return False
+
+        calls = [
+            Call(
+                context,
+                {"temperature": 0.0, "max_tokens": 1, "logprob_token_ids": sorted(tokens)},
+                partial(keep, context),
+            )
+            for context, tokens in wanted.items()
+        ]
+        with hardware.explaining_lack_of_memory(self._source.name, _GPU):
+            return scores, self._server.run(calls, progress, adapted=adapted)
+
+    def _add(self, reply: Reply, token: int, logprobs: Mapping[int, float]) -> bool:
+        if math.isfinite(logprobs[token]):
+            reply.append(token)
+        else:
+            reply.result = hardware.not_finite(self._dtype)
+        return reply.result is None
+
+    def _check_adapter_applies(self) -> None:
+        """vLLM passes over weights whose names it does not match, and the base would run under the adapter's name."""
+        (sample,) = self._vocabulary.encode([_SAMPLE])
+        wanted = {sample: set(range(min(self._n_embeddings, 200)))}
+        if self._next_tokens(wanted)[0] == self._next_tokens(wanted, adapted=False)[0]:
+            raise PrefboardError(f"On vLLM the adapter {self._source.name} changes no score. {USE_TRANSFORMERS}")
+
+    @contextmanager
+    def _explaining_failures(self) -> Iterator[None]:
+        with hardware.explaining_lack_of_memory(self._source.name, _GPU):
+            try:
+                yield
+            except Exception as error:
+                if isinstance(error, PrefboardError) or is_out_of_memory(error):
+                    raise
+                cause = one_line(error)
+                raise PrefboardError(
+                    f"vLLM could not load {self._source.name} ({cause}). {USE_TRANSFORMERS}"
+                ) from error
+
+
+def _reads(scorable: Sequence[Sequence[LabelPath]]) -> Iterator[tuple[LabelPath, Read, Tokens]]:
+    """Each with the tokens that come before the one that it asks about."""
+    for paths in scorable:
+        yield from ((path, read, path.forward.tokens[: read.position + 1]) for path in paths for read in path.reads)
+
+
+def _fewest_gpus(parameters: int, dtype: str, asked: int | None) -> int:
+    """Splitting costs time, and a small model's attention heads may not divide."""
+    memory = [torch.cuda.get_device_properties(at).total_memory for at in range(torch.cuda.device_count())]
+    counts = gpu_counts(len(memory), asked)
+    return next((count for count in counts if parameters <= parameters_in(memory[:count], dtype)), counts[-1])
