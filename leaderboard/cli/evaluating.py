@@ -1,15 +1,25 @@
 """Commands that run a model in this process, with no queue and no time limit."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import Annotated
 
 import typer
 
-from leaderboard.cli.opening import BaseUrl, Dtype, EngineOption, Revision, engine_setting, open_model, reporter
+from leaderboard.cli.opening import (
+    BaseUrl,
+    Dtype,
+    EngineOption,
+    Revision,
+    engine_setting,
+    open_model,
+    open_on_cluster,
+    reporter,
+)
 from leaderboard.cli.session import Json, Mode, Session, StoreOption, Suite, tell
 from leaderboard.cli.verifying import verify
-from submissions.errors import pick_name
+from submissions.errors import PrefboardError, pick_name
 from submissions.planning import mode_for
 from submissions.records.run import Provenance, Run
 from submissions.records.suite import TEST, SuiteCard
@@ -27,6 +37,8 @@ def run(
     dtype: Dtype = None,
     fit: Annotated[bool, typer.Option(help="Where a suite fits a temperature, first run the split for that.")] = True,
     trained_on: Annotated[list[str] | None, typer.Option(help="A benchmark that it was trained on.")] = None,
+    ray: Annotated[str | None, typer.Option(help="Spread the run over the Ray cluster at HOST:PORT, or auto.")] = None,
+    actors: Annotated[int | None, typer.Option(min=1, help="With --ray: by default one per GPU, or per node.")] = None,
     json: Json = False,
     store: StoreOption = None,
 ) -> None:
@@ -36,6 +48,10 @@ def run(
     from submissions.submit import declarable_benchmarks
     from submissions.suites import Suites
 
+    if ray is None and actors:
+        raise PrefboardError("--actors counts the actors on a Ray cluster. Give --ray too, or leave it out.")
+    if ray is not None and base_url is not None:
+        raise PrefboardError("--ray loads the model on a cluster's nodes, and cannot use a server. Give one of them.")
     session = Session(context, json, store, dtype=dtype, engine=engine_setting(engine, base_url))
     session.prepare(suite)
     suites = Suites(session.store)
@@ -43,19 +59,27 @@ def run(
     card.check_runnable()
     split, asked = card.split(split).name, mode and card.mode(mode)
     declared = {pick_name(name, declarable_benchmarks(suites), "There is no benchmark") for name in trained_on or []}
-    pinned, opened = open_model(session, model, revision, base_url, partial(mode_for, card, asked))
-    mode = mode_for(card, asked, pinned) if base_url is None else card.mode(asked)
-    declared |= set(session.queue.trained_on(pinned))
+    check = partial(mode_for, card, asked)
+    with ExitStack() as stack:
+        cluster = None
+        if ray is None:
+            pinned, opened = open_model(session, model, revision, base_url, check)
+        else:
+            pinned, cluster = stack.enter_context(open_on_cluster(session, model, revision, ray, actors, check))
+            opened = cluster
+        mode = mode_for(card, asked, pinned) if base_url is None else card.mode(asked)
+        declared |= set(session.queue.trained_on(pinned))
 
-    def run_on(name: str) -> Run:
-        report = reporter(f"{card.name} {name} ({mode})")
-        provenance = Provenance(trained_on=sorted(declared))
-        runner = Runner(pinned, opened, session.settings.shard_items, provenance)
-        runner.watch = lambda pace: report(pace.share, pace.seconds_left)
-        return runner.run(Assignment.load(session.store, card, name, str(mode)))
+        def run_on(name: str) -> Run:
+            report = reporter(f"{card.name} {name} ({mode})")
+            runner = Runner(pinned, opened, session.settings.shard_items, Provenance(trained_on=sorted(declared)))
+            runner.watch = lambda pace: report(pace.share, pace.seconds_left)
+            if cluster:
+                runner.make_shards = partial(cluster.make_shards, watch=runner.watch)
+            return runner.run(Assignment.load(session.store, card, name, str(mode)))
 
-    fit_first = [card.fit_split] if fit and card.fit_split and mode == card.default_mode else []
-    runs = [run_on(name) for name in dict.fromkeys([*fit_first, split])]
+        fit_first = [card.fit_split] if fit and card.fit_split and mode == card.default_mode else []
+        runs = [run_on(name) for name in dict.fromkeys([*fit_first, split])]
     if not declared <= set(runs[-1].provenance.trained_on):
         tell("This run was published before and never changes. Declare --trained-on with `prefboard submit` instead.")
     for flag in runs[-1].summary.flags:

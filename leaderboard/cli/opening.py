@@ -2,8 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,6 +16,7 @@ from submissions.errors import PrefboardError
 from submissions.records.request import PinnedModel
 
 if TYPE_CHECKING:
+    from eval_backend.cluster.driver import ClusterEngine
     from eval_backend.engines.protocol import Engine
     from eval_backend.subjects import Subject
 
@@ -55,11 +58,27 @@ def open_model(
             raise PrefboardError("A server chooses its own weights, so --revision cannot pin them. Leave it out.")
         server = open_server(model, base_url, os.environ.get("OPENAI_API_KEY"), session.settings)
         return PinnedModel(id=model, revision=""), server
-    subject = find_model(session, model, revision, check)
+    subject = _find_model(session, model, revision, check)
     return subject.model, open_engine(subject.source, session.settings)
 
 
-def find_model(session: Session, model: str, revision: str | None, check: Check) -> "Subject":
+@contextmanager
+def open_on_cluster(
+    session: Session, model: str, revision: str | None, address: str, actors: int | None, check: Check
+) -> Iterator[tuple[PinnedModel, "ClusterEngine"]]:
+    from eval_backend.cluster.actor import load_subject
+    from eval_backend.cluster.connection import connected, plan_pool
+
+    settings = session.settings.model_copy(update={"fresh_seed": None})  # a secret that no actor needs
+    with connected(address) as nodes:
+        from eval_backend.cluster.driver import ClusterEngine
+
+        pool = plan_pool(nodes, settings, actors)
+        subject = _find_model(session, model, revision, check)
+        yield subject.model, ClusterEngine(partial(load_subject, subject, settings), pool, settings.shard_items)
+
+
+def _find_model(session: Session, model: str, revision: str | None, check: Check) -> "Subject":
     from eval_backend.subjects import resolve_subject
 
     be_patient_with_hub(session)
