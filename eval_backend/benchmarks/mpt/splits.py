@@ -79,6 +79,7 @@ def make_splits(files: Files, only_test: bool = False) -> dict[str, Sequence[Ite
 def _test(files: Files) -> list[Item]:
     users, slots = files.users, files.read(release.SLOTS, dict[str, list[str]])
     queries, free_tools = files.read(release.QUERIES, dict[str, Name]), files.tools(release.FREE_TOOLS)
+    _check_spellings(files, slots, queries)
     layout = next((name for name in (release.TEMPLATES, release.LISTED_TEMPLATES) if name in files.values), None)
     guided = layout and release.GUIDED_TOOLS in files.values
     templates = files.templates(str(layout)) if guided else {}
@@ -95,6 +96,27 @@ def _test(files: Files) -> list[Item]:
 
     slots_text = json.dumps(slots)
     return [item for user in users.values() for item in items_of(user, askings(user), slots_text, files.groups)]
+
+
+def _check_spellings(files: Files, slots: Mapping[str, list[str]], queries: Mapping[str, str]) -> None:
+    """Names must match exactly, so one in another letter case would drop instances, or change their tier."""
+    functions = [tool.function for tool in files.read(release.FREE_TOOLS, list[Tool])]
+    rules = [rule for group in files.groups.values() for rule in group.rules]
+    names = {
+        release.FREE_TOOLS: [(f.name, slot) for f in functions for slot in ("", *f.parameters.properties)],
+        release.SLOTS: [(domain, slot) for domain, own in slots.items() for slot in ("", *own)],
+        release.GROUPS: [(rule.domain, slot) for rule in rules for slot in ("", rule.slot)],
+        release.QUERIES: [(domain, "") for domain in queries],
+    }
+    first: dict[str, tuple[str, str]] = {}
+    for file, places in names.items():
+        for name in (".".join(filter(None, place)) for place in places):
+            other_file, other = first.setdefault(name.casefold(), (file, name))
+            if other != name:
+                raise PrefboardError(
+                    f"{files.sources[file]} has {quoted(name)}, and {files.sources[other_file]} has {quoted(other)}. "
+                    "Spell it the same in both."
+                )
 
 
 def _unseen(files: Files) -> list[Item]:

@@ -106,6 +106,16 @@ def test_a_fault_is_named(tmp_path, settings, change, message):
         load(write_files(tmp_path, files), settings)
 
 
+@pytest.mark.parametrize(
+    ("file", "name"), [("pref_list", "frame"), ("pref_group", "HireBike"), ("query_singleturn", "BookInn")]
+)
+def test_a_name_in_another_letter_case_is_refused_and_drops_no_instance(file, name):
+    files, path = sample_files(), f"configs/{file}.json"
+    files[path] = json.loads(json.dumps(files[path]).replace(name, name.upper()))
+    with pytest.raises(PrefboardError, match=f"{file}.json has .*{name.upper()}.*Spell it the same"):
+        splits_of(files)
+
+
 def test_the_counts_are_checked_only_for_the_releases_file(tmp_path, settings, monkeypatch):
     assert card.OTHER_DATA in notes_of(load(write_files(tmp_path), settings))
     for name in sample_files():
