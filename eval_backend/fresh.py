@@ -43,10 +43,11 @@ def _add(suites: Suites, card: SuiteCard, benchmark: HasFreshItems, secret: str)
         "recipe": _recipe(card, secret),
         "private": True,
     }
-    split = get_benchmark(card.benchmark).describe({TEST: items}, **identity).split(TEST)
-    splits = [split.model_copy(update={"name": FRESH, "description": DESCRIPTION})]
+    described = get_benchmark(card.benchmark).describe({TEST: items}, **identity)
+    splits = [described.split(TEST).model_copy(update={"name": FRESH, "description": DESCRIPTION})]
     # No other split shares its card, so none can calibrate it, and nobody has its items to upload predictions for.
     own = {"fresh_of": card.key, "splits": splits, "added_at": now(), "fit_split": None, "upload_format": None}
-    fresh = card.model_copy(update=identity | own)
+    # Another draw can hold a facet's value that test lacks.
+    fresh = card.model_copy(update=identity | own | {"facets": described.facets})
     suites.add(fresh, {FRESH: items})
     return fresh

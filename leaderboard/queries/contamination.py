@@ -1,6 +1,6 @@
 """Whether a model does better on the public `test` items than on `fresh` ones, by more than other models do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from leaderboard.queries.board import Board
@@ -9,6 +9,8 @@ from leaderboard.stats.across_suites import MIN_MODELS, excess_gaps
 from submissions.records.run import Flag, Run
 from submissions.records.suite import FRESH, TEST, SuiteCard
 
+MAX_ERROR_SHARE = 0.01
+LEFT_OUT = f"A run that is unranked, or has errors on over {MAX_ERROR_SHARE:.0%} of its items, is left out."
 LIMITS = (
     "The templates and events are public, so this catches only memorised items: "
     "a model that was trained on the generator's other output is not flagged."
@@ -32,6 +34,30 @@ class FreshGap:
             f"{100 * self.excess.delta:.1f} above the other models' median and more than noise. {LIMITS}"
         )
         return Flag(code="contaminated", label="may have seen the test items", reason=reason)
+
+
+def on_test_and_fresh(
+    board: Board, card: SuiteCard, runs: list[Run], identity: Callable[[Run], Hashable]
+) -> tuple[tuple[Run, Run], ...]:
+    """The newest run on each split, for each identity that has both."""
+    fresh_card = card if card.fresh_of else board.suites.fresh_of(card)
+    if fresh_card is None:
+        return ()
+
+    def newest(key: str | None, split: str) -> dict[Hashable, Run]:
+        own = (r for r in reversed(runs) if (r.manifest.suite_key, r.manifest.split) == (key, split))
+        return {identity(r): r for r in own if r.manifest.kind == "model" and board.runs.has_rows(r)}
+
+    test, fresh = newest(fresh_card.fresh_of, TEST), newest(fresh_card.key, FRESH)
+    pairs = ((run, fresh[key]) for key, run in test.items() if key in fresh)
+    return tuple(pair for pair in pairs if all(map(_measures_the_model, pair)))
+
+
+def _measures_the_model(run: Run) -> bool:
+    """A gap that comes of failed requests, or of a probe that read nothing, is no sign of memory."""
+    summary = run.summary
+    too_many_errors = summary.outcomes.get("error", 0) > MAX_ERROR_SHARE * summary.n_items
+    return not too_many_errors and not any(flag.unranked for flag in summary.flags)
 
 
 def fresh_gaps(

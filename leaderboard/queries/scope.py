@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import Protocol, TypeVar
 
 from leaderboard.queries.board import Board
-from leaderboard.queries.contamination import FreshGap, fresh_gaps
+from leaderboard.queries.contamination import FreshGap, fresh_gaps, on_test_and_fresh
 from leaderboard.queries.memo import Memo
 from leaderboard.queries.results import Results
 from leaderboard.stats import Tally
 from submissions.errors import PrefboardError
 from submissions.records.run import Flag, Run
-from submissions.records.suite import FRESH, LITE, TEST, SuiteCard
+from submissions.records.suite import LITE, TEST, SuiteCard
 from submissions.split_index import SplitIndex
 
 # None is prompted by us, so each stands in every mode.
@@ -179,7 +179,7 @@ def open_scope(
         split = split or anchor.split
         mode = mode or (None if anchor.kind in MODELESS else anchor.mode)
     mode = card.mode(mode) if mode else None
-    on_both = _on_test_and_fresh(board, card, runs)
+    on_both = on_test_and_fresh(board, card, runs, _identity)
     runs = [run for run in runs if run.manifest.suite_hash == card.hash and run.manifest.suite == card.name]
 
     note = None
@@ -204,19 +204,6 @@ def subject_of(run: Run) -> Hashable:
     """What was tested, whatever the suite and mode."""
     manifest = run.manifest
     return manifest.kind, _commit(run), manifest.base_revision, manifest.uploaded_by, manifest.engine.get("server")
-
-
-def _on_test_and_fresh(board: Board, card: SuiteCard, runs: list[Run]) -> tuple[tuple[Run, Run], ...]:
-    fresh_card = card if card.fresh_of else board.suites.fresh_of(card)
-    if fresh_card is None:
-        return ()
-
-    def newest(key: str | None, split: str) -> dict[Hashable, Run]:
-        own = (r for r in reversed(runs) if (r.manifest.suite_key, r.manifest.split) == (key, split))
-        return {_identity(r): r for r in own if r.manifest.kind == "model" and board.runs.has_rows(r)}
-
-    test, fresh = newest(fresh_card.fresh_of, TEST), newest(fresh_card.key, FRESH)
-    return tuple((run, fresh[identity]) for identity, run in test.items() if identity in fresh)
 
 
 def _declarations(board: Board, runs: list[Run]) -> Declarations:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from leaderboard.queries.contamination import LIMITS
+from leaderboard.queries.contamination import LEFT_OUT, LIMITS
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry, standings_of
 from leaderboard.stats import DEFAULT_SEED, Margin
@@ -120,7 +120,7 @@ def fresh_gaps_table(scope: Scope) -> Table:
         for gap in sorted(scope.fresh_gaps, key=lambda gap: -gap.gap)
     ]
     few = [] if len(rows) >= MIN_MODELS else [f"The test needs {MIN_MODELS} models that were run on both splits."]
-    return Table("fresh", "Public items against fresh ones", columns, rows, notes=[*few, LIMITS])
+    return Table("fresh", "Public items against fresh ones", columns, rows, notes=[*few, LEFT_OUT, LIMITS])
 
 
 def _metric_column(metric: Metric) -> Column:

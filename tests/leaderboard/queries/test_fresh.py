@@ -5,8 +5,10 @@ import pytest
 
 from eval_backend.benchmarks.event import EventBenchmark, generator
 from eval_backend.catalog import prepare_suites
+from eval_backend.engines.protocol import Failure
 from eval_backend.fresh import add_fresh_splits
 from eval_backend.publishing import Assignment
+from eval_backend.runner import Runner
 from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.tabs import TABS
@@ -15,7 +17,8 @@ from submissions.errors import PrefboardError
 from submissions.store import Store
 from submissions.suites import Suites
 from tests.support.board_reading import SERVER_FAILURE, exported
-from tests.support.boards import model, run_probe, settings_in
+from tests.support.boards import Filled, model, run_probe, settings_in
+from tests.support.scripted_engine import ScriptedEngine, by_chance
 
 SUITE, SECRET = "event-open", "a long secret that only tests know"
 SKILLS = {"acme/owl": (0.7, 0.7), "acme/wren": (0.6, 0.6), "acme/lark": (0.8, 0.8), "acme/parrot": (0.99, 0.6)}
@@ -60,6 +63,18 @@ def test_only_the_model_that_falls_on_fresh_items_is_flagged(visited):
     assert "only memorised items" in " ".join(table["notes"])
 
 
+def test_a_run_whose_requests_failed_on_fresh_items_is_not_taken_for_memory(settings, tmp_path):
+    own = Filled(settings).copy(tmp_path)
+    store, unlucky = own.store, model("acme/unlucky", 1)
+    test, fresh = (Assignment.load(store, Suites(store).get(SUITE, s), s, "probe") for s in ("test", "fresh"))
+    run_probe(test, unlucky, 0.99)
+    answered = iter([True] * 3)
+    outage = ScriptedEngine(score=lambda r: by_chance(r) if next(answered, False) else Failure("error", "HTTP 503"))
+    Runner(unlucky, outage, len(fresh.items)).run(fresh)
+    table = exported(Board(store, own.settings), suite=SUITE, table="fresh")
+    assert {row["model"] for row in table["rows"]} == set(SKILLS)
+
+
 def test_fresh_is_a_split_of_its_suite_with_other_items(visited):
     suites = visited.suites
     assert SUITE in suites.named() and not any(card.fresh_of for card in suites.named().values())
@@ -80,6 +95,18 @@ def test_neither_visitors_nor_the_public_store_get_its_items_or_the_secret(visit
     files = [file for folder in folders for file in folder.rglob("*.*")]
     assert {file.name for file in files} <= {"card.json", "idle_baselines.json", "run.json", "score.parquet"}
     assert not any(SECRET.encode() in file.read_bytes() for file in files)
+
+
+def test_a_fresh_item_keeps_a_facet_value_that_no_test_item_has(tmp_path, monkeypatch):
+    monkeypatch.setattr("eval_backend.benchmarks.mpt.generator.USERS", 2)
+    store = Store.of(settings_in(tmp_path))
+    prepare_suites(store, "mpt-open")
+    add_fresh_splits(store, SECRET, "mpt-open")
+    suites = Suites(store)
+    card = suites.get("mpt-open", "fresh")
+    groups, index = [item.facets["group"] for item in suites.items(card, "fresh")], suites.index(card, "fresh")
+    assert set(groups) - set(suites.index(suites.get("mpt-open"), "test").values["group"])
+    assert [index.values["group"][code] for code in index.codes["group"]] == groups
 
 
 def test_a_suite_without_one_says_how_to_get_it(filled):
