@@ -116,7 +116,8 @@ def _entry_trace(group: str, entries: Sequence[Entry], axis: str, link: Callable
 
 
 def _reference_lines(axis: str, chance: float, best: Entry | None) -> list[Figure]:
-    lines = [("Chance", chance, GREY, "dot")]
+    # A trivial score of 0, as in F1, is that of an empty answer. A guess earns more.
+    lines = [("Chance", chance, GREY, "dot")] if chance else []
     if best and best.value is not None:
         lines.append((f"Best shortcut ({plain(short_name(best.name))})", best.value, PALETTE[4], "dash"))
     across = "y" if axis == "x" else "x"

@@ -29,6 +29,7 @@ class Comparison:
     headline: Paired
     cells: dict[str, int]
     mcnemar_p: float
+    n_partly_right: int  # in either run: a tie or a call with some right arguments, which the cells count as wrong
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def compare(scope: Scope, run_a: Run, run_b: Run, seed: int = DEFAULT_SEED) -> C
         if headline is None:
             return None
         cells = {cell: int((cell_mask(a, b, cell) & scope.index.headline).sum()) for cell in CELLS}
-        return Comparison(headline, cells, mcnemar(cells["only_a"], cells["only_b"]))
+        partly = scope.index.headline & a.scored & b.scored & (a.partly_right | b.partly_right)
+        return Comparison(headline, cells, mcnemar(cells["only_a"], cells["only_b"]), int(partly.sum()))
 
     if seed < 0:
         raise PrefboardError("The seed must be a whole number, 0 or more.")

@@ -38,6 +38,10 @@ class Listing:
         self._golds, self._gold_codes = dictionary_codes(table["gold"])
         _, self._twin_codes = dictionary_codes(table["twins"])
 
+    @property
+    def has_options(self) -> bool:
+        return any(self._options)
+
     def at(self, position: int) -> Listed:
         text, gold = self._texts[self._text_codes[position]], self._golds[self._gold_codes[position]]
         return Listed(self._ids[position].as_py(), text, self._options[self._option_codes[position]], gold)

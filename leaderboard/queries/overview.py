@@ -84,8 +84,16 @@ def open_overview(
     if split:
         return on(pick_name(split, SPLITS, "The overview has no split"))
     test = on(TEST)
-    lite = None if test.profiles else on(LITE, f"Showing {LITE}, since {TEST} has only baselines so far.")
-    return lite if lite and lite.profiles else test
+    if _most_results(test) == len(benchmarks):
+        return test
+    # One early run on `test` must not empty the page of models that have every result on `lite`.
+    lack = "no model has as many results on {}" if test.profiles else "{} has only baselines"
+    lite = on(LITE, f"Showing {LITE}, since {lack.format(TEST)} so far.")
+    return lite if _most_results(lite) > _most_results(test) else test
+
+
+def _most_results(overview: Overview) -> int:
+    return max((len(profile.entries) for profile in overview.profiles), default=0)
 
 
 def _belongs(card: SuiteCard, collection: str) -> bool:

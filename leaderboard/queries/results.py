@@ -39,6 +39,10 @@ class Results:
     def scored(self) -> Mask:
         return self.present & ~self.having("unscored")
 
+    @property
+    def partly_right(self) -> Mask:
+        return (self.num > 0) & (self.num < self.den)
+
     def having(self, outcome: Outcome) -> Mask:
         return np.asarray(self.outcomes == OUTCOMES.index(outcome))
 

@@ -13,9 +13,11 @@ def overview_table(
     overview: Overview, profiles: Sequence[Profile], link: Callable[[Entry], str] = lambda entry: ""
 ) -> Table:
     trivial = ", ".join(f"{scope.card.name} {percent(scope.card.chance)}%" for scope in overview.present.values())
+    floors = " and ".join(scope.card.name for scope in overview.present.values() if not scope.card.chance)
+    guessing = f"On {floors} it is that of an empty answer, and a guess earns more. " if floors else ""
     method = (
         "Overall is the mean over the suites of (score − b) / (1 − b), where b is the trivial score"
-        f"{f' ({trivial})' if trivial else ''}. So 0 is no better than that, and it can be negative. "
+        f"{f' ({trivial})' if trivial else ''}. So 0 is no better than that, and it can be negative. {guessing}"
         f"Only a model with all {len(overview.scopes)} results has one, and a missing result is blank."
     )
     columns = [Column("model", "Model", "name"), Column("overall", "Overall", "estimate", method)]

@@ -78,7 +78,8 @@ def build(page: Page) -> Content:
 
 def _caveats(page: Page, *axes: Facet | None) -> list[str]:
     scope = page.scope
-    hidden = f"This suite is gated, so cells of under {MIN_GATED_ITEMS} items are left out."
+    why = "This split is secret" if scope.card.fresh_of else "This suite is gated"
+    hidden = f"{why}, so cells of under {MIN_GATED_ITEMS} items are left out."
     by_family = any(axis and axis.name == "family" for axis in axes)
     return [*([hidden] if scope.board.withholds(scope.card) else []), *(scope.family_notes if by_family else [])]
 

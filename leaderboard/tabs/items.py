@@ -114,7 +114,7 @@ def _table(page: Page, a: Entry, b: Entry | None, positions: list[int], scaled: 
     columns += [
         Column("text", "Item"),
         *(Column(facet.name, facet.label) for facet in facets),
-        Column("options", "Options"),
+        *([Column("options", "Options")] if listing.has_options else []),
         Column("gold", "Gold"),
     ]
     sides = {"": a} if b is None else {"a_": a, "b_": b}

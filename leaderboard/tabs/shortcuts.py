@@ -11,8 +11,8 @@ from leaderboard.tables.standings import RUN, entry_cells, headline_columns
 from leaderboard.tabs.page import Content, Page
 
 PAGE_ROWS = 15
-_MARGINS = [
-    Column("over_chance", "Over chance", "difference", "In points, with the 95% interval."),
+_OVER_CHANCE = Column("over_chance", "Over chance", "difference", "In points, with the 95% interval.")
+_OVER_SHORTCUTS = [
     Column("over_best", "Over best shortcut", "difference", "Paired, and widened for the pick of the best of several."),
     Column("best", "Best shortcut"),
     Column("verdict", "Verdict"),
@@ -32,10 +32,15 @@ def build(page: Page) -> Content:
         )
         for entry in window.members
     ]
-    columns = [RUN, *headline_columns(scope.card), *_MARGINS]
+    columns = [RUN, *headline_columns(scope.card), *_margin_columns(page)]
     everyone = Table("margins", "Every run against the shortcuts", columns, rows, notes=standings_of(scope).notes)
     values = {"subject": subject, "overall": margins(scope, subject.run), "window": window}
     return Content("shortcuts", values, [_by_family(page, subject), _by_shortcut(page, subject), everyone])
+
+
+def _margin_columns(page: Page) -> list[Column]:
+    """A trivial score of 0 is no level of chance: any guess is over it."""
+    return [_OVER_CHANCE, *_OVER_SHORTCUTS] if page.scope.chance else _OVER_SHORTCUTS
 
 
 def _margin_cells(found: Margins | None) -> dict[str, Any]:
@@ -53,7 +58,7 @@ def _by_family(page: Page, subject: Entry) -> Table:
             where = card.headline.where if number is None else {**card.headline.where, "family": [name]}
             cells = {"family": page.scope.family_label(name), "score": found.score, **_margin_cells(found)}
             rows.append(TableRow(name, cells, {"family": page.items_link(subject, where)}))
-    columns = [Column("family", "Family"), Column("score", card.headline.label, "score"), *_MARGINS]
+    columns = [Column("family", "Family"), Column("score", card.headline.label, "score"), *_margin_columns(page)]
     return Table("families", "Margins by family", columns, rows, [subject], page.scope.family_notes)
 
 
@@ -78,7 +83,7 @@ def _by_shortcut(page: Page, subject: Entry) -> Table:
         Column("n_shared", "Items", "count", "The headline items that both answer. Some shortcuts skip items."),
         Column("lead", "Run − shortcut", "difference", "Paired on those items, for this shortcut alone."),
         Column("agreement", "Agreement", "score", "How often the run gives the same answer, on headline items."),
-        Column("where_it_fails", "Run, where it fails", "estimate", "The run's score on what the shortcut gets wrong."),
-        Column("n_failed", "Items it fails", "count"),
+        Column("where_it_fails", "Run, where it fails", "estimate", "The run's score on the items that it fails."),
+        Column("n_failed", "Items it fails", "count", "Those that the shortcut does not get wholly right."),
     ]
     return Table("agreement", "Likeness to each shortcut", columns, rows, [subject])
