@@ -34,7 +34,7 @@ PLAN: Plan = {
     "google/flan-t5-small": _PROBES,
     "google/flan-t5-base": _PROBES,
     "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, ("event-open", "cot"), *_MEMORIES],
-    "HuggingFaceTB/SmolLM2-360M-Instruct": [*_PROBES, ("mpt-open", "full")],
+    "HuggingFaceTB/SmolLM2-360M-Instruct": _PROBES,
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": [("event-open", "probe")],
 }
 
