@@ -3,24 +3,36 @@
 import codecs
 import json
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 
 # The closing quote is optional, so that a string that is cut off is scanned once.
-_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
+# The repeat is possessive, or the matcher would keep a way back from every escape.
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*+"?')
 _BRACKET = re.compile(r"[\[\]{}]")
 _SPACE = re.compile(r"\s*")
+_ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh")
+_CHUNK_BYTES = 1 << 20
+_BYTES_PER_VALUE = 8
 
 
 def check_size(path: Path, settings: Settings) -> None:
-    size = path.stat().st_size
+    _check_bytes(path, path.stat().st_size, settings)
+
+
+def _check_bytes(path: Path, size: int, settings: Settings, verb: str = "is") -> None:
     if size > settings.max_data_megabytes * 1e6:
         raise PrefboardError(
-            f"{path} is {size / 1e6:,.1f} MB, over the limit of {settings.max_data_megabytes:,g} MB. "
+            f"{path} {verb} {size / 1e6:,.1f} MB, over the limit of {settings.max_data_megabytes:,g} MB. "
             "Raise PREFBOARD_MAX_DATA_MEGABYTES to read it."
         )
 
@@ -32,8 +44,7 @@ def check_not_pointer(path: Path, start: str) -> None:
 
 def read_text(path: Path, settings: Settings) -> str:
     try:
-        check_size(path, settings)
-        raw = path.read_bytes()
+        raw = _read_unless_binary(path, settings)
     except OSError as error:
         raise PrefboardError(f"{path} cannot be read: {error.strerror}.") from None
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -42,12 +53,63 @@ def read_text(path: Path, settings: Settings) -> str:
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise PrefboardError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
-    if "\0" in text[:1000]:
-        raise PrefboardError(f"{path} is not UTF-8 text. Save the file as UTF-8.")
     check_not_pointer(path, text)
     if not text.strip():
         raise PrefboardError(f"{path} is empty.")
     return text
+
+
+def _read_unless_binary(path: Path, settings: Settings) -> bytearray:
+    check_size(path, settings)
+    with path.open("rb") as file:
+        raw = bytearray(file.read(1000))
+        if raw.startswith(_ARCHIVES):
+            raise PrefboardError(f"{path} is compressed. Unpack it, and give the file that is inside.")
+        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if "\0" in raw.decode("utf-16" if wide else "latin-1", errors="replace"):
+            raise PrefboardError(f"{path} is not UTF-8 text. Save the file as UTF-8.")
+        while chunk := file.read(_CHUNK_BYTES):
+            raw += chunk
+            _check_bytes(path, len(raw), settings, "gives at least")  # a pipe has no size to check beforehand
+    return raw
+
+
+def read_parquet_records(path: Path, settings: Settings) -> list[dict[str, Any]]:
+    """The limit also holds for what the file unpacks to, which is measured without unpacking it."""
+    try:
+        check_size(path, settings)
+        with path.open("rb") as opened:
+            check_not_pointer(path, opened.read(64).decode("latin-1"))
+            size = 0
+            for part in _unpacked_sizes(opened):
+                _check_bytes(path, size := size + part, settings, "unpacks to at least")
+            return pq.ParquetFile(opened).read().to_pylist()
+    except MemoryError:
+        raise PrefboardError(f"{path} does not fit in memory. Use a machine with more.") from None
+    except (OSError, UnicodeError, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or "it is not Parquet, or it is cut short. Download it again"
+        raise PrefboardError(f"{path} cannot be read: {cause}.") from None
+
+
+def _unpacked_sizes(opened: BinaryIO) -> Iterator[int]:
+    """First what the footer tells. Only then is anything read: the text that is stored once and stands in many rows."""
+    footer = pq.read_metadata(opened)
+    groups = [list(map(footer.row_group(at).column, range(footer.num_columns))) for at in range(footer.num_row_groups)]
+    yield sum(c.total_uncompressed_size + _BYTES_PER_VALUE * c.num_values for columns in groups for c in columns)
+    for at, columns in enumerate(groups):
+        if shared := [c.path_in_schema for c in columns if c.has_dictionary_page and c.physical_type == "BYTE_ARRAY"]:
+            file = pq.ParquetFile(opened, metadata=footer, read_dictionary=shared)
+            table = file.read_row_group(at, shared, use_threads=False)
+            yield sum(_repeated_bytes(chunk) for column in table.columns for chunk in column.chunks)
+
+
+def _repeated_bytes(array: pa.Array) -> int:
+    if pa.types.is_dictionary(array.type):
+        lengths = pc.binary_length(array.dictionary)
+        return max(0, (pc.sum(lengths.take(array.indices)).as_py() or 0) - (pc.sum(lengths).as_py() or 0))
+    if pa.types.is_struct(array.type):
+        return sum(map(_repeated_bytes, array.flatten()))
+    return _repeated_bytes(array.values) if pa.types.is_nested(array.type) else 0
 
 
 def read_json_records(path: Path, settings: Settings) -> list[Any]:
@@ -81,9 +143,11 @@ def read_json_values(path: Path, settings: Settings) -> list[Any]:
 class _Members(dict[str, Any]):
     """A JSON object that remembers a key given twice, which plain parsing would settle silently."""
 
+    __slots__ = ("conflicts",)  # without it, each object would take several times the memory
+
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
-        self.conflicts = [key for key, value in pairs if self[key] != value] if len(self) < len(pairs) else []
+        self.conflicts = [key for key, value in pairs if self[key] != value] if len(self) < len(pairs) else ()
 
 
 def tidy_fields(record: Any, place: str) -> dict[str, Any]:

@@ -5,15 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from eval_backend.benchmarks.protocol import Splits
 from eval_backend.benchmarks.rpr.items import to_items
 from eval_backend.benchmarks.rpr.lite import lite_of
 from eval_backend.benchmarks.rpr.records import COLUMNS, Placed, parse_labelled_pairs, parse_records
 from eval_backend.benchmarks.rpr.samples import choose_samples
-from eval_backend.data_files import check_not_pointer, check_size, read_json_records, tidy_fields
+from eval_backend.data_files import read_json_records, read_parquet_records, tidy_fields
 from eval_backend.importers.sheets import open_sheet
 from submissions.errors import PrefboardError
 from submissions.records.suite import LITE, TEST
@@ -61,14 +58,7 @@ def _json_rows(file: Path, settings: Settings) -> Iterator[Placed]:
 
 
 def _parquet_rows(file: Path, settings: Settings) -> Iterator[Placed]:
-    try:
-        check_size(file, settings)
-        with file.open("rb") as opened:
-            check_not_pointer(file, opened.read(64).decode("latin-1"))
-            return _placed(file, pq.ParquetFile(opened).read().to_pylist())
-    except (OSError, UnicodeError, pa.ArrowException) as error:
-        cause = getattr(error, "strerror", None) or "it is not Parquet, or it is cut short. Download it again"
-        raise PrefboardError(f"{file} cannot be read: {cause}.") from None
+    return _placed(file, read_parquet_records(file, settings))
 
 
 def _sheet_rows(file: Path, settings: Settings) -> Iterator[Placed]:
