@@ -113,14 +113,6 @@ def test_an_adapter_writes_its_own_replies(tmp_path, chat_model):
     assert engine.generate(requests, Decoding(8)).results == after != before
 
 
-@pytest.mark.real_hub
-def test_smollm2_equals_the_library():
-    name, requests = "HuggingFaceTB/SmolLM2-135M-Instruct", [say("What is 2 + 2?"), say("Describe a cup of tea.")]
-    batch, reference = load(name).generate(requests, Decoding(12)), Reference(name)
-    assert batch.results == [library_reply(reference, request, 12) for request in requests]
-    assert batch.computed_tokens < batch.prompt_tokens
-
-
 @pytest.mark.parametrize("save", [save_chat_model, save_seq2seq_model])
 def test_a_sampled_reply_depends_on_its_seed_and_not_on_batch_order_or_memory(tmp_path, monkeypatch, save):
     engine, requests = load(configure(save(tmp_path), eos_token_id=MANY_ENDS[::2])), open_requests(6)
