@@ -1,6 +1,7 @@
 """A folder of JSON and Parquet files, written so that a reader sees each whole or not at all."""
 
 import codecs
+import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -24,6 +25,7 @@ __all__ = ["FORMAT_VERSION", "MARKER", "SCRATCH", "Store", "StoreAway", "reading
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 class StoreAway(PrefboardError, OSError):
@@ -176,7 +178,7 @@ class Store:
         """Sends the Hub all that waits for it, or raises."""
 
     def keep_up(self) -> None:
-        """Looks at the Hub, or sends it what has piled up, if it is time to. Never raises."""
+        """Looks at the Hub, or sends it what has piled up, if it is time to. An outage raises nothing."""
         if self._private_in_use:
             self._private_in_use.keep_up()
 
@@ -186,7 +188,10 @@ class Store:
 
         def follow(seconds: float) -> None:
             while not stop.wait(seconds):
-                self.keep_up()
+                try:
+                    self.keep_up()
+                except Exception:
+                    log.exception("The store could not be refreshed")
 
         if self._settings and (self.on_hub or is_on_hub(str(self._private_location))):
             threading.Thread(target=follow, args=[self._settings.hub_poll_seconds / 10], daemon=True).start()

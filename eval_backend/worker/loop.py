@@ -83,7 +83,9 @@ class Worker:
         """A claim's commit also carries the last job's results. With nothing to claim, they go alone."""
         try:
             self.queue.announce(self.info)
-            request = self.queue.claim(self.info) if self.queue.due(self.info) else None
+            request = self._unanswered_claim() if self._failed_claims and self.queue.store.on_hub else None
+            if request is None and self.queue.due(self.info):
+                request = self.queue.claim(self.info)
             if self._unsent and request is None:
                 self.queue.store.send()
         except OSError as error:
@@ -91,6 +93,11 @@ class Worker:
             return None
         self._failed_claims, self._unsent = 0, False
         return request
+
+    def _unanswered_claim(self) -> Request | None:
+        """The claim that failed may have landed all the same."""
+        self.queue.store.send()
+        return next((r for r in self.queue.all() if r.lease and r.lease.worker == self.info.id), None)
 
     def _note_failed_claim(self, error: OSError, once: bool) -> None:
         if not self._failed_claims:

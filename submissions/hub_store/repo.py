@@ -20,7 +20,13 @@ from huggingface_hub import (
     hf_hub_url,
     set_client_factory,
 )
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, paginate, parse_ratelimit_headers
+from huggingface_hub.utils import (
+    build_hf_headers,
+    disable_progress_bars,
+    hf_raise_for_status,
+    paginate,
+    parse_ratelimit_headers,
+)
 
 from submissions.durations import describe_duration
 from submissions.hub import describe_outage
@@ -102,7 +108,7 @@ class Repo:
             CommitOperationAdd(name, file) if file else CommitOperationDelete(name, is_folder=False)
             for name, file in files.items()
         ]
-        with self._calling("write"):
+        with self._calling("write"), disable_progress_bars():  # they would flood a log, three for each run
             return self._api.create_commit(
                 self.id,
                 [*operations, CommitOperationAdd(TOKEN_FILE, token.encode())],

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from eval_backend.worker.job import Job
+from eval_backend.worker.loop import Worker
 from submissions.hub_store import patience
 from submissions.queue import LeaseLost
 from submissions.records.base import now
@@ -219,6 +220,28 @@ def test_a_worker_that_returns_late_sends_nothing(site, meanwhile):
     )
     with pytest.raises(LeaseLost):
         late.renew(claimed)
+
+
+def test_a_worker_finds_its_unanswered_claim_and_outwaits_an_outage_to_hand_in(site, monkeypatch):
+    queue, outage = site.queue(), []
+    request = add(queue)
+
+    def carry_out(claimed):
+        Job(queue, claimed, "cpu").carry_out(lambda *_: ScriptedEngine())
+        outage.extend([DOWN] * 80)  # more than the five tries that a folder gets
+
+    def lose_the_answer():
+        outage.extend([DOWN] * 10)
+        return Fault(502, landed=True)
+
+    worker = Worker(queue, "cpu")
+    monkeypatch.setattr(worker, "_supervise", carry_out)
+    monkeypatch.setattr(worker, "_beat_seconds", 0)
+    site.hub.on_next("commit", lose_the_answer)
+    first_commit = site.hub.trouble
+    site.hub.trouble = lambda call: outage.pop() if outage else first_commit(call)
+    worker.work(once=True)
+    assert [(r.id, r.status, r.attempts) for r in stored(site)] == [(request.id, "finished", 1)] and not outage
 
 
 def test_a_file_damaged_in_the_mirror_is_fetched_again(site):
