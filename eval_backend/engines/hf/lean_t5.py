@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import chain
 
 import torch
-from torch import nn
 from torch.nn.functional import gelu, scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
+from transformers.models.t5.modeling_t5 import T5Attention, T5LayerFF
 
 from eval_backend.engines.hf.lean_decoder import normalise
 from eval_backend.engines.hf.vocabulary import Tokens
@@ -62,7 +62,7 @@ class LeanT5:
         return normalise(hidden, encoder.final_layer_norm)[0].split(lengths)
 
     def _recall(
-        self, attention: nn.Module, normed: torch.Tensor, memory: torch.Tensor, real: torch.Tensor
+        self, attention: T5Attention, normed: torch.Tensor, memory: torch.Tensor, real: torch.Tensor
     ) -> torch.Tensor:
         """Cross-attention. The key and value weights apply to the reply's few tokens, and not to the prompt's many."""
         to_keys, to_values = (linear.weight.unflatten(0, self._heads) for linear in (attention.k, attention.v))
@@ -71,6 +71,6 @@ class LeanT5:
         return attention.o(torch.einsum("bthd,hkd->bthk", (weights @ memory).view(queries.shape), to_values).flatten(2))
 
 
-def _feed_forward(layer: nn.Module, hidden: torch.Tensor) -> torch.Tensor:
+def _feed_forward(layer: T5LayerFF, hidden: torch.Tensor) -> torch.Tensor:
     dense, normed = layer.DenseReluDense, normalise(hidden, layer.layer_norm)
     return dense.wo(gelu(dense.wi_0(normed), approximate="tanh").mul_(dense.wi_1(normed)))
