@@ -54,7 +54,7 @@ def plan_pool(nodes: Sequence[Mapping[str, float]], settings: Settings, actors: 
             )
         return Pool(min(actors or room, room), cpus=0, gpus=each)
     if not (cpus := [count for node in nodes if (count := int(node.get("CPU", 0)))]):
-        raise PrefboardError("No node of the cluster offers a CPU. Add one with `ray start --address`.")
+        raise PrefboardError("No node of the cluster offers a CPU. Add a node that does.")
     wanted = min(actors or len(cpus), sum(cpus))
     share = max(each for each in range(1, max(cpus) + 1) if sum(count // each for count in cpus) >= wanted)
     return Pool(wanted, cpus=share, gpus=0)
@@ -71,4 +71,6 @@ def _check_reachable(address: str) -> None:
     try:
         socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
     except (OSError, UnicodeError):
-        raise PrefboardError(f"Nothing answers at {address}. Start the cluster with `ray start --head`.") from None
+        raise PrefboardError(
+            f"Nothing answers at {address}. Check the address, and that the cluster is running."
+        ) from None

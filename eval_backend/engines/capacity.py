@@ -45,7 +45,7 @@ def measure_capacity(settings: Settings) -> Capacity:
     gpus = [] if settings.device == "cpu" else list_gpus()
     device = device_given(bool(gpus), settings)
     count = max(gpu_counts(len(gpus), settings.tensor_parallel)) if may_use_vllm(device, settings) else 1
-    memory = [gpu.memory for gpu in gpus[:count]] or [usable_ram()]
+    memory: list[float] = [gpu.memory for gpu in gpus[:count]] or [usable_ram()]
     safe_dtype = "bfloat16" if gpus and gpus[0].has_bfloat16 else "float32"
     dtype = safe_dtype if settings.dtype == "auto" else settings.dtype
     fitting, limit = parameters_in(memory, dtype), settings.max_parameters(device)

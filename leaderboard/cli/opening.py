@@ -102,6 +102,6 @@ def reporter(label: str) -> Callable[..., None]:
         if time.monotonic() - reported_at >= REPORT_SECONDS:
             reported_at = time.monotonic()
             left = "" if seconds_left is None else f", about {describe_duration(seconds_left)} left"
-            tell(f"{label}: {share:.1%}{left}")
+            tell(f"{label}: {share:.1%}{left}".replace("about under", "under"))
 
     return report

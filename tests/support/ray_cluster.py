@@ -15,6 +15,7 @@ ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: use 127.0.0.1, and look for no other address
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_enable_worker_prestart": "0",
+    "RAY_worker_niceness": "0",  # or a busy machine starves the actors
     "RAY_prestart_worker_first_driver": "0",
     "PYTHONPATH": str(Path(__file__).parents[2]),
 }

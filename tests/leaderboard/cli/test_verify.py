@@ -12,6 +12,7 @@ from eval_backend.verifying import sample_items, verify_run
 from submissions.records.request import PinnedModel
 from submissions.runs import RUN, TALLIES, Runs
 from tests.support import mpt_files
+from tests.support.rpr_files import add_rpr_suite
 from tests.support.scripted_engine import ScriptedEngine
 from tests.support.scripted_openai import ScriptedOpenAI
 from tests.support.small_suites import SMALL_SUITE
@@ -132,3 +133,12 @@ def test_rounds_are_asked_again_for_whole_clusters(store, settings, tmp_path):
     assert (result.verdict, len(result.findings), contents(store) == before) == ("agrees", len(sample), True)
     other = ScriptedEngine(reply=lambda request, decoding: "Something else.", dtype="float32")
     assert verify_run(store, run, lambda manifest: other, 1).verdict == "differs"
+
+
+def test_a_reward_models_rewards_are_compared(cli, settings, store, tmp_path):
+    from tests.eval_backend.engines.test_reward import save_reward_model
+
+    card, model = add_rpr_suite(store, settings, tmp_path / "data"), save_reward_model(tmp_path / "judge")
+    run_id = cli(settings, "run", model, "--suite", card.name, "--json").value[0]["run"]
+    report = cli(settings, "verify", run_id, "--folder", model, "--items", 1, "--json").value
+    assert (report["verdict"], report["n_items"] > 1, report["largest_gap"] < 1e-4) == ("agrees", True, True)
