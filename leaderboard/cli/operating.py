@@ -68,7 +68,7 @@ def submit(
     parse_model_id(model, revision)  # refuses a malformed ID before a new store's suites are generated
     session.prepare(*suite or ())
     choices = {"suites": suite or [], "modes": mode or [], "trained_on": trained_on or []}
-    request = submit_model(session.queue, model, revision=revision, **choices)
+    request = submit_model(session.queue, model, revision=revision, user=None, **choices)
     runs = ", ".join(task.label for task in request.tasks)
     session.answer(
         submitted(request), f"Queued {request.model.id} at {request.model.revision[:7]} as {request.id}: {runs}."
