@@ -6,6 +6,7 @@ from functools import partial
 
 from huggingface_hub import get_token
 
+from eval_backend.benchmarks.protocol import HasRelease
 from eval_backend.catalog import add_suite, host_of, how_to_add, missing_official
 from eval_backend.importers import add_official_text
 from eval_backend.importers.event import PUBLISHED_SUITE
@@ -60,6 +61,10 @@ class OfficialFetcher:
             if benchmark.access and not get_token():
                 continue
             report = partial(self._status.__setitem__, benchmark.name)
+            public = self.settings.has_visitors or self.store.on_hub
+            if public and isinstance(benchmark, HasRelease) and not benchmark.release.states_licence:
+                report(f"Its release states no licence, so a public board does not fetch it. {how_to_add(benchmark)}")
+                continue
             report(f"Looking for it on {host_of(benchmark)}.")
             try:
                 add_suite(self.store, self.settings, benchmark.name, report=report)

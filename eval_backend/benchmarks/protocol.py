@@ -43,6 +43,7 @@ class Release(NamedTuple):
     repository: str
     commit: str
     files: Mapping[str, str]  # each path's SHA-256
+    states_licence: bool = True  # without one, a public board does not fetch it unasked
 
 
 class Assessment(NamedTuple):

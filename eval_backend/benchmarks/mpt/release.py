@@ -30,6 +30,7 @@ RELEASE = Release(
         f"configs/{UNSEEN_FREE_TOOLS}": "31688d08e5307ebb9e1c9508b4e13e94ad8f0b25127de3773a65be1a9a875320",
         f"configs/{UNSEEN_GUIDED_TOOLS}": "eee6b0606d69b2ce90a6f3f5287b2f0853907bbb30fb0a3599aa1e3c617de591",
     },
+    states_licence=False,
 )
 SHA256 = {path.partition("/")[2]: sha for path, sha in RELEASE.files.items()}
 N_USERS = 265

@@ -64,6 +64,12 @@ def test_a_starting_board_fetches_the_same_suite_as_a_local_copy(store, served, 
     assert any(run.manifest.kind == "reported" and run.manifest.suite_key == card.key for run in Runs(store).all())
 
 
+def test_a_public_board_does_not_republish_it_unasked(store, served):
+    fetcher = OfficialFetcher(store, served.model_copy(update={"public": True}))
+    fetcher.fetch()
+    assert any("official mpt suite" in notice and "states no licence" in notice for notice in fetcher.notices())
+
+
 def test_each_failure_gives_its_cause_and_the_cure(store, served, folder, hub, monkeypatch):
     assert "larger than PREFBOARD_MAX_DATA_MEGABYTES" in refusal(store, served, max_data_megabytes=0.0001)
     (folder / USERS).write_text("[]")
