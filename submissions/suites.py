@@ -73,6 +73,11 @@ class Suites:
 
     def items(self, card: SuiteCard, split: str) -> list[Item]:
         self.store.holding(card.private).fetch(self._folder(card))
+        if card.private and not self.has_items(card):
+            raise PrefboardError(
+                f"The items of {card.name} {split} are private, and this machine's private store lacks them. "
+                "Set PREFBOARD_PRIVATE_STORE to the board's."
+            )
         path = self.items_path(card, split)
         with reading_table(path), pq.ParquetFile(path) as file:
             return [item_from(record) for batch in file.iter_batches(4096) for record in batch.to_pylist()]
