@@ -8,8 +8,14 @@ from submissions.settings import Settings, is_on_hub
 
 STORE, PRIVATE_STORE = "PREFBOARD_STORE", "PREFBOARD_PRIVATE_STORE"
 # The board and its workers must agree on these.
-SHARED = ("cpu_max_billions", "gpu_max_billions", "lease_seconds", "max_attempts", "hub_commit_seconds", "log_format")
-BOARD_ONLY = ("operators", "submissions_per_day", "max_upload_megabytes", "fetch_official", "hub_poll_seconds")
+SHARED = (
+    *("cpu_max_billions", "gpu_max_billions", "lease_seconds", "max_attempts", "log_format"),
+    *("hub_commit_seconds", "hub_poll_seconds", "hub_timeout_seconds"),
+)
+BOARD_ONLY = (
+    *("operators", "submissions_per_day", "fetch_official", "starter"),
+    *("max_upload_megabytes", "max_data_megabytes", "max_json_depth"),
+)
 WORKER_ONLY = ("engine", "dtype", "tensor_parallel", "shard_items")
 
 

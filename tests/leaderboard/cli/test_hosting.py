@@ -75,6 +75,7 @@ def test_a_dry_run_changes_nothing_and_lists_what_the_real_one_does(run, hub):
         "PREFBOARD_STORE": "hf://datasets/olga/prefboard",
         "PREFBOARD_PRIVATE_STORE": "hf://datasets/olga/prefboard-private",
         "PREFBOARD_LOG_FORMAT": "json",
+        "PREFBOARD_STARTER": "False",  # as all tests have it
     }
     assert space.secrets["HF_TOKEN"] == os.environ["HF_TOKEN"] and len(space.secrets["PREFBOARD_FRESH_SEED"]) >= 32
     assert sorted(space.files) == [".gitattributes", *planned["files"]]
@@ -167,6 +168,17 @@ def test_a_job_gets_the_spaces_store_and_the_token_only_as_a_secret(run, hub):
         "PREFBOARD_DEVICE": "cuda",
     }
     assert job["dockerImage"] == re.search(r"^FROM (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)[1]
+
+
+def test_the_space_gets_every_limit_and_its_job_the_same_pace(run, hub):
+    limits = {"PREFBOARD_MAX_DATA_MEGABYTES": "9.0", "PREFBOARD_MAX_JSON_DEPTH": "9"}
+    pace = {"PREFBOARD_HUB_POLL_SECONDS": "300.0", "PREFBOARD_HUB_TIMEOUT_SECONDS": "40.0"}
+    os.environ.update(limits | pace)
+    run("deploy")
+    for name in limits | pace:
+        del os.environ[name]
+    assert (limits | pace).items() <= hub.hosted[SPACE].variables.items()
+    assert pace.items() <= run("job", "--dry-run", "--json").value["env"].items()
 
 
 def test_a_new_schedule_replaces_the_old_one(run, hub):
