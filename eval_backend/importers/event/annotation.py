@@ -12,7 +12,7 @@ from eval_backend.importers.event.item_ids import EXAMPLE_ID, read_id
 from eval_backend.importers.event.output_files import REPEATED, item_id_in
 from eval_backend.importers.event.sources import HUMAN, Answer, Facts, Source
 from eval_backend.importers.report import Figure
-from eval_backend.importers.sheets import Cells, open_sheet
+from eval_backend.sheets import Cells, open_sheet
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 from submissions.tables import Item

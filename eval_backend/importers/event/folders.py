@@ -7,7 +7,7 @@ from eval_backend.importers.event.items import read_items_file
 from eval_backend.importers.event.output_files import read_output_file
 from eval_backend.importers.event.sources import Source
 from eval_backend.importers.job import ImportJob
-from eval_backend.importers.sheets import NoHeaderError
+from eval_backend.sheets import NoHeaderError
 from submissions.errors import PrefboardError
 
 _TABLES = (".csv", ".tsv")

@@ -9,7 +9,7 @@ from typing import Any
 from eval_backend.benchmarks.event.judge_prompts import NO_RECOMMENDATION
 from eval_backend.importers.event.item_ids import EXAMPLE_ID, ItemId, read_id
 from eval_backend.importers.event.sources import Answer, Facts, Reading, Source, SourceKind
-from eval_backend.importers.sheets import Cells, Sheet, open_sheet
+from eval_backend.sheets import Cells, Sheet, open_sheet
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 

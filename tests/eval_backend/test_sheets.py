@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from eval_backend.importers.sheets import open_sheet
+from eval_backend.sheets import open_sheet
 from submissions.errors import PrefboardError
 
 COLUMNS = ("item_id", "size", "text")
