@@ -1,7 +1,7 @@
 """A comparison's result in one sentence."""
 
 from leaderboard.queries.comparison import Paired
-from leaderboard.queries.scope import MODELESS
+from leaderboard.queries.identity import MODELESS
 from leaderboard.queries.standings import Entry
 from leaderboard.stats import ALPHA
 from leaderboard.tables.model import interval, p_statement, percent

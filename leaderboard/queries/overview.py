@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from leaderboard.queries.board import Board
-from leaderboard.queries.scope import Scope, open_scope, subject_of
+from leaderboard.queries.identity import subject_of
+from leaderboard.queries.scope import Scope, open_scope
 from leaderboard.queries.standings import RANKED_KINDS, Entry, entries_of, standings_of
 from leaderboard.stats import Estimate
 from leaderboard.stats.across_suites import overall

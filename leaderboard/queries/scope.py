@@ -1,7 +1,7 @@
-"""Which suite, split and mode a question is about, and which runs answer to a name."""
+"""Which suite, split and mode a question is about, and the runs that are there."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 
 from leaderboard.queries.board import Board
 from leaderboard.queries.contamination import FreshGap, fresh_gaps, on_test_and_fresh
+from leaderboard.queries.identity import MODELESS, answers_to, commit_of, identity_of, is_ours
 from leaderboard.queries.memo import Memo
 from leaderboard.queries.results import Results
 from leaderboard.stats import Tally
@@ -17,8 +18,6 @@ from submissions.records.run import Flag, Run
 from submissions.records.suite import LITE, TEST, SuiteCard
 from submissions.split_index import SplitIndex
 
-# None is prompted by us, so each stands in every mode.
-MODELESS = ("baseline", "human", "reported")
 # A score over fewer items of a gated suite could give their labels away.
 MIN_GATED_ITEMS = 10
 
@@ -55,7 +54,7 @@ class Scope:
     @cached_property
     def current(self) -> list[Run]:
         """The newest run of each model commit in each mode."""
-        return list({_identity(run): run for run in reversed(self.runs)}.values())[::-1]
+        return list({identity_of(run): run for run in reversed(self.runs)}.values())[::-1]
 
     @cached_property
     def in_mode(self) -> list[Run]:
@@ -101,7 +100,7 @@ class Scope:
 
     def versions(self, run: Run) -> list[Run]:
         """The runs of the same model commit and mode, this one included, newest first."""
-        return [other for other in self.runs if _identity(other) == _identity(run)]
+        return [other for other in self.runs if identity_of(other) == identity_of(run)]
 
     def name(self, run: Run) -> str:
         """The model's name, with its commit where that is needed to tell it from another."""
@@ -111,7 +110,7 @@ class Scope:
         return manifest.model
 
     def trained_on(self, run: Run) -> list[str]:
-        model, commit = _commit(run)
+        model, commit = commit_of(run)
         # A server's weights could be those of any commit.
         served = run.manifest.kind == "model" and commit is None
         keys = [key for key in self.declared if key[0] == model] if served else [(model, commit)]
@@ -128,17 +127,17 @@ class Scope:
     def suspicions(self, run: Run) -> list[Flag]:
         """They hold for `lite` too, whose items are among those of `test`."""
         gaps = self.fresh_gaps if self.split in (TEST, LITE) else []
-        return [gap.flag for gap in gaps if gap.flag and _identity(gap.test) == _identity(run)]
+        return [gap.flag for gap in gaps if gap.flag and identity_of(gap.test) == identity_of(run)]
 
     def find(self, name: str, any_mode: bool = True) -> Run:
         """By run ID, `model` or `model@commit`. Of a model's modes, this scope's comes first."""
         wanted = name.strip().casefold()
         if by_id := [run for run in self.runs if run.id == wanted]:
             return by_id[0]
-        matches = [run for run in (self.current if any_mode else self.in_mode) if _answers_to(run, wanted)]
+        matches = [run for run in (self.current if any_mode else self.in_mode) if answers_to(run, wanted)]
         # A visitor may give an upload any name, so theirs never displace another run.
         matches = [run for run in matches if not run.manifest.uploaded_by] or matches
-        matches = [run for run in matches if _is_ours(run)] or matches
+        matches = [run for run in matches if is_ours(run)] or matches
         matches = [run for run in matches if run.manifest.mode == self.mode] or matches
         if len(matches) == 1:
             return matches[0]
@@ -148,14 +147,14 @@ class Scope:
         elsewhere = {
             f"{run.manifest.suite} {run.manifest.split} ({run.manifest.mode})"
             for run in self.board.shown_runs()
-            if run.id == wanted or _answers_to(run, wanted)
+            if run.id == wanted or answers_to(run, wanted)
         }
         cure = f"It is on: {', '.join(sorted(elsewhere))}." if elsewhere else "`prefboard scores` lists the runs."
         raise PrefboardError(f"There is no run of '{name[:120]}' on {self.card.name} {self.split}. {cure}")
 
     @cached_property
     def _commits(self) -> Counter[str]:
-        return Counter(model for model, commit in {_commit(run) for run in self.current} if commit)
+        return Counter(model for model, commit in {commit_of(run) for run in self.current} if commit)
 
 
 def open_scope(
@@ -179,19 +178,19 @@ def open_scope(
         split = split or anchor.split
         mode = mode or (None if anchor.kind in MODELESS else anchor.mode)
     mode = card.mode(mode) if mode else None
-    on_both = on_test_and_fresh(board, card, runs, _identity)
+    on_both = on_test_and_fresh(board, card, runs)
     runs = [run for run in runs if run.manifest.suite_hash == card.hash and run.manifest.suite == card.name]
 
     note = None
     if not split:
-        with_results = {run.manifest.split for run in runs if _is_ours(run) and mode in (None, run.manifest.mode)}
+        with_results = {run.manifest.split for run in runs if is_ours(run) and mode in (None, run.manifest.mode)}
         split = TEST if TEST in card.split_names else card.split_names[-1]
         if split not in with_results and LITE in with_results:
             in_mode = f" in mode {mode}" if mode else ""
             split, note = LITE, f"Showing {LITE}, since {split} has only baselines{in_mode} so far."
     split = card.split(split).name
     runs = [run for run in runs if run.manifest.split == split]
-    modes = _modes_of(card, [run for run in runs if _is_ours(run)] or runs)
+    modes = _modes_of(card, [run for run in runs if is_ours(run)] or runs)
     mode = mode or (card.default_mode if card.default_mode in modes else modes[0])
     rowless = frozenset(run.id for run in runs if not board.runs.has_rows(run))
     scope = Scope(board, card, split, mode, runs, rowless, _declarations(board, every_run), note, on_both)
@@ -200,19 +199,13 @@ def open_scope(
     return board.medium.get(("scope", *state, paired, *(run.id for run in runs)), lambda: scope)
 
 
-def subject_of(run: Run) -> Hashable:
-    """What was tested, whatever the suite and mode."""
-    manifest = run.manifest
-    return manifest.kind, _commit(run), manifest.base_revision, manifest.uploaded_by, manifest.engine.get("server")
-
-
 def _declarations(board: Board, runs: list[Run]) -> Declarations:
     """A declaration holds for every run of the commit, also for one published before it was made."""
     requests = (request for request in board.queue.all() if request.trained_on and not request.hidden)
     made = [((request.model.id.casefold(), request.model.revision), request.trained_on) for request in requests]
     declared: Declarations = {}
     marked = (run for run in runs if run.provenance.trained_on and not run.manifest.uploaded_by)
-    for commit, benchmarks in [*made, *((_commit(run), run.provenance.trained_on) for run in marked)]:
+    for commit, benchmarks in [*made, *((commit_of(run), run.provenance.trained_on) for run in marked)]:
         declared[commit] = declared.get(commit, frozenset()).union(benchmarks)
     return declared
 
@@ -221,7 +214,7 @@ def _fullest_suite(board: Board, runs: list[Run]) -> SuiteCard:
     cards = board.suites.current()
     if not cards:
         raise PrefboardError("This store has no suite yet. Add one with `prefboard suites add`.")
-    models = {(r.manifest.suite_key, r.manifest.model) for r in runs if _is_ours(r)}
+    models = {(r.manifest.suite_key, r.manifest.model) for r in runs if is_ours(r)}
     counts = Counter(key for key, _ in models)
     return max(cards, key=lambda card: (counts[card.key], card.recipe is not None, not card.missing))
 
@@ -229,22 +222,3 @@ def _fullest_suite(board: Board, runs: list[Run]) -> SuiteCard:
 def _modes_of(card: SuiteCard, runs: list[Run]) -> list[str]:
     used = {run.manifest.mode for run in runs if run.manifest.kind not in MODELESS}
     return [mode for mode in card.mode_names if mode in used] or [card.default_mode]
-
-
-def _is_ours(run: Run) -> bool:
-    """A result that the operator stands behind. Only these decide where the board opens, or what a name means."""
-    return run.manifest.kind not in ("baseline", "reported") and not run.manifest.uploaded_by
-
-
-def _commit(run: Run) -> tuple[str, str | None]:
-    return run.manifest.model.casefold(), run.manifest.revision
-
-
-def _identity(run: Run) -> Hashable:
-    return subject_of(run), None if run.manifest.kind in MODELESS else run.manifest.mode
-
-
-def _answers_to(run: Run, wanted: str) -> bool:
-    model, commit = _commit(run)
-    name, at, prefix = wanted.rpartition("@")
-    return wanted == model or bool(at and prefix and name == model and (commit or "").startswith(prefix))

@@ -4,8 +4,8 @@ from leaderboard.plots.scores import line_plot
 from leaderboard.queries.breakdown import Cell, break_down, contrast
 from leaderboard.queries.scope import MIN_GATED_ITEMS
 from leaderboard.queries.standings import Entry
+from leaderboard.tables.differences import paired_cells
 from leaderboard.tables.model import Column, Table, TableRow
-from leaderboard.tabs.compare import paired_cells
 from leaderboard.tabs.page import Content, Page
 from submissions.records.suite import Facet, Where
 

@@ -1,6 +1,5 @@
 """Two runs, one run against all others, or all pairs."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
 
@@ -8,6 +7,7 @@ from leaderboard.queries.comparison import CELLS, Paired, against_all, compare, 
 from leaderboard.queries.item_search import SHARED
 from leaderboard.queries.standings import Entry, filter_entries, standings_of
 from leaderboard.stats import ALPHA
+from leaderboard.tables.differences import paired_cells
 from leaderboard.tables.model import Column, Table, TableRow
 from leaderboard.tables.standings import RUN, entry_cells, headline_columns
 from leaderboard.tabs.page import Content, Page
@@ -69,14 +69,6 @@ def _pair(page: Page) -> Content:
     }
     table = Table("differences", "Paired differences", columns, rows, [a, b], notes, page.seed)
     return Content("compare_pair", values, [table])
-
-
-def paired_cells(pair: Paired) -> Mapping[str, object]:
-    difference = pair.difference
-    return {
-        **{"a": pair.first, "b": pair.second, "delta": difference, "n_items": pair.n_items},
-        **{"p": difference.p, "p_one_sided": difference.p_one_sided, "n_clusters": difference.n_clusters},
-    }
 
 
 def _why_ranks_overlap(page: Page, a: Entry, b: Entry, pair: Paired) -> str | None:

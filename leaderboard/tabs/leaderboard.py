@@ -3,13 +3,8 @@
 from leaderboard.plots.costs import cost_plots
 from leaderboard.plots.scores import forest_plot, size_plot
 from leaderboard.queries.standings import entry_for, filter_entries, standings_of
-from leaderboard.tables.standings import (
-    default_columns,
-    fresh_gaps_table,
-    optional_columns,
-    published_gaps_table,
-    standings_table,
-)
+from leaderboard.tables.differences import fresh_gaps_table, published_gaps_table
+from leaderboard.tables.standings import default_columns, optional_columns, standings_table
 from leaderboard.tabs.page import Content, Page
 
 PAGE_ROWS = 30

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from leaderboard.queries.board import Board
+from leaderboard.queries.identity import MODELESS
 from leaderboard.queries.item_search import SCORED
 from leaderboard.queries.reruns import Reruns
-from leaderboard.queries.scope import MODELESS, Scope, open_scope
+from leaderboard.queries.scope import Scope, open_scope
 from leaderboard.queries.standings import Entry, entries_of, entry_for
 from leaderboard.stats import DEFAULT_SEED
 from leaderboard.tables.model import Table, marks_of

@@ -5,13 +5,8 @@ from typing import Any
 
 from leaderboard.queries.standings import Entry
 from leaderboard.queries.traces import traces_of
-from leaderboard.tables.standings import (
-    default_columns,
-    entry_cells,
-    optional_columns,
-    published_gaps_table,
-    standings_table,
-)
+from leaderboard.tables.differences import published_gaps_table
+from leaderboard.tables.standings import default_columns, entry_cells, optional_columns, standings_table
 from leaderboard.tabs.page import Content, Page
 from submissions.tables import OUTCOMES
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from leaderboard.tables.standings import default_columns, published_gaps_table, standings_table
+from leaderboard.tables.differences import published_gaps_table
+from leaderboard.tables.standings import default_columns, standings_table
 from leaderboard.tabs.page import Content, Page
 
 
