@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 MAX_LENGTH = 600
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|KEY", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|KEY|SEED", re.IGNORECASE)
 _SECRET_TEXT = re.compile(r"\bhf_[A-Za-z0-9]{16,}|\bsk-[\w-]{16,}|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)|(?<=\?)\S*=\S+")
 _NO_MEMORY = re.compile(r"out of memory|can.?t allocate|allocate memory", re.IGNORECASE)
 

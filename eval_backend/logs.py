@@ -47,7 +47,7 @@ def configure_logs(log_format: str | None = None, fresh_seed: str | None = None)
         return
     os.environ[FORMAT_VARIABLE] = "json"  # for child processes
     for handler in logging.getLogger().handlers:
-        handler.setFormatter(JsonFormatter([fresh_seed, os.environ.get("PREFBOARD_FRESH_SEED")]))
+        handler.setFormatter(JsonFormatter([fresh_seed]))
     for name in _WITH_OWN_HANDLERS:
         logging.getLogger(name).handlers.clear()
         logging.getLogger(name).propagate = True

@@ -1,6 +1,6 @@
 import pytest
 
-from eval_backend.failures import is_out_of_memory
+from eval_backend.failures import is_out_of_memory, redact
 
 
 class OutOfMemoryError(RuntimeError):
@@ -20,3 +20,9 @@ class OutOfMemoryError(RuntimeError):
 )
 def test_a_lack_of_memory_is_told_from_other_errors(error, expected):
     assert is_out_of_memory(error) is expected
+
+
+@pytest.mark.parametrize("name", ["HF_TOKEN", "OPENAI_API_KEY", "PREFBOARD_FRESH_SEED"])
+def test_the_value_of_a_secret_variable_is_hidden(monkeypatch, name):
+    monkeypatch.setenv(name, "an invented, secret value")
+    assert redact("ValueError: an invented, secret value is wrong") == "ValueError: [hidden] is wrong"
