@@ -1,12 +1,15 @@
 """`make bench` on a tiny model: it runs, its counts are true, and it refuses answers that differ. No time is judged."""
 
 import re
+from itertools import count
 
 import pytest
 
 from eval_backend.engines.hf.tree_scorer import TreeScorer
 from tests.perf.bench import ceiling
-from tests.perf.bench.__main__ import main
+from tests.perf.bench.__main__ import main, open_engines
+from tests.perf.bench.race import OURS, PEER, Race
+from tests.perf.bench.report import engines_table
 from tests.perf.bench.workloads import WORKLOADS
 
 
@@ -38,6 +41,17 @@ def test_scores_that_differ_fail_the_run(chat_model, monkeypatch):
     monkeypatch.setattr(TreeScorer, "score", skewed)
     with pytest.raises(SystemExit, match=r"disagree.*rpr-open"):
         bench(chat_model, "rpr")
+
+
+def test_a_second_engine_is_asked_once_and_compared(chat_model):
+    engines, peer = open_engines(str(chat_model), "float32")
+    work = WORKLOADS["event-cot"].work(1, new_tokens=2).only([0, 1])
+    race = Race(WORKLOADS["event-cot"], work, engines | {"other": engines[OURS]}, peer, count().__next__, 500)
+    race.choose_batch_size()
+    for turn in range(2):
+        race.take_turns(turn, 2)
+    assert {name: len(times) for name, times in race.seconds.items()} == {OURS: 2, PEER: 2, "other": 1}
+    assert engines_table([race], "other", "float32").endswith("| 1.00 | 2 of 2 replies equal |")
 
 
 @pytest.mark.parametrize("name", ["event", "official", "mpt"])

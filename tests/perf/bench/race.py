@@ -51,6 +51,8 @@ class Race:
         """Leaves in `turn_seconds` how long another turn would take."""
         began = time.monotonic()
         for name, engine in self._engines.items():
+            if turn and name != OURS:
+                continue  # vLLM would find the prompts of the first turn in its cache
             start = self._clock()
             batch = ask(engine, self.work)
             self.seconds[name].append(self._clock() - start)
@@ -66,7 +68,7 @@ class Race:
         self.turn_seconds = time.monotonic() - began
 
     def ratios(self, rival):
-        return [theirs / ours for ours, theirs in zip(self.seconds[OURS], self.seconds[rival], strict=True)]
+        return [theirs / ours for ours, theirs in zip(self.seconds[OURS], self.seconds[rival], strict=False)]
 
     def compared(self, rival):
         """Our answer and the rival's, for each request that it answered."""

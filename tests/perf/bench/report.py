@@ -61,8 +61,7 @@ def ceiling_table(races, costs, rate):
 
 def engines_table(races, rival, dtype):
     rows = [
-        (race.workload.title, _spread([1 / ratio for ratio in race.ratios(rival)]), agreement(race, rival, dtype)[1])
-        for race in races
+        (race.workload.title, f"{1 / race.ratios(rival)[0]:.2f}", agreement(race, rival, dtype)[1]) for race in races
     ]
     return _table(("Work", f"`{rival}`, times as fast as `{OURS}`", "Agreement"), rows)
 
