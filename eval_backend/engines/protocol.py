@@ -1,7 +1,8 @@
 """What a benchmark may ask of an engine, and what it gets back."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 Result = TypeVar("Result")
@@ -46,6 +47,10 @@ class Decoding:
     # An engine may cut a reply off once this many of its last tokens only repeat its earlier ones. 0 is never.
     loop_tokens: int = 0
     stop: tuple[str, ...] = ()  # looked for only after any thought has ended, and kept in the text
+
+    def for_manifest(self) -> dict[str, str]:
+        """Run IDs hash this, so a new field here changes the ID of every run that writes."""
+        return {name: json.dumps(value) for name, value in asdict(self).items()}
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from submissions.errors import PrefboardError
 from submissions.judgements import Verdict
 from submissions.records.judgement import Gate, Step
+from submissions.records.run import Manifest
 from submissions.records.suite import Where
-from submissions.tables import Row
+from submissions.tables import Item, Row
 
 
 @dataclass(frozen=True)
@@ -27,3 +29,7 @@ class JudgeTask(Protocol):
 
     def rule(self, replies: Sequence[str | None]) -> Ruling:
         """Takes the judge's reply to each prompt, or None where it gave none."""
+
+
+def nothing_to_judge(manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
+    raise PrefboardError(f"Runs on {manifest.suite} have nothing for a judge to read: rules score every answer.")

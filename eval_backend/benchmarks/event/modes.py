@@ -1,8 +1,7 @@
 """The modes in which a model writes its reply: how each asks, samples and reads."""
 
-import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from eval_backend.benchmarks.choices import unanswered_row, written_row
@@ -32,8 +31,7 @@ class WrittenMode:
     decoding: Decoding = SAMPLING
 
     def settings(self) -> dict[str, str]:
-        sampling = {name: json.dumps(value) for name, value in asdict(self.decoding).items()}
-        return {**sampling, "seed": "from the item's ID", "parser": str(parser.VERSION)}
+        return {**self.decoding.for_manifest(), "seed": "from the item's ID", "parser": str(parser.VERSION)}
 
     def row(self, item: Item, result: Generation | Failure) -> Row:
         scored = is_scored(item)

@@ -6,12 +6,10 @@ from eval_backend.benchmarks.mpt import card, generator, loading, metrics, modes
 from eval_backend.benchmarks.mpt.baselines import BASELINES
 from eval_backend.benchmarks.mpt.release import RELEASE
 from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
-from eval_backend.judges.task import JudgeTask
-from submissions.errors import PrefboardError
+from eval_backend.judges.task import nothing_to_judge
 from submissions.hashing import digest
-from submissions.records.run import Manifest
 from submissions.records.suite import TEST
-from submissions.tables import Item, Row
+from submissions.tables import Item
 
 # Raise this with any change to the items or the card, so that stores pick it up.
 EDITION = 2
@@ -30,6 +28,7 @@ class MptBenchmark:
     chat = staticmethod(modes.chat)
     evaluate = staticmethod(modes.evaluate)
     assess = staticmethod(metrics.assess)
+    judge_task = staticmethod(nothing_to_judge)
 
     def recipe(self) -> str:
         # A method added in one file is a new mode on the card.
@@ -43,9 +42,6 @@ class MptBenchmark:
 
     def decoding(self, mode: str) -> dict[str, str]:
         return modes.decoding(mode) | {"scoring": str(scoring.EDITION)}
-
-    def judge_task(self, manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
-        raise PrefboardError(f"Runs on {manifest.suite} have nothing for a judge to read: rules score every answer.")
 
 
 BENCHMARK: Benchmark = MptBenchmark()

@@ -1,8 +1,6 @@
 """Each memory method is a mode: it supplies what the model reads about the user, and all else is the same."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from eval_backend.benchmarks.choices import seed_from
 from eval_backend.benchmarks.mpt import prompts
@@ -32,8 +30,8 @@ def chat(item: Item, mode: str) -> Chat:
 
 
 def decoding(mode: str) -> dict[str, str]:
-    sampling = {name: json.dumps(value) for name, value in asdict(ANSWERING).items()}
-    return {**sampling, **{f"memory_{name}": value for name, value in get_method(mode).settings.items()}}
+    memory = {f"memory_{name}": value for name, value in get_method(mode).settings.items()}
+    return ANSWERING.for_manifest() | memory
 
 
 def evaluate(items: Sequence[Item], mode: str, rounds: Rounds, progress: Progress) -> tuple[list[Row], Usage]:

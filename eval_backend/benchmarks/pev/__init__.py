@@ -6,12 +6,10 @@ from eval_backend.benchmarks.pev import card, generator, loading, metrics, modes
 from eval_backend.benchmarks.pev.baselines import BASELINES
 from eval_backend.benchmarks.pev.records import parse_records
 from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
-from eval_backend.judges.task import JudgeTask
-from submissions.errors import PrefboardError
+from eval_backend.judges.task import nothing_to_judge
 from submissions.hashing import digest
-from submissions.records.run import Manifest
 from submissions.records.suite import TEST
-from submissions.tables import Item, Row
+from submissions.tables import Item
 
 DATASET = "EnvLoop/Pev-Bench"
 # Raise this with any change to the items or the card, so that stores pick it up.
@@ -34,6 +32,7 @@ class PevBenchmark:
     decoding = staticmethod(modes.decoding)
     evaluate = staticmethod(modes.evaluate)
     assess = staticmethod(metrics.assess)
+    judge_task = staticmethod(nothing_to_judge)
 
     def recipe(self) -> str:
         return digest([EDITION, generator.fingerprint()])
@@ -45,9 +44,6 @@ class PevBenchmark:
     def generate_fresh(self, seed: int) -> Sequence[Item]:
         records = parse_records(generator.generate_records(seed)[TEST], "the generator")
         return loading.make_splits({TEST: records}, {TEST: "the generator"}, with_lite=False)[TEST]
-
-    def judge_task(self, manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
-        raise PrefboardError(f"Runs on {manifest.suite} have nothing for a judge to read: rules score every answer.")
 
 
 BENCHMARK: Benchmark = PevBenchmark()

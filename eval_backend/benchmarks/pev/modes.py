@@ -1,8 +1,6 @@
 """How each mode asks its questions and makes its rows."""
 
-import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from eval_backend.benchmarks.choices import probe_row, seed_from, unanswered_row, written_row
@@ -31,8 +29,7 @@ def chat(item: Item, mode: str) -> Chat:
 
 
 def decoding(mode: str) -> dict[str, str]:
-    sampling = {name: json.dumps(value) for name, value in asdict(GREEDY).items()}
-    return {} if mode == PROBE else {**sampling, "parser": str(parser.VERSION)}
+    return {} if mode == PROBE else {**GREEDY.for_manifest(), "parser": str(parser.VERSION)}
 
 
 def evaluate(items: Sequence[Item], mode: str, engine: Asked, progress: Progress) -> tuple[list[Row], Usage]:

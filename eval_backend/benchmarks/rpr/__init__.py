@@ -6,12 +6,9 @@ from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Split
 from eval_backend.benchmarks.rpr import card, loading, metrics, modes
 from eval_backend.benchmarks.rpr.baselines import BASELINES
 from eval_backend.benchmarks.rpr.items import DATA
-from eval_backend.judges.task import JudgeTask
-from submissions.errors import PrefboardError
+from eval_backend.judges.task import nothing_to_judge
 from submissions.hashing import digest, file_digest
-from submissions.records.run import Manifest
 from submissions.settings import Settings
-from submissions.tables import Item, Row
 
 REVISION = "ae256f4aecbce50694d13ec6b5a1726fe3c4972b"
 # Raise this with any change to the items or the card, so that stores pick it up.
@@ -29,6 +26,7 @@ class RprBenchmark:
     decoding = staticmethod(modes.decoding)
     evaluate = staticmethod(modes.evaluate)
     assess = staticmethod(metrics.assess)
+    judge_task = staticmethod(nothing_to_judge)
 
     def recipe(self) -> str:
         return digest([EDITION, *map(file_digest, sorted(DATA.glob("*.json*")))])
@@ -36,9 +34,6 @@ class RprBenchmark:
     def generate(self) -> Splits:
         # The operator's limits on data files are not for our own.
         return loading.load(DATA, Settings.model_construct())
-
-    def judge_task(self, manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
-        raise PrefboardError(f"Runs on {manifest.suite} have nothing for a judge to read: rules score every answer.")
 
 
 BENCHMARK: Benchmark = RprBenchmark()

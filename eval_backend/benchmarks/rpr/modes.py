@@ -50,7 +50,7 @@ def decoding(mode: str) -> dict[str, str]:
         "profile_decoding": json.dumps(asdict(WRITING)),
     }
     if written := _MODES[mode].decoding:
-        settings |= {name: json.dumps(value) for name, value in asdict(written).items()}
+        settings |= written.for_manifest()
         settings["parser"] = str(parser.VERSION)
     return settings
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from eval_backend.benchmarks.draws import Draws
+from eval_backend.benchmarks.mpt.calls import write_call
 from eval_backend.benchmarks.mpt.generator import material
 from eval_backend.benchmarks.mpt.generator.records import as_turns
 
@@ -49,6 +50,6 @@ def _template(draws: Draws, name: str, slot: str) -> dict[str, Any]:
     return {
         "query_id": f"{name}_{slot}",
         "query": as_turns(messages),
-        "api_call": [material.spell_call(name, {domain["place"]["slot"]: place, material.DAY_SLOT: day})],
+        "api_call": [write_call(name, [(domain["place"]["slot"], place), (material.DAY_SLOT, day)])],
         "target": [{"domain": name, "slot": slot, "value": list(domain["slots"][slot]["values"])}],
     }

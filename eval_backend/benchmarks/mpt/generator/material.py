@@ -44,7 +44,3 @@ def groups() -> dict[str, list[Slot]]:
     """The slots in which each group's habit shows."""
     names = sorted({group for slot in slots() for group in slot.by_group})
     return {group: [slot for slot in slots() if group in slot.by_group] for group in names}
-
-
-def spell_call(domain: str, arguments: dict[str, str]) -> str:
-    return domain + "(" + ", ".join(f'{slot}="{value}"' for slot, value in arguments.items()) + ")"

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from eval_backend.benchmarks.draws import Draws
+from eval_backend.benchmarks.mpt.calls import write_call
 from eval_backend.benchmarks.mpt.generator import material
 from eval_backend.benchmarks.mpt.generator.histories import Errand, History
 
@@ -60,7 +61,7 @@ def _exchange(draws: Draws, errand: Errand, group: str) -> tuple[list[str], str]
             messages += [draws.pick(slot["questions"]), said]
         else:
             messages[-1] += f" {said}"
-    return [*messages, draws.pick(phrases["done"])], material.spell_call(errand.domain, arguments | errand.choices)
+    return [*messages, draws.pick(phrases["done"])], write_call(errand.domain, (arguments | errand.choices).items())
 
 
 def _repeated_choices(errands: list[Errand]) -> list[str]:
@@ -69,7 +70,7 @@ def _repeated_choices(errands: list[Errand]) -> list[str]:
     for (domain, slot, value), count in counts.items():
         if count > 1:
             repeated[domain][slot] = value
-    return [material.spell_call(domain, arguments) for domain, arguments in repeated.items()]
+    return [write_call(domain, arguments.items()) for domain, arguments in repeated.items()]
 
 
 def _evidence(sessions: dict[str, list[Errand]], group: str) -> dict[str, Any]:
