@@ -7,7 +7,6 @@ from eval_backend.benchmarks.draws import Draws
 from eval_backend.benchmarks.pev.generator import material
 from eval_backend.benchmarks.pev.generator.anchors import check_anchors
 from eval_backend.benchmarks.pev.generator.burial import bury
-from eval_backend.benchmarks.pev.generator.cases import Case
 from eval_backend.benchmarks.pev.generator.families import FAMILIES, SOURCE, draw_families, question
 from eval_backend.benchmarks.pev.generator.knowledge import User, draw_user
 from eval_backend.benchmarks.pev.generator.states import write_state
@@ -37,15 +36,6 @@ def generate_records(seed: int = SEED) -> dict[str, list[dict[str, Any]]]:
 def fingerprint() -> str:
     """Changes whenever the output would, and generates nothing."""
     return digest([EDITION, SEED, *(material.source(name) for name in material.FILES)])
-
-
-def draw_cases(family: str, count: int, seed: int = SEED) -> Iterator[Case]:
-    """Questions of one family, drawn as the suite draws them but never put into words: for shortcut audits."""
-    draws = Draws(f"{seed}/audit/{family}")
-    for index in range(count):
-        if index % SPLITS["test"].states_per_user == 0:
-            user = draw_user(draws)
-        yield FAMILIES[family].draw(draws, user)
 
 
 def _records(draws: Draws, split: str) -> Iterator[dict[str, Any]]:

@@ -7,13 +7,13 @@ from functools import cache
 import pytest
 
 from eval_backend.benchmarks.draws import Draws
-from eval_backend.benchmarks.pev.generator import draw_cases
 from eval_backend.benchmarks.pev.generator.alerts import Event, alert_level
 from eval_backend.benchmarks.pev.generator.families import FAMILIES
 from eval_backend.benchmarks.pev.generator.knowledge import draw_user
 from eval_backend.benchmarks.pev.generator.material import read, words
 from eval_backend.benchmarks.pev.generator.routing import route_for
 from eval_backend.benchmarks.pev.generator.sharing import may_share
+from tests.support.pev_cases import draw_cases
 
 LADDER = ["public", "acquaintances", "friends", "family", "private"]
 ALERTS = ["silent", "digest", "notify", "interrupt"]

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import pytest
 
-from eval_backend.benchmarks.pev.generator import draw_cases
 from eval_backend.benchmarks.pev.generator.families import FAMILIES
+from tests.support.pev_cases import draw_cases
 
 QUESTIONS = 20_000
 TOLERANCE = 0.02
