@@ -5,13 +5,14 @@ import pyarrow.parquet as pq
 from eval_backend.engines.protocol import Engine, Progress
 from eval_backend.judges.asking import Judge
 from eval_backend.publishing import Assignment, publish
+from submissions.damage import reading_table
 from submissions.errors import PrefboardError
 from submissions.hashing import digest
 from submissions.judgements import Judgements
 from submissions.records.judgement import Judgement
 from submissions.records.run import Run
 from submissions.runs import Runs
-from submissions.store import Store, reading_table
+from submissions.store import Store
 from submissions.suites import Suites
 from submissions.tables import row_from, rows_table
 

@@ -6,6 +6,7 @@ from leaderboard.queries.memo import Memo
 from leaderboard.queries.parquet import ParquetTable
 from leaderboard.queries.results import Results
 from leaderboard.stats import Tally
+from submissions.damage import reading_table
 from submissions.errors import PrefboardError
 from submissions.judgements import Judgements
 from submissions.queue import Queue
@@ -14,7 +15,7 @@ from submissions.records.suite import SuiteCard
 from submissions.runs import Runs
 from submissions.settings import Settings
 from submissions.split_index import SplitIndex
-from submissions.store import Store, reading_table
+from submissions.store import Store
 from submissions.suites import Suites
 
 MAX_ID_LENGTH = 60

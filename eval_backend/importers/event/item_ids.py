@@ -14,6 +14,8 @@ _ID = re.compile(
 
 
 class ItemId(NamedTuple):
+    """The first fields of `Facts`, in the same order, so that `Facts(*item_id, ...)` is sound."""
+
     id: str
     attribute: str
     event_id: str

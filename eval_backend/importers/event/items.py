@@ -13,10 +13,11 @@ from eval_backend.data_files import read_json_records
 from eval_backend.importers.event.overlaps import by_preference
 from eval_backend.importers.event.sources import Facts, Source
 from eval_backend.importers.report import counted
+from submissions.damage import reading_table
 from submissions.errors import PrefboardError
 from submissions.records.suite import TEST
 from submissions.settings import Settings
-from submissions.store import Store, reading_table
+from submissions.store import Store
 from submissions.suites import Suites
 from submissions.tables import Item, Mark
 
