@@ -244,6 +244,6 @@ def ranking(folder, runs):
         run_probe(assignment, model(f"acme/owl-{number}", 1), 0.5 + 0.4 * number / runs)
 
     def act():
-        assert len(answers.scores(Board(*_open(folder)), SMALL_SUITE, "lite", None, None, None, print)) > runs
+        assert len(answers.scores(Board(*_open(folder)), SMALL_SUITE, "lite", None, None, None, [].append)) > runs
 
     return act
