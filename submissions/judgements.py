@@ -8,9 +8,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from submissions.damage import reading_table
 from submissions.records.judgement import Judgement
 from submissions.runs import Runs
-from submissions.store import Store, reading_table, write_record
+from submissions.store import Store, write_record
 from submissions.tables import Mark, write_table
 
 JUDGEMENT = "judgement.json"

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from submissions.damage import check_table_end, damaged_files
+from submissions.damage import check_table_end, damaged_files, reading_table
 from submissions.records.run import Run
 from submissions.split_index import Floats, SplitIndex, encode
-from submissions.store import Store, reading_table, write_record
+from submissions.store import Store, write_record
 from submissions.tables import GROUP_ROWS, TEXT_GROUP_ROWS, write_table
 
 RUN = "run.json"

@@ -14,14 +14,11 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from submissions import drafts
-from submissions.damage import damaged_files, note_damage, reading_table, version_of
-from submissions.drafts import SCRATCH
+from submissions.damage import damaged_files, note_damage, version_of
 from submissions.errors import PrefboardError
-from submissions.layout import FIRST_FILES, FORMAT_VERSION, MARKER, check_format
+from submissions.layout import FIRST_FILES, MARKER, check_format
 from submissions.records.base import Record
 from submissions.settings import Settings, is_on_hub
-
-__all__ = ["FORMAT_VERSION", "MARKER", "SCRATCH", "Store", "StoreAway", "reading_table", "write_record"]
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from submissions.damage import damaged_files
+from submissions.damage import damaged_files, reading_table
 from submissions.errors import PrefboardError, pick_name
 from submissions.records.suite import FRESH, SuiteCard
 from submissions.split_index import SplitIndex
-from submissions.store import Store, reading_table, write_record
+from submissions.store import Store, write_record
 from submissions.tables import TEXT_GROUP_ROWS, Item, item_from, items_table, write_chats, write_table
 
 CARD = "card.json"

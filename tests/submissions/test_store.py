@@ -4,9 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from eval_backend.baseline_runs import add_baselines
+from submissions.drafts import SCRATCH
 from submissions.errors import PrefboardError
+from submissions.layout import FORMAT_VERSION, MARKER
 from submissions.runs import Runs
-from submissions.store import FORMAT_VERSION, MARKER, SCRATCH, Store
+from submissions.store import Store
 from submissions.suites import Suites
 
 

@@ -10,11 +10,11 @@ from eval_backend.publishing import Assignment
 from eval_backend.runner import Runner
 from submissions.errors import PrefboardError
 from submissions.judgements import Judgements, Verdict
+from submissions.layout import MARKER
 from submissions.moderation import hide, retry
 from submissions.queue import AlreadySubmitted, LeaseLost
 from submissions.records.judgement import Judgement
 from submissions.runs import Runs
-from submissions.store import MARKER
 from submissions.suites import Suites
 from tests.support.pev_files import MARK, decoded_text
 from tests.support.queueing import CPU, GPU, let_lease_lapse, model_runs, run_next

@@ -3,9 +3,9 @@
 import pytest
 
 from submissions.errors import PrefboardError
+from submissions.layout import MARKER
 from submissions.runs import RUN, Runs
 from submissions.settings import Settings
-from submissions.store import MARKER
 from submissions.suites import Suites
 from tests.support.queueing import CPU, model_runs, run_next
 from tests.support.scripted_engine import ScriptedEngine, favouring
