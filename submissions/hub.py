@@ -4,6 +4,8 @@ import httpx2
 from huggingface_hub import constants, errors, get_session, hf_hub_url, set_client_factory
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
+from submissions.settings import Settings
+
 MAX_CONFIG_BYTES = 5_000_000
 
 
@@ -37,6 +39,11 @@ def limit_hub_waits(seconds: float) -> None:
 
     hooks = {"request": [*get_session().event_hooks["request"], fill_in_timeout]}
     set_client_factory(lambda: httpx2.Client(event_hooks=hooks, follow_redirects=True, timeout=None))
+
+
+def be_patient_with_hub(settings: Settings) -> None:
+    """For a process that loads a model, where nobody is waiting at a page."""
+    limit_hub_waits(4 * settings.hub_timeout_seconds)
 
 
 def is_outage(error: BaseException | None) -> bool:

@@ -1,6 +1,5 @@
 """Settings, from flags, then `PREFBOARD_*` variables, then `prefboard.toml` in the working folder."""
 
-import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,6 +8,7 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from submissions.errors import PrefboardError
+from submissions.space import needs_sign_in
 
 SETTINGS_FILE = Path("prefboard.toml")
 COMMITS_PER_LEASE = 3
@@ -102,8 +102,7 @@ class Settings(BaseSettings):
         """Whether a board may be seen by others than its operator, and so must keep private suites' items back."""
         if self.public is not None:
             return self.public
-        on_a_space = "SPACE_ID" in os.environ or os.environ.get("SYSTEM") == "spaces"
-        return on_a_space or self.public_url is not None or self.host not in ("127.0.0.1", "localhost", "::1")
+        return needs_sign_in() or self.public_url is not None or self.host not in ("127.0.0.1", "localhost", "::1")
 
     @property
     def commit_seconds(self) -> float:

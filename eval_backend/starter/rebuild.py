@@ -3,7 +3,6 @@
 It resumes if run again, and replaces the shipped files only once every run is there.
 """
 
-import logging
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from eval_backend.catalog import prepare_suites
+from eval_backend.logs import configure_logs
 from eval_backend.starter.shipped import FOLDER
 from eval_backend.worker.loop import run_worker
 from submissions.errors import PrefboardError
@@ -73,8 +73,7 @@ def _ship(runs: Runs, run_ids: Sequence[str], folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("eval_backend").setLevel(logging.INFO)
+    configure_logs()
     try:
         made = rebuild(load_settings(store=(sys.argv[1:] or [WORK_STORE])[0], device="cpu", dtype="float32"))
     except PrefboardError as failure:

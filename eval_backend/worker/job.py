@@ -17,7 +17,7 @@ from eval_backend.worker.reasons import reason_for_error
 from eval_backend.worker.time_limit import TimeLimit, TooSlow
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError
-from submissions.hub import is_outage, limit_hub_waits
+from submissions.hub import be_patient_with_hub, is_outage
 from submissions.planning import stand_ins
 from submissions.queue import LeaseLost, Queue
 from submissions.records.request import Request, Task, TaskState
@@ -142,7 +142,7 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(5)  # a board on the same machine should stay quick
     settings = Settings(**payload["settings"])
-    limit_hub_waits(4 * settings.hub_timeout_seconds)  # nobody is waiting at a page, so be more patient
+    be_patient_with_hub(settings)
     request = Request.model_validate(payload["request"])
     Job(Queue(Store.of(settings), settings), request, payload["device"]).carry_out()
 

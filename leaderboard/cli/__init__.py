@@ -10,7 +10,7 @@ import typer
 
 from eval_backend.failures import redact
 from eval_backend.logs import configure_logs, logs_are_json
-from leaderboard.cli import data, evaluating, hosting, moderating, operating, reading
+from leaderboard.cli import data, evaluating, hosting, moderating, operating, reading, verifying
 from leaderboard.cli.session import Json, StoreOption, printable, tell
 from submissions.errors import PrefboardError
 
@@ -27,7 +27,7 @@ def build_app() -> typer.Typer:
     commands: list[Callable[..., None]] = [
         *(operating.serve, operating.submit, operating.queue, operating.worker, operating.health),
         *(moderating.cancel, moderating.retry, moderating.hide, hosting.deploy, hosting.job),
-        *evaluating.COMMANDS,
+        *(evaluating.run, evaluating.judge, verifying.verify),
         *(reading.overview, reading.scores, reading.compare, reading.items, reading.export),
     ]
     for command in commands:

@@ -1,6 +1,5 @@
 """Commands that run a model in this process, with no queue and no time limit."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from typing import Annotated
@@ -18,7 +17,6 @@ from leaderboard.cli.opening import (
     reporter,
 )
 from leaderboard.cli.session import Json, Mode, Session, StoreOption, Suite, tell
-from leaderboard.cli.verifying import verify
 from submissions.errors import PrefboardError, pick_name
 from submissions.planning import mode_for
 from submissions.records.run import Provenance, Run
@@ -134,6 +132,3 @@ def judge(
         *result.notes,
         *([f"Its scores are in run {result.derived_run}."] if result.derived_run else []),
     )
-
-
-COMMANDS: list[Callable[..., None]] = [run, judge, verify]

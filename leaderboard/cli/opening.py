@@ -80,18 +80,13 @@ def open_on_cluster(
 
 def _find_model(session: Session, model: str, revision: str | None, check: Check) -> "Subject":
     from eval_backend.subjects import resolve_subject
+    from submissions.hub import be_patient_with_hub
 
-    be_patient_with_hub(session)
+    be_patient_with_hub(session.settings)
     subject = resolve_subject(model, revision, session.settings)
     check(subject.model)
     tell(f"Loading {subject.model.id}")
     return subject
-
-
-def be_patient_with_hub(session: Session) -> None:
-    from submissions.hub import limit_hub_waits
-
-    limit_hub_waits(4 * session.settings.hub_timeout_seconds)
 
 
 def reporter(label: str) -> Callable[..., None]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leaderboard.cli.opening import EngineName, be_patient_with_hub, open_model, reporter
+from leaderboard.cli.opening import EngineName, open_model, reporter
 from leaderboard.cli.session import Json, Mode, Session, Split, StoreOption, tell
 from submissions.errors import PrefboardError
 from submissions.records.run import Manifest
@@ -61,6 +61,7 @@ def _reopen(
 ) -> "Engine":
     from eval_backend.engines.selection import open_engine, settings_like
     from eval_backend.verifying import weights_of
+    from submissions.hub import be_patient_with_hub
 
     if manifest.revision is None:
         if base_url is None or folder or engine not in (None, EngineName.openai):
@@ -68,7 +69,7 @@ def _reopen(
         return open_model(session, manifest.model, None, base_url)[1]
     if base_url is not None or engine == EngineName.openai:
         raise PrefboardError("This run pins its weights, which a server cannot do. Leave out --base-url and --engine.")
-    be_patient_with_hub(session)
+    be_patient_with_hub(session.settings)
     source = weights_of(manifest, folder, session.settings)
     settings = settings_like(manifest.engine, session.settings)
     tell(f"Loading {manifest.model}")
