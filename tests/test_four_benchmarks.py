@@ -60,6 +60,7 @@ def test_the_board_opens_on_it_and_older_links_without_a_tab_still_open_the_lead
     assert 'data-tab="overview"' in page and "Showing lite" in page
     owl, wren = figures_in(page)[0]["data"]
     assert (owl["mode"], len(owl["y"]), wren["mode"], len(wren["y"])) == ("lines+markers", 4, "markers", 2)
+    assert "board/export?tab=overview&amp;table=overview" in page
     assert 'data-tab="leaderboard"' in render_page(board, "suite=pev-open")
 
 

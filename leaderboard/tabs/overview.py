@@ -11,7 +11,7 @@ PAGE_ROWS = 30
 
 
 def build(page: Page) -> Content:
-    address = page.address
+    address = page.address = page.address.changed(tab="overview")  # the bare address names no tab
     # The tab bar brings along another tab's split, which need not be one that all suites have.
     split = (address.text("split") or "").casefold()
     overview = open_overview(
@@ -19,7 +19,6 @@ def build(page: Page) -> Content:
     )
     scopes = list(overview.present.values())
     page.pins = {
-        "tab": "overview",
         "suites": overview.collection,
         "split": overview.split,
         "version": [scope.card.key for scope in scopes],

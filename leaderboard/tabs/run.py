@@ -58,8 +58,10 @@ def _command(page: Page, entry: Entry) -> str | None:
     else:
         model = [manifest.model, *(["--revision", manifest.revision] if manifest.revision else [])]
     dtype = ["--dtype", manifest.engine["dtype"]] if "dtype" in manifest.engine else []
+    # On a CPU there is no other engine to confuse it with.
+    engine = ["--engine", manifest.engine["engine"]] if manifest.engine.get("device", "cpu") != "cpu" else []
     place = ["--suite", page.suite_name, "--split", manifest.split, "--mode", manifest.mode]
     card = page.scope.card
     would_fit = card.fit_split not in (None, manifest.split) and manifest.mode == card.default_mode
     fit = ["--no-fit"] if would_fit and not manifest.calibration else []
-    return shlex.join(["prefboard", "run", *model, *place, *dtype, *fit])
+    return shlex.join(["prefboard", "run", *model, *place, *engine, *dtype, *fit])
