@@ -29,6 +29,7 @@ def _cost_plot(card: SuiteCard, metric: Metric, entries: Sequence[Entry], link: 
                 estimate_trace(mode, estimates, "y", *style)
                 | {"x": tokens, "hovertext": hover, "customdata": [*map(link, members)]}
             )
-    tokens_axis = {"title": {"text": plain(metric.label)}, "autorangeoptions": {"include": [0]}}
+    most = max([1.0, *(entry.score.metrics[metric.name] or 0 for entry in costed)])
+    tokens_axis = {"title": {"text": plain(metric.label)}, "range": [-0.06 * most, 1.08 * most]}
     scores_axis = score_axis(card.headline.label) | {"autorangeoptions": {"include": [0, 10]}}
     return figure(traces, {"height": 320, "xaxis": tokens_axis, "yaxis": scores_axis})

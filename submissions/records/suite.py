@@ -107,6 +107,7 @@ class SuiteCard(Record):
     families: list[str]
     facets: list[Facet]
     twin_facet: str | None = None  # an item's twins differ from it in this facet alone
+    chat_note: str | None = None  # shown above an item's messages, where they are not one plain chat
     cluster_unit: str
     whole_clusters: bool = False  # a cluster's items are adjacent, and no shard parts them
     headline: Headline

@@ -66,6 +66,7 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
             Facet(name="samples", label="Samples", values=[NOT_APPLICABLE, *counts], ordered=True),
         ],
         twin_facet="condition",
+        chat_note="Two separate chats, one after the other. The model sees each alone.",
         cluster_unit="row",
         whole_clusters=True,
         headline=Headline(
