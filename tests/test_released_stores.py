@@ -18,7 +18,8 @@ from submissions.store import Store
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+# The second store of format 1 has what that format gained: panels, chats kept with rows, a fresh split, and users.
+@pytest.fixture(params=[*range(1, FORMAT_VERSION + 1), "1-rounds"])
 def released(request, tmp_path):
     """The board, and what the release that wrote the store read from it."""
     with zipfile.ZipFile(FIXTURES / f"store-format-{request.param}.zip") as archive:
@@ -37,7 +38,9 @@ def test_every_run_keeps_its_score_and_its_items(released):
         (now,) = [row for row in answers.scores(board, then["suite"], then["split"]) if row["run"] == run_id]
         assert now["score"] == pytest.approx(then["score"])
         if then["items"]:
-            assert fields(answers.items(board, run_id, then["suite"]), then["items"]) == then["items"]
+            items = json.loads(json.dumps(list(answers.items(board, run_id, then["suite"]))))
+            assert len(items) == board.runs.get(run_id).summary.n_items
+            assert fields(items[: len(then["items"])], then["items"]) == then["items"]
 
 
 def test_the_queue_and_the_judgements_are_whole(released):
