@@ -1,5 +1,7 @@
 """Small helpers for talking to the Hugging Face Hub."""
 
+from dataclasses import dataclass
+
 import httpx2
 from huggingface_hub import constants, errors, get_session, hf_hub_url, set_client_factory
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
@@ -30,15 +32,22 @@ def check_access(model_id: str, timeout: float) -> None:
 
 def limit_hub_waits(seconds: float) -> None:
     """Gives a timeout to every call of this process that names none. A download's file listing is one."""
-
-    # The client passes `timeout=None` outright, which overrides a session's default.
-    def fill_in_timeout(request: httpx2.Request) -> None:
-        request.extensions["timeout"] = {
-            step: limit or seconds for step, limit in request.extensions["timeout"].items()
-        }
-
-    hooks = {"request": [*get_session().event_hooks["request"], fill_in_timeout]}
+    hooks = dict(get_session().event_hooks)
+    # An earlier limit would be filled in first, and so outlast this one.
+    others = [hook for hook in hooks["request"] if not isinstance(hook, _DefaultTimeout)]
+    hooks["request"] = [*others, _DefaultTimeout(seconds)]
     set_client_factory(lambda: httpx2.Client(event_hooks=hooks, follow_redirects=True, timeout=None))
+
+
+@dataclass(frozen=True)
+class _DefaultTimeout:
+    """The client passes `timeout=None` outright, which overrides a session's default."""
+
+    seconds: float
+
+    def __call__(self, request: httpx2.Request) -> None:
+        limits = request.extensions["timeout"]
+        request.extensions["timeout"] = {step: limit or self.seconds for step, limit in limits.items()}
 
 
 def be_patient_with_hub(settings: Settings) -> None:

@@ -4,7 +4,7 @@ import itertools
 from types import SimpleNamespace
 
 import pytest
-from huggingface_hub import set_client_factory
+from huggingface_hub import get_session, set_client_factory
 from huggingface_hub.utils._http import default_client_factory
 
 from eval_backend import runner
@@ -142,7 +142,9 @@ def test_a_hub_that_never_answers_does_not_hold_a_job_for_ever(queue, hub, monke
     monkeypatch.setattr("time.sleep", lambda seconds: None)
     submit(queue, "acme/owl")
     request.addfinalizer(lambda: set_client_factory(default_client_factory))
+    limit_hub_waits(60)
     limit_hub_waits(0.05)
+    assert [hook.seconds for hook in get_session().event_hooks["request"] if hasattr(hook, "seconds")] == [0.05]
     hub.outage, hub.outage_on = "stalled", "tree"
     assert "The Hub could not be reached" in run_next(queue, load=open_engine).reason
 

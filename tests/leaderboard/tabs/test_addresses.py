@@ -73,7 +73,7 @@ def test_every_link_on_every_tab_opens(board, filled):
 
 
 def test_a_row_names_an_adapters_base(board):
-    assert "adapter aaaaaaa on acme/owl-7b@aaaaaaa" in render_page(board, "")
+    assert "adapter aaaaaaa on acme/owl-7b@aaaaaaa" in render_page(board, "tab=leaderboard")
 
 
 @pytest.mark.parametrize(("tab", "count"), [("leaderboard", 2), ("breakdown", 1), ("calibration", 2)])

@@ -18,7 +18,7 @@ from tests.support.board_reading import SERVER_FAILURE, exported, plain_rows, qu
 from tests.support.boards import assignment_of, run_partial
 from tests.support.gated_boards import GATED_SUITE, write_predictions
 
-WITH_SCORES = [tab for tab in TABS if tab not in ("submit", "queue", "about")]
+WITH_SCORES = [tab for tab in TABS if tab not in ("overview", "submit", "queue", "about")]
 
 
 def board_of(filled):
