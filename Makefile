@@ -11,7 +11,7 @@ test: .venv/.dev browser
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 starter: .venv/.worker
-	$(BIN)/python -m eval_backend.starter.rebuild $(ARGS)
+	$(BIN)/python -m eval_backend.starter.rebuild
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

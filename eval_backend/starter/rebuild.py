@@ -1,12 +1,10 @@
-"""Makes the starter runs again with the product's own worker: `python -m eval_backend.starter.rebuild [STORE]`.
+"""Makes the starter runs again with the product's own worker: `make starter`.
 
 It resumes if run again, and replaces the shipped files only once every run is there.
 """
 
 import shutil
-import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 from eval_backend.catalog import prepare_suites
@@ -16,21 +14,20 @@ from eval_backend.worker.loop import run_worker
 from submissions.errors import PrefboardError
 from submissions.model_check import check_model
 from submissions.planning import plan_tasks
-from submissions.queue import AlreadySubmitted, Queue
+from submissions.queue import Queue
 from submissions.records.suite import LITE
 from submissions.runs import RUN, Runs
-from submissions.settings import Settings, load_settings
+from submissions.settings import load_settings
 from submissions.store import Store, write_record
 from submissions.suites import Suites
 
 WORK_STORE = "prefboard-store-starter"
 DESCRIPTION = "A starter run: Prefboard's worker made it on a CPU, and it ships with the package."
 
-# For each model, the suites and modes that it is run on.
-Plan = Mapping[str, Sequence[tuple[str, str]]]
 _PROBES = [(suite, "probe") for suite in ("event-open", "pev-open", "rpr-open")]
 _MEMORIES = [("mpt-open", mode) for mode in ("none", "full", "rag", "prefine")]
-PLAN: Plan = {
+# For each model, the suites and modes that it is run on.
+PLAN = {
     "google/flan-t5-small": _PROBES,
     "google/flan-t5-base": _PROBES,
     "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, ("event-open", "cot"), *_MEMORIES],
@@ -39,27 +36,29 @@ PLAN: Plan = {
 }
 
 
-def rebuild(settings: Settings, plan: Plan = PLAN, folder: Path = FOLDER) -> list[str]:
-    """Returns the IDs of the runs that `folder` now holds."""
+def rebuild() -> list[str]:
+    """Returns the IDs of the runs that are now shipped."""
+    settings = load_settings(store=WORK_STORE, device="cpu", dtype="float32", engine="transformers")
     queue = Queue(store := Store.of(settings), settings)
     prepare_suites(store)
+    # An old entry would stand for a run whose prompts have since changed. Unchanged runs are found by their IDs.
+    shutil.rmtree(store.root / "requests", ignore_errors=True)
     wanted = []
-    for name, work in plan.items():
+    for name, work in PLAN.items():
         model = check_model(name, None, settings.hub_timeout_seconds)
         planned = (task for suite, mode in work for task in plan_tasks([Suites(store).get(suite)], [mode], model))
         tasks = [
             task.model_copy(update={"never_left_out": True}) for task in planned if task.split == LITE or task.fits
         ]
         wanted += [(model, task) for task in tasks]
-        with suppress(AlreadySubmitted):
-            queue.add(model, tasks, [])
+        queue.add(model, tasks, [])
     run_worker(settings, once=True)
 
     done = {(r.model.revision, task.key): task.run for r in queue.all() for task in r.tasks if task.run}
     if missing := [f"{model.id} on {task.label}" for model, task in wanted if (model.revision, task.key) not in done]:
         raise PrefboardError(f"Not made: {'; '.join(missing)}. `prefboard queue --store {store.root}` says why.")
     run_ids = [done[model.revision, task.key] for model, task in wanted]
-    _ship(Runs(store), run_ids, folder)
+    _ship(Runs(store), run_ids, FOLDER)
     return run_ids
 
 
@@ -75,7 +74,7 @@ def _ship(runs: Runs, run_ids: Sequence[str], folder: Path) -> None:
 if __name__ == "__main__":
     configure_logs()
     try:
-        made = rebuild(load_settings(store=(sys.argv[1:] or [WORK_STORE])[0], device="cpu", dtype="float32"))
+        made = rebuild()
     except PrefboardError as failure:
         raise SystemExit(f"Error: {failure}") from None
     print(f"{FOLDER} holds {len(made)} runs.")

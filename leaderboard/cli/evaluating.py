@@ -19,6 +19,7 @@ from leaderboard.cli.opening import (
 from leaderboard.cli.session import Json, Mode, Session, StoreOption, Suite, tell
 from submissions.errors import PrefboardError, pick_name
 from submissions.planning import mode_for
+from submissions.records.base import now
 from submissions.records.run import Provenance, Run
 from submissions.records.suite import TEST, SuiteCard
 
@@ -77,7 +78,10 @@ def run(
             return runner.run(Assignment.load(session.store, card, name, str(mode)))
 
         fit_first = [card.fit_split] if fit and card.fit_split and mode == card.default_mode else []
+        began = now()
         runs = [run_on(name) for name in dict.fromkeys([*fit_first, split])]
+    if runs[-1].created_at < began:
+        tell(f"The store already had this very run. `prefboard verify {runs[-1].id}` runs a sample of it again.")
     if not declared <= set(runs[-1].provenance.trained_on):
         tell("This run was published before and never changes. Declare --trained-on with `prefboard submit` instead.")
     for flag in runs[-1].summary.flags:
