@@ -59,7 +59,7 @@ def keep_freed_memory(device: torch.device) -> None:
 
 
 def return_freed_memory() -> None:
-    """Weights are loaded by other threads, whose freed memory glibc neither reuses here nor hands back."""
+    """What glibc would neither reuse nor hand back: the memory of the threads that load weights, or of old caches."""
     if glibc := _glibc():
         glibc.malloc_trim(0)
 

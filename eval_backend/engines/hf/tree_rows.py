@@ -11,6 +11,7 @@ from transformers import Cache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer
 
 from eval_backend.engines.hf.architecture import masked_windows
+from eval_backend.engines.hf.hardware import return_freed_memory
 from eval_backend.engines.hf.lean_decoder import Sight
 from eval_backend.engines.hf.meter import Meter
 from eval_backend.engines.hf.prefix_tree import PrefixTree
@@ -55,8 +56,9 @@ class TreeRows:
         positions = torch.from_numpy(self._lengths[:, None] + np.arange(count)).to(device)
         self._lengths = self._lengths + count
         width = int(self._lengths.max())
-        for layer in self._layers.values():
-            layer.prepare(positions, width)
+        grown = [layer.prepare(positions, width) for layer in self._layers.values()]
+        if any(grown):
+            return_freed_memory()
         distances = positions[:, None, :, None] - torch.arange(width, device=device)
         masks = {
             kind: additive_mask((distances < 0) | (distances >= (window or width)), self._model.dtype)
@@ -119,12 +121,14 @@ class _RowLayer(DynamicLayer):
         self.values = values.new_zeros(rows, values.shape[1], capacity, values.shape[3])
         self.is_initialized = True
 
-    def prepare(self, positions: torch.Tensor, width: int) -> None:
+    def prepare(self, positions: torch.Tensor, width: int) -> bool:
+        """Whether the cache had to grow."""
         self._slots, self._width = positions[:, None, :, None], width
-        if width > self.keys.shape[2]:
+        if grows := width > self.keys.shape[2]:
             room = (0, 0, 0, width + GROWTH - self.keys.shape[2])
             self.keys = torch.nn.functional.pad(self.keys, room)
             self.values = torch.nn.functional.pad(self.values, room)
+        return grows
 
     def update(
         self, key_states: torch.Tensor, value_states: torch.Tensor, *_: object, **__: object

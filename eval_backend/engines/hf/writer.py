@@ -63,6 +63,7 @@ class Writer:
             self._unread_tokens = sum(map(self._reading_cost, later))
             self._waves_left = 1 + len(later)
             self._write(wave)
+            hardware.return_freed_memory()
 
     def _route(self, reply: Reply) -> Route:
         if len(reply) <= self._longest[Route.TREE] and reply not in self._spoiled:
