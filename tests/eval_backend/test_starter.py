@@ -1,0 +1,64 @@
+"""The runs that ship in the package. If one is stale, `make starter` makes them again."""
+
+import pytest
+
+from eval_backend.publishing import Assignment
+from eval_backend.runner import Runner
+from eval_backend.starter.rebuild import PLAN
+from eval_backend.starter.shipped import FOLDER, install_starter_runs, shipped_runs
+from leaderboard import answers
+from leaderboard.queries.board import Board
+from leaderboard.tabs import TABS
+from leaderboard.web.rendering import render_page
+from submissions.records.request import PinnedModel
+from submissions.runs import Runs
+from submissions.store import Store
+from submissions.suites import Suites
+from tests.support.scripted_engine import ScriptedEngine
+
+SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def test_they_are_the_planned_ones_and_weigh_under_ten_megabytes():
+    shipped = [(m.model, m.suite, m.mode) for run in shipped_runs() if (m := run.manifest).split == "lite"]
+    assert sorted(shipped) == sorted((model, *work) for model, planned in PLAN.items() for work in planned)
+    assert {run.manifest.engine["engine"] for run in shipped_runs()} == {"transformers"}
+    assert sum(file.stat().st_size for file in FOLDER.rglob("*.*")) < 10e6
+
+
+def test_no_suite_prompt_or_decoding_has_changed_under_them(prepared_store):
+    store, assignments = Store(prepared_store), {}
+    for run in shipped_runs():
+        manifest = run.manifest
+        place = manifest.suite, manifest.split, manifest.mode
+        if place not in assignments:
+            assignments[place] = Assignment.load(store, Suites(store).get(manifest.suite), *place[1:])
+        now = assignments[place]
+        then = manifest.suite_hash, manifest.prompt_hash, manifest.decoding, run.id
+        assert then == (now.card.hash, now.prompt_hash, now.benchmark.decoding(now.mode), manifest.new_run_id()), place
+
+
+@pytest.fixture
+def board(full_store, settings):
+    return Board(full_store, settings)
+
+
+def test_a_first_start_shows_them_on_every_tab_with_no_network(board):
+    install_starter_runs(board.store)
+    assert {run.id for run in shipped_runs()} <= {run.id for run in board.runs.all()}
+    for tab in TABS.keys() - {"submit", "queue", "about"}:
+        page = render_page(board, f"tab={tab}")
+        assert 'role="alert"' not in page and ("SmolLM2" in page or "flan-t5" in page), tab
+    assert next(row for row in answers.overview(board) if row["model"] == SMALLEST)["overall"] is not None
+    traced = next(answers.items(board, SMALLEST, "event-open", mode="cot"))
+    assert traced["messages"] and traced["reply"]
+
+
+def test_a_stores_own_run_is_never_displaced(board):
+    shipped = next(r for r in shipped_runs() if (r.manifest.suite, r.manifest.mode) == ("event-open", "probe"))
+    model = PinnedModel(id=shipped.manifest.model, revision=shipped.manifest.revision)
+    assignment = Assignment.load(board.store, board.suites.get("event-open"), "lite", "probe")
+    own = Runner(model, ScriptedEngine(), 5000).run(assignment)
+    install_starter_runs(board.store)
+    assert Runs(board.store).get(shipped.id) is None
+    assert own.id in [row["run"] for row in answers.scores(board, "event-open")]
