@@ -45,6 +45,10 @@ class Race:
                 best, self.batch_size = seconds, size
             elif seconds > best * CLEARLY_SLOWER:
                 break
+        if not self.work.decoding and self.batch_size > 1:
+            # Prompts of one length hide what padding costs, so the winner must also beat no batching on real batches.
+            sample = self._sample(0.5)
+            self.batch_size = min((1, self.batch_size), key=lambda size: self._time_peer(sample, size))
         self._searched_seconds = best if self.work.decoding else None
 
     def take_turns(self, turn, turns):
