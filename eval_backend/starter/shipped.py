@@ -4,9 +4,10 @@ import shutil
 from pathlib import Path
 
 from eval_backend.publishing import Assignment
+from submissions.records.base import now
 from submissions.records.run import Run
 from submissions.runs import RUN, Runs
-from submissions.store import Store
+from submissions.store import Store, write_record
 from submissions.suites import Suites
 
 FOLDER = Path(__file__).with_name("data")
@@ -36,6 +37,8 @@ def install_starter_runs(store: Store, folder: Path = FOLDER) -> None:
             with store.new_folder(store.root / "runs" / run.id) as draft:
                 for file in (folder / run.id).iterdir():
                     shutil.copyfile(file, draft / file.name)
+                # Dated by its arrival, so that no earlier permalink takes it in and moves.
+                write_record(draft / RUN, run.model_copy(update={"created_at": now()}))
 
 
 def _place(run: Run) -> tuple[str | None, ...]:

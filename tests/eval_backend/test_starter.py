@@ -2,6 +2,7 @@
 
 import pytest
 
+from eval_backend.preparing import prepare_store
 from eval_backend.publishing import Assignment
 from eval_backend.runner import Runner
 from eval_backend.starter.rebuild import PLAN
@@ -14,7 +15,9 @@ from submissions.records.request import PinnedModel
 from submissions.runs import Runs
 from submissions.store import Store
 from submissions.suites import Suites
+from tests.support.board_reading import BOARD_URL, exported
 from tests.support.scripted_engine import ScriptedEngine
+from tests.support.sites import KINDS, site_of
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -44,7 +47,9 @@ def board(full_store, settings):
 
 
 def test_a_first_start_shows_them_on_every_tab_with_no_network(board):
+    cited = exported(board, suite="event-open", split="lite")
     install_starter_runs(board.store)
+    assert exported(board, cited["permalink"].removeprefix(f"{BOARD_URL}/"))["rows"] == cited["rows"]
     assert {run.id for run in shipped_runs()} <= {run.id for run in board.runs.all()}
     for tab in TABS.keys() - {"submit", "queue", "about"}:
         page = render_page(board, f"tab={tab}")
@@ -62,3 +67,15 @@ def test_a_stores_own_run_is_never_displaced(board):
     install_starter_runs(board.store)
     assert Runs(board.store).get(shipped.id) is None
     assert own.id in [row["run"] for row in answers.scores(board, "event-open")]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_machine_on_a_store_reads_them(kind, tmp_path):
+    with site_of(kind, tmp_path) as site:
+        first = site.queue("space", starter=True)
+        prepare_store(first.store, first.settings, "rpr-open")
+        other = site.queue("reader")
+        board = Board(other.store, other.settings)
+        shown = {row["run"]: row["score"] for row in answers.scores(board, "rpr-open") if row["kind"] == "model"}
+        expected = {run.id: run.summary.score for run in shipped_runs() if run.manifest.suite == "rpr-open"}
+        assert shown == pytest.approx(expected) and next(answers.items(board, SMALLEST, "rpr-open"))["messages"]
