@@ -28,7 +28,6 @@ from eval_backend.engines.protocol import (
     ModelSource,
     Progress,
 )
-from submissions.errors import PrefboardError
 
 # Tokenising a whole batch at once would keep progress silent for seconds.
 REQUESTS_PER_ENCODING = 64
@@ -68,8 +67,7 @@ class TransformersEngine:
             "device": self._device.type,
             "dtype": hardware.dtype_name(self._dtype),
             "scoring": "prefix-tree" if self._tree else "plain",
-            "prompt_format": "chat-template" if self._renderer.has_template else "plain-text",
-            "system_message": "merged-into-first-user-turn" if self._renderer.merges_system else "own-turn",
+            **self._renderer.settings,
             "prefill": "encoder-input" if self._model.config.is_encoder_decoder else "assistant-turn",
             "context_window": "unlimited" if self._window == UNLIMITED else str(self._window),
             **{library: version(library) for library in libraries},
@@ -113,15 +111,13 @@ class TransformersEngine:
     def generate(
         self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
     ) -> Batch[Generation]:
-        if decoding.thinking and not self._renderer.has_thinking_switch:
-            raise PrefboardError(
-                f"{self._source.name} has no thinking switch in its chat template. Use a mode that does not need one."
-            )
+        if decoding.thinking:
+            self._renderer.check_thinking_switch(self._source.name)
         with hardware.explaining_lack_of_memory(self._source.name, self._device):
             return self._generator.generate(requests, decoding, progress)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return [len(tokens) for tokens in self._vocabulary.encode([self._vocabulary.defuse(text) for text in texts])]
+        return self._vocabulary.count(texts)
 
     def _compute(self, reads: Reads, meter: Meter) -> Logprobs:
         reach = self._tree.reach if self._tree else 0

@@ -42,6 +42,20 @@ class ChatRenderer:
         self._reply_lead, self.after_reply = self._find_reply_frame()
 
     @property
+    def settings(self) -> dict[str, str]:
+        """Its part of an engine's settings."""
+        return {
+            "prompt_format": "chat-template" if self.has_template else "plain-text",
+            "system_message": "merged-into-first-user-turn" if self.merges_system else "own-turn",
+        }
+
+    def check_thinking_switch(self, model_name: str) -> None:
+        if not self.has_thinking_switch:
+            raise PrefboardError(
+                f"{model_name} has no thinking switch in its chat template. Use a mode that does not need one."
+            )
+
+    @property
     def has_thinking_switch(self) -> bool:
         try:
             on, off = (self._write((SAMPLE_QUESTION,), open_reply=True, thinking=state) for state in (True, False))

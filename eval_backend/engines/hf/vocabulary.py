@@ -25,6 +25,10 @@ class Vocabulary:
         self._controls = re.compile("|".join(map(re.escape, controls)) or "(?!)")
         self.opening, self.closing = self._find_added_tokens()
 
+    def count(self, texts: Sequence[str]) -> list[int]:
+        """The tokens of each, read as plain text."""
+        return [len(tokens) for tokens in self.encode([self.defuse(text) for text in texts])]
+
     def defuse(self, text: str) -> str:
         """Puts a seam in every control token. The library's own sanitiser covers neither prefills nor base models."""
         while self._controls.search(text):

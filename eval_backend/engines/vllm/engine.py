@@ -81,8 +81,7 @@ class VllmEngine:
             "tensor_parallel": str(self._gpus),
             "scoring": "token-ids",
             "sampling": ", ".join(f"{name}={value:g}" for name, value in NEUTRAL_SAMPLING.items()),
-            "prompt_format": "chat-template" if self._renderer.has_template else "plain-text",
-            "system_message": "merged-into-first-user-turn" if self._renderer.merges_system else "own-turn",
+            **self._renderer.settings,
             "prefill": "assistant-turn",
             "context_window": "unlimited" if self._window == UNLIMITED else str(self._window),
             **{library: version(library) for library in ("vllm", "torch", "transformers", "tokenizers")},
@@ -116,10 +115,8 @@ class VllmEngine:
     def generate(
         self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
     ) -> Batch[Generation]:
-        if decoding.thinking and not self._renderer.has_thinking_switch:
-            raise PrefboardError(
-                f"{self._source.name} has no thinking switch in its chat template. Use a mode that does not need one."
-            )
+        if decoding.thinking:
+            self._renderer.check_thinking_switch(self._source.name)
         report = progress or (lambda _: None)
         report(0.0)
         prepared = [self._replies.prepare(request, decoding) for request in requests]
@@ -143,7 +140,7 @@ class VllmEngine:
         return Batch([result_of(reply) for reply in prepared], sum(len(call.prompt) for call in calls), computed_tokens)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return [len(tokens) for tokens in self._vocabulary.encode([self._vocabulary.defuse(text) for text in texts])]
+        return self._vocabulary.count(texts)
 
     def _refusal(self, paths: Sequence[LabelPath]) -> Failure | None:
         if any(len(path.forward.tokens) == self._window for path in paths):
