@@ -13,17 +13,17 @@ from submissions.suites import Suites
 FOLDER = Path(__file__).with_name("data")
 
 
-def shipped_runs(folder: Path = FOLDER) -> list[Run]:
-    return [Run.model_validate_json(path.read_bytes()) for path in sorted(folder.glob(f"*/{RUN}"))]
+def shipped_runs() -> list[Run]:
+    return [Run.model_validate_json(path.read_bytes()) for path in sorted(FOLDER.glob(f"*/{RUN}"))]
 
 
-def install_starter_runs(store: Store, folder: Path = FOLDER) -> None:
+def install_starter_runs(store: Store) -> None:
     """Those whose suite the store has. None displaces a run of the same model commit that is already there."""
     suites = Suites(store)
     cards = {card.key: card for card in suites.runnable()}
     with store.lock("starter"):
         taken = {_place(run) for run in Runs(store).all()}
-        for run in shipped_runs(folder):
+        for run in shipped_runs():
             manifest = run.manifest
             if manifest.suite_key not in cards or _place(run) in taken:
                 continue
@@ -35,7 +35,7 @@ def install_starter_runs(store: Store, folder: Path = FOLDER) -> None:
                     continue
                 suites.add_chats(card, manifest.prompt_hash, assignment.chats())
             with store.new_folder(store.root / "runs" / run.id) as draft:
-                for file in (folder / run.id).iterdir():
+                for file in (FOLDER / run.id).iterdir():
                     shutil.copyfile(file, draft / file.name)
                 # Dated by its arrival, so that no earlier permalink takes it in and moves.
                 write_record(draft / RUN, run.model_copy(update={"created_at": now()}))

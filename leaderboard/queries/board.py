@@ -37,13 +37,13 @@ class Board:
 
     def shown_runs(self) -> list[Run]:
         """Newest first, without those of entries that an operator has hidden."""
-        hidden = {request.id for request in self.queue.all() if request.hidden}
+        hidden = self._hidden_entries()
         return [run for run in self.runs.all() if run.provenance.request not in hidden]
 
     def run_with_id(self, text: str | None) -> Run | None:
         """For whatever a user typed, which may be too long to name a folder."""
         run = self.runs.get(text.strip().casefold()) if text and len(text) <= MAX_ID_LENGTH else None
-        return run if run and any(run.id == shown.id for shown in self.shown_runs()) else None
+        return run if run and run.provenance.request not in self._hidden_entries() else None
 
     def withholds(self, card: SuiteCard) -> bool:
         return self.for_visitors and card.private
@@ -92,6 +92,9 @@ class Board:
         return self.small.get(
             ("tally", run.id), lambda: Tally(*self.runs.tallies(run, self.index(card, run.manifest.split)))
         )
+
+    def _hidden_entries(self) -> set[str]:
+        return {request.id for request in self.queue.all() if request.hidden}
 
     def _table(self, path: Path) -> ParquetTable:
         with reading_table(path):
