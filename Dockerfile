@@ -8,5 +8,5 @@ RUN python3 -m pip install --no-cache-dir '/opt/prefboard[vllm]'
 
 ENV PREFBOARD_DEVICE=cuda PREFBOARD_LOG_FORMAT=json
 WORKDIR /data
-ENTRYPOINT ["python3", "-m", "leaderboard"]
+ENTRYPOINT ["python3", "-m", "prefboard"]
 CMD ["worker"]

@@ -1,6 +1,6 @@
 """The Space's entry: the board, with no worker."""
 
-from leaderboard.cli.serving import serve_space
+from prefboard.cli.serving import serve_space
 
 if __name__ == "__main__":
     serve_space()

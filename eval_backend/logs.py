@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from eval_backend.failures import redact
 
 FORMAT_VARIABLE = "PREFBOARD_LOG_FORMAT"
-_OURS = ("eval_backend", "leaderboard")
+_OURS = ("eval_backend", "leaderboard", "prefboard")
 _WITH_OWN_HANDLERS = ("huggingface_hub", "transformers", "uvicorn", "uvicorn.error")
 
 

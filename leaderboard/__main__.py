@@ -1,4 +1,4 @@
-from leaderboard.cli import main
+from prefboard.cli import main
 
 if __name__ == "__main__":
     main()

@@ -16,7 +16,7 @@ from leaderboard.tables.model import marks_of, run_data
 from leaderboard.verdicts import verdict
 from submissions.errors import PrefboardError
 from submissions.records.run import Run
-from submissions.tables import Panel
+from submissions.store.tables import Panel
 
 Answer = dict[str, Any]
 # Receives what a reader should know beside the answer, such as which split it is about.

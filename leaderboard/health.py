@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from submissions.durations import describe_duration
-from submissions.queue import Queue
+from submissions.queue.requests import Queue
 from submissions.records.base import now
 from submissions.records.request import Request
 

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
-from submissions.tables import Mark
+from submissions.store.tables import Mark
 
 Style = Literal["context", "evidence", "judge", "answer", "match", "differs"]
 

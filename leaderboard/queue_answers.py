@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from submissions.queue import Queue
+from submissions.queue.fair_share import in_turn
+from submissions.queue.requests import Queue
 from submissions.records.request import Request
-from submissions.turns import in_turn
 
 
 def submitted(request: Request) -> dict[str, Any]:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from submissions.queue import Queue
+from submissions.queue.requests import Queue
 from submissions.settings import Settings
-from submissions.store import Store
+from submissions.store.folder import Store
 from tests.support.fake_hub import FakeHub
+
+pytest_plugins = ["tests.support.board_fixtures"]
 
 REFERENCE_DATA = "PREFBOARD_REFERENCE_DATA"
 EMPTY_HUB = pytest.StashKey[FakeHub]()
@@ -68,7 +70,7 @@ def small_suite(store, settings, tmp_path):
 @pytest.fixture(scope="session")
 def prepared_store(tmp_path_factory):
     """The folder of a store with the whole open suites and their baselines. Read it or copy it; never change it."""
-    from eval_backend.catalog import prepare_suites
+    from eval_backend.suites.catalog import prepare_suites
 
     store = Store(tmp_path_factory.mktemp("prepared-store"))
     prepare_suites(store)

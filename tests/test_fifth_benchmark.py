@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from eval_backend import benchmarks
-from eval_backend.catalog import prepare_suites
+from eval_backend.suites.catalog import prepare_suites
 from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
-from submissions.planning import plan_tasks
-from submissions.suites import Suites
+from submissions.queue.planning import plan_tasks
+from submissions.store.suites import Suites
 from tests.support.queueing import OWL, run_next
 from tests.support.scripted_engine import ScriptedEngine, favouring
 

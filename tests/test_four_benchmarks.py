@@ -5,16 +5,17 @@ from statistics import fmean
 
 import pytest
 
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
 from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.web.rendering import render_page
-from submissions.moderation import hide
-from submissions.planning import plan_tasks
-from submissions.queue import Queue
-from submissions.store import Store
-from submissions.suites import Suites
+from submissions.queue.moderation import hide
+from submissions.queue.planning import plan_tasks
+from submissions.queue.requests import Queue
+from submissions.store.folder import Store
+from submissions.store.opening import open_store
+from submissions.store.suites import Suites
 from tests.support.board_reading import BOARD_URL, exported, figures_in, view
 from tests.support.boards import model, settings_in
 from tests.support.queueing import OWL, run_next
@@ -29,7 +30,7 @@ def board(prepared_store, tmp_path_factory):
     """Owl has the `lite` runs of a default submission, and wren only two of them."""
     settings = settings_in(tmp_path_factory.mktemp("four"))
     shutil.copytree(prepared_store, settings.store)
-    store = Store.of(settings)
+    store = open_store(settings)
     queue, suites = Queue(store, settings), Suites(store)
     tasks = plan_tasks(suites.runnable(), [], OWL)
     queue.add(

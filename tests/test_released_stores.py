@@ -11,9 +11,9 @@ from leaderboard.queries.board import Board
 from leaderboard.queue_answers import queue_entries
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
-from submissions.layout import FORMAT_VERSION
 from submissions.settings import Settings
-from submissions.store import Store
+from submissions.store.folder import Store
+from submissions.store.layout import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

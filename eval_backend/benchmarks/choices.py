@@ -12,7 +12,7 @@ from eval_backend.benchmarks.replies import Reading
 from eval_backend.engines.protocol import Failure, Generation, LabelScores
 from submissions.hashing import digest
 from submissions.records.run import Flag
-from submissions.tables import Item, Outcome, Row
+from submissions.store.tables import Item, Outcome, Row
 
 MIN_LABEL_MASS = 0.5
 ONE_POSITION_SHARE = 0.8

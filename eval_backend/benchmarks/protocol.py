@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from eval_backend.engines.protocol import Chat, Progress
 from eval_backend.judges.task import JudgeTask
-from eval_backend.rounds import Rounds
+from eval_backend.running.rounds import Rounds
 from submissions.records.run import Calibration, Flag, Manifest, Provenance, Summary, Usage
 from submissions.records.suite import Split, SuiteCard
 from submissions.settings import Settings
-from submissions.tables import Item, Row
+from submissions.store.tables import Item, Row
 
 # In the order that a worker runs them.
 Splits = Mapping[str, Sequence[Item]]

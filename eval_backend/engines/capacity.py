@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from eval_backend.engines.selection import HOW_TO_ADD_A_WORKER, can_run_models, device_given, may_use_vllm
+from eval_backend.engines.devices import HOW_TO_ADD_A_WORKER, can_run_models, device_given, may_use_vllm
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 

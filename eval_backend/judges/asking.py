@@ -8,7 +8,7 @@ from eval_backend.judges.reading import MAX_UNREADABLE
 from submissions.errors import PrefboardError
 from submissions.hashing import digest
 from submissions.records.base import Record
-from submissions.store import Store
+from submissions.store.folder import Store
 
 # Verdicts are short, but a server's model may think first whatever it is told.
 DECODING = Decoding(max_new_tokens=2048)

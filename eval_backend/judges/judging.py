@@ -4,17 +4,17 @@ import pyarrow.parquet as pq
 
 from eval_backend.engines.protocol import Engine, Progress
 from eval_backend.judges.asking import Judge
-from eval_backend.publishing import Assignment, publish
-from submissions.damage import reading_table
+from eval_backend.running.publishing import Assignment, publish
 from submissions.errors import PrefboardError
 from submissions.hashing import digest
-from submissions.judgements import Judgements
 from submissions.records.judgement import Judgement
 from submissions.records.run import Run
-from submissions.runs import Runs
-from submissions.store import Store
-from submissions.suites import Suites
-from submissions.tables import row_from, rows_table
+from submissions.store.damage import reading_table
+from submissions.store.folder import Store
+from submissions.store.judgements import Judgements
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
+from submissions.store.tables import row_from, rows_table
 
 
 def judge_run(store: Store, run: Run, engine: Engine, judge_name: str, progress: Progress | None = None) -> Judgement:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from submissions.errors import PrefboardError
-from submissions.judgements import Verdict
 from submissions.records.judgement import Gate, Step
 from submissions.records.run import Manifest
 from submissions.records.suite import Where
-from submissions.tables import Item, Row
+from submissions.store.judgements import Verdict
+from submissions.store.tables import Item, Row
 
 
 @dataclass(frozen=True)

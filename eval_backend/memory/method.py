@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from eval_backend.engines.protocol import Failure, Progress
 from eval_backend.memory.sessions import Session
-from eval_backend.rounds import Rounds
-from submissions.tables import Panel
+from eval_backend.running.rounds import Rounds
+from submissions.store.tables import Panel
 
 
 class Request(NamedTuple):

@@ -6,8 +6,8 @@ from eval_backend.engines.selection import open_engine
 from eval_backend.memory.prefine.loop import build_memories
 from eval_backend.memory.prefine.records import Memory
 from eval_backend.memory.sessions import Session
-from eval_backend.rounds import Rounds
-from eval_backend.subjects import resolve_subject
+from eval_backend.running.rounds import Rounds
+from eval_backend.running.subjects import resolve_subject
 from submissions.errors import PrefboardError
 from submissions.settings import load_settings
 

@@ -7,19 +7,20 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from eval_backend.catalog import prepare_suites
 from eval_backend.logs import configure_logs
 from eval_backend.starter.shipped import FOLDER
+from eval_backend.suites.catalog import prepare_suites
 from eval_backend.worker.loop import run_worker
 from submissions.errors import PrefboardError
-from submissions.model_check import check_model
-from submissions.planning import plan_tasks
-from submissions.queue import Queue
+from submissions.models.checks import check_model
+from submissions.queue.planning import plan_tasks
+from submissions.queue.requests import Queue
 from submissions.records.suite import LITE
-from submissions.runs import RUN, Runs
 from submissions.settings import load_settings
-from submissions.store import Store, write_record
-from submissions.suites import Suites
+from submissions.store.folder import write_record
+from submissions.store.opening import open_store
+from submissions.store.runs import RUN, Runs
+from submissions.store.suites import Suites
 
 WORK_STORE = "prefboard-store-starter"
 DESCRIPTION = "A starter run: Prefboard's worker made it on a CPU, and it ships with the package."
@@ -39,7 +40,7 @@ PLAN = {
 def rebuild() -> list[str]:
     """Returns the IDs of the runs that are now shipped."""
     settings = load_settings(store=WORK_STORE, device="cpu", dtype="float32", engine="transformers")
-    queue = Queue(store := Store.of(settings), settings)
+    queue = Queue(store := open_store(settings), settings)
     prepare_suites(store)
     # An old entry would stand for a run whose prompts have since changed. Unchanged runs are found by their IDs.
     shutil.rmtree(store.root / "requests", ignore_errors=True)

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from eval_backend.publishing import Assignment
+from eval_backend.running.publishing import Assignment
 from submissions.records.base import now
 from submissions.records.run import Run
-from submissions.runs import RUN, Runs
-from submissions.store import Store, write_record
-from submissions.suites import Suites
+from submissions.store.folder import Store, write_record
+from submissions.store.runs import RUN, Runs
+from submissions.store.suites import Suites
 
 FOLDER = Path(__file__).with_name("data")
 

@@ -9,22 +9,23 @@ from contextlib import suppress
 
 from eval_backend.engines.protocol import Engine, ModelSource
 from eval_backend.engines.selection import open_engine
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Pace, Runner, with_retries
-from eval_backend.subjects import Subject
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Pace, Runner, with_retries
+from eval_backend.running.subjects import Subject
 from eval_backend.worker.children import join_parent
 from eval_backend.worker.reasons import reason_for_error
 from eval_backend.worker.time_limit import TimeLimit, TooSlow
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError
 from submissions.hub import be_patient_with_hub, is_outage
-from submissions.planning import stand_ins
-from submissions.queue import LeaseLost, Queue
+from submissions.queue.planning import stand_ins
+from submissions.queue.requests import LeaseLost, Queue
 from submissions.records.request import Request, Task, TaskState
 from submissions.records.run import Provenance
 from submissions.settings import Settings
-from submissions.store import Store, StoreAway
-from submissions.suites import Suites
+from submissions.store.folder import StoreAway
+from submissions.store.opening import open_store
+from submissions.store.suites import Suites
 
 REPORT_SECONDS = 1.0
 log = logging.getLogger("eval_backend.worker.job")
@@ -144,7 +145,7 @@ def main() -> None:
     settings = Settings(**payload["settings"])
     be_patient_with_hub(settings)
     request = Request.model_validate(payload["request"])
-    Job(Queue(Store.of(settings), settings), request, payload["device"]).carry_out()
+    Job(Queue(open_store(settings), settings), request, payload["device"]).carry_out()
 
 
 if __name__ == "__main__":

@@ -12,11 +12,12 @@ from eval_backend.engines.capacity import measure_capacity
 from eval_backend.worker.children import child_process, join_parent
 from eval_backend.worker.reasons import reason_for_exit
 from submissions.errors import PrefboardError
-from submissions.queue import LeaseLost, Queue
+from submissions.queue.requests import LeaseLost, Queue
 from submissions.records.base import now
 from submissions.records.request import Request, WorkerInfo
 from submissions.settings import Settings
-from submissions.store import Store, StoreAway
+from submissions.store.folder import StoreAway
+from submissions.store.opening import open_store
 
 FAILED_CLAIMS_BEFORE_EXIT = 5  # with `once`; a standing worker waits for the store to come back
 LONGEST_WAIT_SECONDS = 120
@@ -165,7 +166,7 @@ def run_worker(settings: Settings, once: bool = False) -> None:
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
-            Worker(Queue(Store.of(settings), settings), *measure_capacity(settings)).work(once)
+            Worker(Queue(open_store(settings), settings), *measure_capacity(settings)).work(once)
     finally:
         signal.signal(signal.SIGTERM, earlier)
 

@@ -1,6 +1,6 @@
 """Decides when a CPU worker gives up a run that would take too long."""
 
-from eval_backend.runner import Pace
+from eval_backend.running.runner import Pace
 
 # A projection must stay over the limit for this long before it is believed.
 TRIAL_SECONDS = 8.0

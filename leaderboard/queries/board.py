@@ -6,17 +6,17 @@ from leaderboard.queries.memo import Memo
 from leaderboard.queries.parquet import ParquetTable
 from leaderboard.queries.results import Results
 from leaderboard.stats import Tally
-from submissions.damage import reading_table
 from submissions.errors import PrefboardError
-from submissions.judgements import Judgements
-from submissions.queue import Queue
+from submissions.queue.requests import Queue
 from submissions.records.run import Run
 from submissions.records.suite import SuiteCard
-from submissions.runs import Runs
 from submissions.settings import Settings
-from submissions.split_index import SplitIndex
-from submissions.store import Store
-from submissions.suites import Suites
+from submissions.store.damage import reading_table
+from submissions.store.folder import Store
+from submissions.store.judgements import Judgements
+from submissions.store.runs import Runs
+from submissions.store.split_index import SplitIndex
+from submissions.store.suites import Suites
 
 MAX_ID_LENGTH = 60
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from leaderboard.queries.scope import Scope
 from leaderboard.stats import Estimate, Tally, estimates
 from submissions.records.run import Run
-from submissions.split_index import Floats, Mask
+from submissions.store.split_index import Floats, Mask
 
 BINS = 15
 CURVE_POINTS = 60

@@ -8,7 +8,7 @@ from leaderboard.queries.standings import standings_of
 from leaderboard.stats import DEFAULT_SEED, Difference, Tally, holm, mcnemar, resample
 from submissions.errors import PrefboardError
 from submissions.records.run import Run
-from submissions.split_index import Mask
+from submissions.store.split_index import Mask
 
 # The cells of the two-by-two table: whether A is right, and whether B is.
 CELLS = {"both": (True, True), "only_a": (True, False), "only_b": (False, True), "neither": (False, False)}

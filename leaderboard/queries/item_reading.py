@@ -13,8 +13,8 @@ from leaderboard.queries.results import Positions, dictionary_codes
 from leaderboard.queries.scope import Scope
 from submissions.errors import PrefboardError
 from submissions.records.run import Run
-from submissions.split_index import Mask
-from submissions.tables import Item, item_from
+from submissions.store.split_index import Mask
+from submissions.store.tables import Item, item_from
 
 Messages = list[dict[str, str]]
 

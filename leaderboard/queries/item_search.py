@@ -15,8 +15,8 @@ from leaderboard.queries.traces import traces_of
 from submissions.errors import pick_name
 from submissions.records.run import Run
 from submissions.records.suite import Where
-from submissions.split_index import Mask
-from submissions.tables import OUTCOMES, Outcome
+from submissions.store.split_index import Mask
+from submissions.store.tables import OUTCOMES, Outcome
 
 # Every scored outcome but `correct`.
 NOT_CORRECT = "not_correct"

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from leaderboard.queries.board import Board
 from leaderboard.queries.standings import Entry
+from submissions.models.reference import behind_published_name
 from submissions.records.run import Run
 from submissions.records.suite import LITE, TEST
-from submissions.reference_models import behind_published_name
 
 
 class Reruns:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from leaderboard.queries.parquet import ParquetTable
 from leaderboard.stats import Tally
-from submissions.split_index import Floats, Mask, SplitIndex
-from submissions.tables import OUTCOMES, Outcome, Row, row_from
+from submissions.store.split_index import Floats, Mask, SplitIndex
+from submissions.store.tables import OUTCOMES, Outcome, Row, row_from
 
 Positions = NDArray[np.intp]
 

@@ -16,7 +16,7 @@ from leaderboard.stats import Tally
 from submissions.errors import PrefboardError
 from submissions.records.run import Flag, Run
 from submissions.records.suite import LITE, TEST, SuiteCard
-from submissions.split_index import SplitIndex
+from submissions.store.split_index import SplitIndex
 
 # A score over fewer items of a gated suite could give their labels away.
 MIN_GATED_ITEMS = 10

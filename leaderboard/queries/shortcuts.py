@@ -8,7 +8,7 @@ from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import is_shortcut, standings_of
 from leaderboard.stats import Difference, Estimate, Margin, Tally, estimates, resample
 from submissions.records.run import Run
-from submissions.split_index import Mask
+from submissions.store.split_index import Mask
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from leaderboard.queries.scope import Scope
 from leaderboard.stats import Estimate, Pairwise, Resamples, Tally, estimates, resample
 from submissions.records.run import Flag, Run, Summary
 from submissions.records.suite import SuiteCard
-from submissions.split_index import Mask
-from submissions.tables import ANSWERED, OUTCOMES
+from submissions.store.split_index import Mask
+from submissions.store.tables import ANSWERED, OUTCOMES
 
 RANKED_KINDS = ("model", "imported")
 _REPORTED = "Reported by its authors under their own protocol, and not reproduced. It is never ranked with our runs."

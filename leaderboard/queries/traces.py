@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from leaderboard.queries.results import Positions, Results
 from leaderboard.queries.scope import Scope
-from submissions.judgements import Verdict
 from submissions.records.judgement import Judgement
 from submissions.records.run import Run
-from submissions.split_index import Mask
+from submissions.store.judgements import Verdict
+from submissions.store.split_index import Mask
 
 TAG, PARSE_METHOD, LENGTH = "Tag", "Parse method", "Trace length"
 LAST_STEP = "Answered correctly"

@@ -11,10 +11,10 @@ from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry
 from leaderboard.queries.traces import traces_of
 from leaderboard.tabs.page import Page
-from submissions.judgements import Verdict
 from submissions.records.judgement import Judgement
 from submissions.records.run import Run
-from submissions.tables import Item, Outcome, Panel, Row
+from submissions.store.judgements import Verdict
+from submissions.store.tables import Item, Outcome, Panel, Row
 
 MAX_MATCHES = 50
 ShownChat = list[tuple[str, list[Piece]]]

@@ -13,7 +13,7 @@ from leaderboard.queries.traces import traces_of
 from leaderboard.tables.model import Column, Table, TableRow
 from leaderboard.tabs.item import open_item
 from leaderboard.tabs.page import FACET_PARAM, Content, Options, Page
-from submissions.tables import OUTCOMES
+from submissions.store.tables import OUTCOMES
 
 PAGE_ROWS = 25
 MAX_EXPORT_ROWS = 5000

@@ -7,7 +7,7 @@ from leaderboard.tabs.address import Address
 from leaderboard.tabs.page import Content, Page
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError
-from submissions.queue import OPEN
+from submissions.queue.requests import OPEN
 from submissions.records.base import now
 from submissions.records.request import Request, Task
 

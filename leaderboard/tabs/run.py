@@ -8,7 +8,7 @@ from leaderboard.queries.traces import traces_of
 from leaderboard.tables.differences import published_gaps_table
 from leaderboard.tables.standings import default_columns, entry_cells, optional_columns, standings_table
 from leaderboard.tabs.page import Content, Page
-from submissions.tables import OUTCOMES
+from submissions.store.tables import OUTCOMES
 
 COMMIT_LENGTH = 40  # a local folder is known by a longer hash, of its content
 

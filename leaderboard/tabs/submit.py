@@ -2,7 +2,7 @@
 
 from leaderboard.tabs.page import Content, Page
 from leaderboard.tabs.queue import worker_values
-from submissions.queue import OPEN
+from submissions.queue.requests import OPEN
 from submissions.space import needs_sign_in
 
 

@@ -10,9 +10,9 @@ from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.queue_answers import changed, queue_entries, submitted
 from leaderboard.web.sign_in import caller, check_operator
-from submissions import moderation
 from submissions.errors import PrefboardError
-from submissions.submit import submit as submit_model
+from submissions.queue import moderation
+from submissions.queue.submit import submit as submit_model
 
 MAX_ITEMS = 1000
 

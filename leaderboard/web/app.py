@@ -22,7 +22,7 @@ from leaderboard.web.upload_form import ImportUpload, add_upload_form
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 from submissions.space import has_sign_in
-from submissions.store import Store
+from submissions.store.folder import Store
 
 ASSETS = Path(__file__).parents[1] / "assets"
 SCRIPTS = ("patch.js", "plots.js", "board.js")

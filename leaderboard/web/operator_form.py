@@ -10,8 +10,8 @@ from leaderboard.queries.board import Board
 from leaderboard.web.rendering import templates
 from leaderboard.web.sign_in import check_operator
 from submissions.errors import PrefboardError
-from submissions.moderation import hide, retry
-from submissions.queue import Queue
+from submissions.queue.moderation import hide, retry
+from submissions.queue.requests import Queue
 from submissions.records.request import Request
 from submissions.space import has_sign_in
 

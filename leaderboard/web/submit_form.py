@@ -9,9 +9,9 @@ from leaderboard.tabs.address import Address
 from leaderboard.web.rendering import templates
 from leaderboard.web.sign_in import caller
 from submissions.errors import PrefboardError
-from submissions.model_ids import EXAMPLE
-from submissions.queue import AlreadySubmitted
-from submissions.submit import declarable_benchmarks, submit
+from submissions.models.ids import EXAMPLE
+from submissions.queue.requests import AlreadySubmitted
+from submissions.queue.submit import declarable_benchmarks, submit
 
 
 def add_submit_form(board: Board, page: gr.HTML) -> None:

@@ -10,8 +10,8 @@ from leaderboard.queries.board import Board
 from leaderboard.web.rendering import templates
 from leaderboard.web.sign_in import caller
 from submissions.errors import PrefboardError
+from submissions.queue.fair_share import check_quota
 from submissions.space import needs_sign_in
-from submissions.turns import check_quota
 
 # Takes a suite's name, the files, the model's name and the visitor's. Returns the IDs of the runs.
 ImportUpload = Callable[[str, Sequence[Path], str, str], list[str]]

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from eval_backend.runner import Runner
+from eval_backend.running.runner import Runner
 from tests.browser.serving import serving
 from tests.browser.visitor import DESKTOP, Visitor
 from tests.support.boards import assignment_of, fill_board, model

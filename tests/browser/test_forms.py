@@ -4,8 +4,8 @@ import json
 
 from playwright.sync_api import expect
 
-from submissions.queue import Queue
-from submissions.submit import submit
+from submissions.queue.requests import Queue
+from submissions.queue.submit import submit
 from tests.support.boards import SCRIPT, assignment_of
 from tests.support.small_suites import SMALL_SUITE
 

@@ -2,19 +2,19 @@
 
 import pytest
 
-from eval_backend.preparing import prepare_store
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
 from eval_backend.starter.rebuild import PLAN
 from eval_backend.starter.shipped import FOLDER, install_starter_runs, shipped_runs
+from eval_backend.suites.preparing import prepare_store
 from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
 from submissions.records.request import PinnedModel
-from submissions.runs import Runs
-from submissions.store import Store
-from submissions.suites import Suites
+from submissions.store.folder import Store
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
 from tests.support.board_reading import BOARD_URL, exported
 from tests.support.scripted_engine import ScriptedEngine
 from tests.support.sites import KINDS, site_of

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from submissions.records.request import Request
-from submissions.runs import Runs
+from submissions.store.runs import Runs
 from tests.support.queueing import run_next
 from tests.support.sites import ITEMS, Site, add, partial_runs
 

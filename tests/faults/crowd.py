@@ -6,8 +6,8 @@ import signal
 from collections import Counter
 from contextlib import ExitStack
 
-from submissions.queue import AlreadySubmitted
-from submissions.store import StoreAway
+from submissions.queue.requests import AlreadySubmitted
+from submissions.store.folder import StoreAway
 from tests.faults.checks import check_finished_once, check_history, undisturbed_answers
 from tests.faults.processes import REFUSED, Forked, ForkingWorker, shared_numbers, wait_until
 from tests.support.dataset_hub import Fault

@@ -6,8 +6,8 @@ from collections import Counter
 
 from leaderboard.queries.board import Board
 from leaderboard.web.rendering import render_page
-from submissions.layout import FIRST_FILES
-from submissions.runs import Runs
+from submissions.store.layout import FIRST_FILES
+from submissions.store.runs import Runs
 from tests.support.board_reading import SERVER_FAILURE, query
 from tests.support.queueing import CPU, run_next
 from tests.support.sites import add, files_in

@@ -10,8 +10,8 @@ import signal
 import sys
 from collections import Counter
 
-from submissions.moderation import retry
-from submissions.queue import AlreadySubmitted
+from submissions.queue.moderation import retry
+from submissions.queue.requests import AlreadySubmitted
 from tests.faults.checks import check_finished_once, check_history, check_no_partial_run, undisturbed_answers
 from tests.faults.processes import REFUSED, Forked, ForkingWorker, shared_numbers
 from tests.support.scripted_engine import ScriptedEngine, by_chance

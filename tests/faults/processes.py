@@ -10,12 +10,12 @@ import traceback
 import warnings
 from contextlib import contextmanager, suppress
 
-from eval_backend import runner
+from eval_backend.running import runner
 from eval_backend.worker.job import Job
 from eval_backend.worker.loop import Worker
 from submissions.errors import PrefboardError
-from submissions.queue import Queue
-from submissions.store import Store
+from submissions.queue.requests import Queue
+from submissions.store.opening import open_store
 
 PATIENCE_SECONDS = 1800
 CRASHED, REFUSED = 70, 1  # exit statuses: with a traceback, and with a message
@@ -79,7 +79,7 @@ class ForkingWorker(Worker):
     @contextmanager
     def _job_process(self, request):
         def carry_out():
-            queue = Queue(Store.of(self.queue.settings), self.queue.settings)
+            queue = Queue(open_store(self.queue.settings), self.queue.settings)
             Job(queue, request, "cpu").carry_out(lambda *_: self.engine_for(queue, request))
             self.after_job()
 

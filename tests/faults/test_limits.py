@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from eval_backend.data_files import read_json_values, read_parquet_records
+from eval_backend.files.data_files import read_json_values, read_parquet_records
 from submissions.errors import PrefboardError
 from tests.support import limit_cases
 from tests.support.limit_cases import AT_LIMITS, PAST_LIMITS, measured

@@ -8,10 +8,10 @@ from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.queries.reruns import Reruns
 from leaderboard.web.rendering import render_page
-from submissions.queue import Queue
-from submissions.reference_models import REFERENCE_MODELS, behind_published_name
-from submissions.runs import Runs
-from submissions.suites import Suites
+from submissions.models.reference import REFERENCE_MODELS, behind_published_name
+from submissions.queue.requests import Queue
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
 from tests.support.boards import assignment_of, model, run_probe
 from tests.support.small_suites import SMALL_SUITE, add_small_suite
 

@@ -17,17 +17,17 @@ import httpx
 import pytest
 from packaging.requirements import Requirement
 
-from eval_backend.hosting.product import find_product
-from eval_backend.hosting.space_files import space_files
 from leaderboard.tabs import TABS
+from prefboard.hosting.product import find_product
+from prefboard.hosting.space_files import space_files
 from tests.packaging.environments import GRADIO, write_hiding_hook
 from tests.support.dataset_hub import DatasetHub
 from tests.support.hosting_hub import space_environment
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ("submissions", "eval_backend", "leaderboard")
+PACKAGES = ("submissions", "eval_backend", "leaderboard", "prefboard")
 REQUIREMENTS = (ROOT / "requirements.txt").read_text().split()
-NEED_EXTRAS = ("eval_backend.engines.", "eval_backend.cluster.")
+NEED_EXTRAS = ("eval_backend.engines.", "eval_backend.running.cluster.")
 CLEAN_VENV = "TEST_CLEAN_VENV"
 
 
@@ -95,7 +95,7 @@ def package_files(root):
 
 def test_the_wheel_holds_every_file_of_the_packages(site):
     assert package_files(site) == package_files(ROOT)
-    assert "prefboard = leaderboard.cli:main" in next(site.glob("*.dist-info/entry_points.txt")).read_text()
+    assert "prefboard = prefboard.cli:main" in next(site.glob("*.dist-info/entry_points.txt")).read_text()
 
 
 def test_without_the_worker_extra_it_shows_the_board_and_says_how_to_add_one(environment, tmp_path):

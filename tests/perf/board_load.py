@@ -28,9 +28,9 @@ import pyarrow.parquet as pq
 
 from leaderboard.tabs import TABS
 from submissions.records.suite import TEST
-from submissions.runs import Runs
-from submissions.store import Store
-from submissions.suites import Suites
+from submissions.store.folder import Store
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
 from tests.perf.large_store import SUITE, large_stores
 
 HOST = "127.0.0.1"
@@ -44,7 +44,7 @@ import json, sys
 import gradio as gr
 from leaderboard.web import app
 from submissions.settings import Settings
-from submissions.store import Store
+from submissions.store.folder import Store
 
 def add_api(board, real=app.add_api):
     real(board)

@@ -12,9 +12,9 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from eval_backend.importers import import_files
+from eval_backend.suites.importing import import_files
 from submissions.settings import Settings
-from submissions.store import Store
+from submissions.store.folder import Store
 from tests.support.published_outputs import FULL_EVENTS, FULL_ROWS, write_published
 
 TRACE_CHARACTERS = 6_100  # the median thought of the published thinking run

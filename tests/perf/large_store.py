@@ -17,15 +17,15 @@ from scipy.special import expit, log_expit
 
 from eval_backend.benchmarks.event import bank, generator
 from eval_backend.benchmarks.event.records import T4, T5
-from eval_backend.catalog import add_suite
+from eval_backend.suites.catalog import add_suite
 from submissions.hashing import digest
 from submissions.records.run import Manifest, Provenance, Run, Summary, Usage
 from submissions.records.suite import TEST, SuiteCard
-from submissions.runs import Runs
 from submissions.settings import Settings
-from submissions.store import Store
-from submissions.suites import Suites
-from submissions.tables import Row, rows_table
+from submissions.store.folder import Store
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
+from submissions.store.tables import Row, rows_table
 from tests.support.event_files import write_records
 
 SUITE = "event-large"

@@ -13,8 +13,8 @@ from leaderboard.downloads import export_table
 from leaderboard.tabs import LEADERBOARD, TABS
 from leaderboard.tabs.address import Address
 from leaderboard.tabs.page import Page
-from submissions.runs import Runs
-from submissions.suites import Suites
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
 
 SERVER_FAILURE = "failed on the server"
 BOARD_URL = "http://board.invalid"

@@ -14,17 +14,17 @@ from pathlib import Path
 
 from eval_backend.benchmarks.event import ITEMS_FILE
 from eval_backend.benchmarks.event.records import T0, T1, T2
-from eval_backend.catalog import add_suite
 from eval_backend.engines.protocol import Generation
 from eval_backend.judges.judging import judge_run
-from eval_backend.publishing import Assignment, publish
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment, publish
+from eval_backend.running.runner import Runner
+from eval_backend.suites.catalog import add_suite
 from submissions.records.request import PinnedModel
 from submissions.records.run import Provenance, Usage
-from submissions.runs import Runs
 from submissions.settings import Settings
-from submissions.store import Store
-from submissions.suites import Suites
+from submissions.store.opening import open_store
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
 from tests.support.scripted_engine import ScriptedEngine, favouring
 from tests.support.small_suites import SMALL_SUITE, add_small_suite, small_records
 
@@ -46,7 +46,7 @@ class Filled:
 
     @property
     def store(self):
-        return Store.of(self.settings)
+        return open_store(self.settings)
 
     def copy(self, folder):
         shutil.copytree(self.store.root, Path(folder) / "store")

@@ -4,10 +4,10 @@ import json
 import random
 from pathlib import Path
 
-from eval_backend.catalog import add_suite
-from eval_backend.importers import import_files
-from eval_backend.runner import Runner
-from submissions.runs import Runs
+from eval_backend.running.runner import Runner
+from eval_backend.suites.catalog import add_suite
+from eval_backend.suites.importing import import_files
+from submissions.store.runs import Runs
 from tests.support.boards import Filled, assignment_of, model, run_probe, settings_in
 from tests.support.scripted_engine import ScriptedEngine
 

@@ -2,11 +2,11 @@
 
 import pyarrow.parquet as pq
 
-from eval_backend.importers.versions import runs_of
-from submissions.judgements import Judgements
-from submissions.runs import Runs
-from submissions.suites import Suites
-from submissions.tables import row_from
+from eval_backend.suites.imported_versions import runs_of
+from submissions.store.judgements import Judgements
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
+from submissions.store.tables import row_from
 
 
 def shown_runs(store, suite="event-published"):

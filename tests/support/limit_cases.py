@@ -18,18 +18,18 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from eval_backend.catalog import add_suite
-from eval_backend.data_files import read_parquet_records
-from eval_backend.importers import import_files, import_upload
+from eval_backend.files.data_files import read_parquet_records
+from eval_backend.suites.catalog import add_suite
+from eval_backend.suites.importing import import_files, import_upload
 from leaderboard import answers
 from leaderboard.queries.board import Board
 from submissions.errors import PrefboardError
-from submissions.planning import plan_tasks
-from submissions.queue import Queue
+from submissions.queue.planning import plan_tasks
+from submissions.queue.requests import Queue
+from submissions.queue.submit import submit
 from submissions.records.request import PinnedModel, Request
-from submissions.store import Store
-from submissions.submit import submit
-from submissions.suites import Suites
+from submissions.store.opening import open_store
+from submissions.store.suites import Suites
 from tests.support import gated_boards
 from tests.support.boards import assignment_of, model, run_probe, settings_in
 from tests.support.published_outputs import write_published
@@ -82,7 +82,7 @@ def _status(field):
 
 def _open(folder):
     settings = settings_in(folder)
-    return Store.of(settings), settings
+    return open_store(settings), settings
 
 
 def _sparse(path, size):

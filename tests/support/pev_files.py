@@ -8,10 +8,10 @@ import pyarrow.parquet as pq
 
 from eval_backend.benchmarks.pev.items import to_items
 from eval_backend.benchmarks.pev.records import parse_records
-from eval_backend.catalog import add_suite
+from eval_backend.suites.catalog import add_suite
 from submissions.settings import Settings
-from submissions.store import Store
-from submissions.suites import Suites
+from submissions.store.folder import Store
+from submissions.store.suites import Suites
 
 INVENTED = Path(__file__).parents[1] / "eval_backend" / "benchmarks" / "pev" / "invented"
 RECORDS = INVENTED / "records_sample.jsonl"

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from eval_backend.worker.job import Job
-from submissions.queue import Queue
+from submissions.queue.requests import Queue
 from submissions.records.base import now
 from submissions.records.request import PinnedModel, WorkerInfo
 from tests.support.scripted_engine import ScriptedEngine

@@ -5,11 +5,11 @@ import math
 import re
 from pathlib import Path
 
-from eval_backend.catalog import add_suite
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
-from submissions.runs import Runs
-from submissions.tables import row_from
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
+from eval_backend.suites.catalog import add_suite
+from submissions.store.runs import Runs
+from submissions.store.tables import row_from
 from tests.support.queueing import OWL
 
 

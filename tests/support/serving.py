@@ -4,7 +4,7 @@ import socket
 from contextlib import contextmanager
 
 from leaderboard.web.app import start_board
-from submissions.store import Store
+from submissions.store.opening import open_store
 
 
 @contextmanager
@@ -14,7 +14,7 @@ def serving(settings, import_upload=None, **changes):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     settings = settings.model_copy(update={"port": port, **changes})
-    app = start_board(Store.of(settings), settings, import_upload=import_upload)
+    app = start_board(open_store(settings), settings, import_upload=import_upload)
     try:
         yield f"http://127.0.0.1:{port}"
     finally:

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from eval_backend.catalog import add_suite
-from submissions.queue import Queue
+from eval_backend.suites.catalog import add_suite
+from submissions.queue.requests import Queue
 from submissions.records.request import PinnedModel, Task
 from submissions.settings import Settings
-from submissions.store import Store
-from submissions.suites import Suites
+from submissions.store.opening import open_store
+from submissions.store.suites import Suites
 from tests.support.dataset_hub import DatasetHub
 from tests.support.pev_files import marked, sample_records, write_lines
 from tests.support.small_suites import SMALL_SUITE, add_small_suite
@@ -35,7 +35,7 @@ class Site:
     def queue(self, machine="laptop", **more):
         """As a command that starts now on that machine has it."""
         settings = self.settings(machine, **more)
-        return Queue(Store.of(settings), settings)
+        return Queue(open_store(settings), settings)
 
     def with_tiny_suite(self):
         """As if a folder store with one suite, and no run, had been uploaded."""
@@ -94,7 +94,7 @@ def partial_runs(names):
 def _tiny_store():
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(store=f"{folder}/store")
-        store = Store.of(settings)
+        store = open_store(settings)
         add_small_suite(store, settings, Path(folder) / "data", events=1)
         shutil.rmtree(store.root / "runs")
         return files_in(store.root)

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from eval_backend.benchmarks.event import ITEMS_FILE, bank, generator
-from eval_backend.catalog import add_suite
+from eval_backend.suites.catalog import add_suite
 
 SMALL_SUITE = "event-small"
 

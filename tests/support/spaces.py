@@ -10,15 +10,15 @@ from unittest import mock
 import httpx
 from gradio import http_server, oauth
 
-from eval_backend.importers import import_upload
-from submissions.store import Store
+from eval_backend.suites.importing import import_upload
+from submissions.store.opening import open_store
 from tests.support.serving import serving
 
 
 @contextmanager
 def on_a_space(settings, environment, **changes):
     """Yields its address. Gradio reads its OAuth variables on import, and its reloader needs a Space's own package."""
-    store = Store.of(settings)
+    store = open_store(settings)
 
     def upload(suite, paths, model, visitor):
         return [run.run for run in import_upload(store, settings, suite, paths, model, visitor).runs]

@@ -13,14 +13,14 @@ from eval_backend.benchmarks.event.items import is_scored, to_items, with_lite
 from eval_backend.benchmarks.event.prompts import LETTERS, probe_chat
 from eval_backend.benchmarks.event.records import parse_records
 from eval_backend.benchmarks.protocol import Assessment, Baseline, Benchmark, HubData, Splits
-from eval_backend.data_files import read_json_records
 from eval_backend.engines.protocol import Asked, Chat, GenerationRequest, LabelRequest, Progress
+from eval_backend.files.data_files import read_json_records
 from submissions.errors import PrefboardError
 from submissions.hashing import digest
 from submissions.records.run import Manifest, Usage
 from submissions.records.suite import TEST
 from submissions.settings import Settings
-from submissions.tables import Item, Row
+from submissions.store.tables import Item, Row
 
 ITEMS_FILE = "items/items.json"
 # Raise this with any change to the generator or the card, so that stores pick it up.

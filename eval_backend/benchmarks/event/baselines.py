@@ -10,7 +10,7 @@ from eval_backend.benchmarks.choices import picked_row
 from eval_backend.benchmarks.event.conversation import Conversation, conversation_of, last_mention, words
 from eval_backend.benchmarks.event.items import is_scored
 from eval_backend.benchmarks.protocol import Baseline
-from submissions.tables import Item, Row
+from submissions.store.tables import Item, Row
 
 
 def at_random(seen: Conversation) -> str:

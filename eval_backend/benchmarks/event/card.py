@@ -8,7 +8,7 @@ from eval_backend.benchmarks.event.items import REFERENCE_CELL
 from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5
 from eval_backend.benchmarks.protocol import Splits, describe_split
 from submissions.records.suite import LITE, TEST, About, Contrast, Facet, Headline, Metric, Mode, SuiteCard, Where
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 CITATION = 'Zarreen Reza, "Why Personalized LLM Agents Fail at Implicit Preference Updates", 2026.'
 OUR_PROMPTS = (

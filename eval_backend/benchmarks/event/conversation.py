@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from eval_backend.benchmarks.event import bank
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 
 class Conversation(NamedTuple):

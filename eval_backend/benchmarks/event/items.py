@@ -7,7 +7,7 @@ from typing import Any
 from eval_backend.benchmarks.event.conversation import evidence_turn, user_turns
 from eval_backend.benchmarks.event.records import T4, EventRecord
 from submissions.records.suite import LITE, TEST, Where
-from submissions.tables import Item, Mark
+from submissions.store.tables import Item, Mark
 
 REFERENCE_CELL: Where = {"length": ["4"], "position": ["0.6"], "framing": ["requirement"]}
 ORDERS = ("gold first", "gold second")

@@ -13,10 +13,10 @@ from eval_backend.benchmarks.event.trace_verdicts import EASY, GROUNDS, NO_OPTIO
 from eval_backend.judges.reading import Quotes, read_form, readable_gate, share_gate
 from eval_backend.judges.task import JudgeTask, Ruling
 from submissions.errors import PrefboardError
-from submissions.judgements import Verdict
 from submissions.records.judgement import Gate
 from submissions.records.run import Manifest
-from submissions.tables import Item, Mark, Row
+from submissions.store.judgements import Verdict
+from submissions.store.tables import Item, Mark, Row
 
 MIN_EASY = 0.9
 MIN_CONTROL = 0.9

@@ -11,7 +11,7 @@ from eval_backend.benchmarks.event.items import is_scored
 from eval_backend.benchmarks.event.records import T2, T4
 from eval_backend.benchmarks.protocol import Assessment
 from submissions.records.run import Manifest
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 
 def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessment:

@@ -11,7 +11,7 @@ from eval_backend.benchmarks.event.items import is_scored
 from eval_backend.benchmarks.event.trace_tags import trace_tags
 from eval_backend.engines.protocol import Chat, Decoding, Failure, Generation
 from submissions.records.run import Flag, Manifest
-from submissions.tables import Item, Row
+from submissions.store.tables import Item, Row
 
 PROBE = "probe"
 NATURAL = "natural"

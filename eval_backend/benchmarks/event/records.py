@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from eval_backend.benchmarks.event.conversation import small_talk
-from eval_backend.data_files import tidy_fields
+from eval_backend.files.data_files import tidy_fields
 from submissions.errors import PrefboardError
 
 T0, T1, T2, T3, T4, T5 = CONDITIONS = (

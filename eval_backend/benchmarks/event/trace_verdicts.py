@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from eval_backend.benchmarks.event.records import T0, T1, T2
-from submissions.judgements import Verdict
 from submissions.records.judgement import Gate, Step
 from submissions.records.suite import Where
-from submissions.tables import Mark
+from submissions.store.judgements import Verdict
+from submissions.store.tables import Mark
 
 TASK = "trace"
 EASY = (T0, T1)

@@ -10,7 +10,7 @@ from eval_backend.benchmarks.mpt.questions import question_of
 from eval_backend.benchmarks.mpt.scoring import score_reply
 from eval_backend.benchmarks.protocol import Baseline
 from eval_backend.engines.protocol import Generation
-from submissions.tables import Item, Row
+from submissions.store.tables import Item, Row
 
 # The values that each (function, slot) has had, oldest first.
 Past = dict[tuple[str, str], list[str]]

@@ -16,7 +16,7 @@ from eval_backend.benchmarks.mpt.questions import question_of
 from eval_backend.benchmarks.mpt.splits import UNSEEN
 from eval_backend.benchmarks.protocol import Splits, describe_split
 from submissions.records.suite import LITE, TEST, About, Facet, Headline, Split, SuiteCard
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 OUR_PROMPTS = (
     "The prompts are Prefboard's own, and only a reply's first call is scored. Reported rows are the publisher's "

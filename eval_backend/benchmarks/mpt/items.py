@@ -9,7 +9,7 @@ from typing import NamedTuple
 from eval_backend.benchmarks.mpt.calls import stored_call
 from eval_backend.benchmarks.mpt.instances import RECALL, Accepted, Instance
 from eval_backend.benchmarks.mpt.records import Group, User
-from submissions.tables import Item, Mark, Panel
+from submissions.store.tables import Item, Mark, Panel
 
 FREE, GUIDED = SETTINGS = ("context-free", "context-guided")
 

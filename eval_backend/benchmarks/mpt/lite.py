@@ -8,7 +8,7 @@ from typing import TypeVar
 from eval_backend.benchmarks.mpt.instances import NO_GROUP, TIERS
 from eval_backend.benchmarks.mpt.items import FREE
 from submissions.hashing import digest
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 USERS = 16
 FREE_PER_TIER = 22

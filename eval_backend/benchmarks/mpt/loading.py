@@ -9,11 +9,11 @@ from typing import Any
 from eval_backend.benchmarks.mpt import release
 from eval_backend.benchmarks.mpt.items import FREE
 from eval_backend.benchmarks.mpt.splits import Files, make_splits
-from eval_backend.data_files import read_json_records, read_json_values, read_text
+from eval_backend.files.data_files import read_json_records, read_json_values, read_text
 from submissions.errors import PrefboardError
 from submissions.records.suite import TEST
 from submissions.settings import Settings
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 _COMPANIONS = (release.SHA256.keys() - {release.USERS}) | {release.LISTED_TEMPLATES}
 _NOT_USERS = ("pref_", "query_", "schema_", "fixed_", ".")

@@ -12,7 +12,7 @@ from eval_backend.benchmarks.mpt.items import FREE, GUIDED
 from eval_backend.benchmarks.mpt.scoring import OTHER, OURS, PREFERENCE, PUBLISHERS, Counts
 from eval_backend.benchmarks.protocol import Assessment
 from submissions.records.run import Manifest
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 # Each row's TP, FP and FN, for its preference arguments and for the others.
 Tier = list[dict[str, list[int]]]

@@ -9,10 +9,10 @@ from eval_backend.benchmarks.mpt.scoring import score_reply
 from eval_backend.engines.protocol import Chat, Decoding, Failure, Generation, GenerationRequest, Progress
 from eval_backend.memory import Recalled, Request
 from eval_backend.memory.methods import get_method, method_names
-from eval_backend.rounds import Rounds, part_of
+from eval_backend.running.rounds import Rounds, part_of
 from submissions.records.run import Usage
 from submissions.records.suite import Mode
-from submissions.tables import Item, Row
+from submissions.store.tables import Item, Row
 
 # A call with two dates and a time takes some 70 tokens where each digit is one. Each stop ends the first call.
 ANSWERING = Decoding(max_new_tokens=96, stop=('")', ")`"))

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from eval_backend.memory import Session
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from eval_backend.data_files import tidy_fields
+from eval_backend.files.data_files import tidy_fields
 from submissions.errors import PrefboardError, quoted
 
 T = TypeVar("T")

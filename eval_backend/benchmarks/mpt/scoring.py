@@ -10,7 +10,7 @@ from eval_backend.benchmarks.mpt.publisher import Values, all_values
 from eval_backend.benchmarks.mpt.questions import question_of
 from eval_backend.benchmarks.replies import split_thought
 from eval_backend.engines.protocol import Failure, Generation
-from submissions.tables import Item, Outcome, Panel, Row
+from submissions.store.tables import Item, Outcome, Panel, Row
 
 # Raise this with any change to how a reply is read or scored.
 EDITION = 2

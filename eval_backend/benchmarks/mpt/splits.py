@@ -15,7 +15,7 @@ from eval_backend.benchmarks.mpt.records import Group, Name, Pair, Pairs, Templa
 from eval_backend.benchmarks.mpt.templates import closest, dialogue_of, stated_in, templates_by_domain
 from submissions.errors import PrefboardError, quoted
 from submissions.records.suite import LITE, TEST
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 UNSEEN = "unseen"
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Split
 from eval_backend.judges.task import nothing_to_judge
 from submissions.hashing import digest
 from submissions.records.suite import TEST
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 DATASET = "EnvLoop/Pev-Bench"
 # Raise this with any change to the items or the card, so that stores pick it up.

@@ -11,7 +11,7 @@ from statistics import fmean
 from eval_backend.benchmarks.choices import picked_row, seed_from, unanswered_row
 from eval_backend.benchmarks.pev.items import PICK_OPTION, is_scorable
 from eval_backend.benchmarks.protocol import Baseline
-from submissions.tables import Item, Row
+from submissions.store.tables import Item, Row
 
 SHUFFLES = 50
 _PRICE = re.compile(r"(?:^|, )(?:\$(\d+(?:,\d{3})*(?:\.\d+)?)|(\${1,4}))(?=,|$)")

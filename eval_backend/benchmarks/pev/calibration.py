@@ -6,8 +6,8 @@ import numpy as np
 
 from eval_backend.benchmarks.pev.items import is_scorable
 from submissions.records.run import Calibration
-from submissions.split_index import Floats, Mask
-from submissions.tables import Item
+from submissions.store.split_index import Floats, Mask
+from submissions.store.tables import Item
 
 TEMPERATURES = tuple(0.05 * 1000 ** (step / 480) for step in range(481))
 ERROR_BUDGET = 0.05

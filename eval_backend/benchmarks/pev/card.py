@@ -14,7 +14,7 @@ from eval_backend.benchmarks.pev.published import by_family, figures
 from eval_backend.benchmarks.protocol import Splits, describe_split
 from submissions.errors import PrefboardError
 from submissions.records.suite import LITE, TEST, About, Facet, Headline, Mode, Split, SuiteCard
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 UPLOAD_FORMAT = "pev-predictions"
 CITATION = 'EnvLoop Research, "Pev: A Calibrated Fast-Decision Model for Personal Agents".'

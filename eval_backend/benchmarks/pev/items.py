@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from eval_backend.benchmarks.pev.evidence import Passage
 from eval_backend.benchmarks.pev.records import Question, StateRecord
 from submissions.errors import PrefboardError, quoted
-from submissions.tables import Item, Mark
+from submissions.store.tables import Item, Mark
 
 VAL = "val"
 PICK_OPTION = "pick_option"

@@ -7,7 +7,7 @@ from statistics import fmean
 from eval_backend.benchmarks.pev.items import BURIED, is_scorable
 from eval_backend.benchmarks.pev.records import StateRecord
 from submissions.hashing import digest
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 LITE_STATES = 100
 # Each state is the best for the balance among this many that are next in turn.

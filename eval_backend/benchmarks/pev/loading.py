@@ -7,11 +7,11 @@ from pathlib import Path
 from eval_backend.benchmarks.pev.items import VAL, is_scorable, to_items
 from eval_backend.benchmarks.pev.lite import lite_of
 from eval_backend.benchmarks.pev.records import StateRecord, parse_records
-from eval_backend.data_files import read_json_records, read_text
+from eval_backend.files.data_files import read_json_records, read_text
 from submissions.errors import PrefboardError
 from submissions.records.suite import LITE, TEST
 from submissions.settings import Settings
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 HALF_SPLITS = ("test_a", "test_b")
 FILE_SPLITS = (VAL, TEST, "dev", *HALF_SPLITS)

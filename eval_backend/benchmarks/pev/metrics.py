@@ -13,8 +13,8 @@ from eval_backend.benchmarks.pev.items import VAL, is_scorable
 from eval_backend.benchmarks.pev.records import CHOICE, NOUL, SCORE
 from eval_backend.benchmarks.protocol import Assessment
 from submissions.records.run import Calibration, Flag, Manifest
-from submissions.split_index import Mask
-from submissions.tables import Item
+from submissions.store.split_index import Mask
+from submissions.store.tables import Item
 
 RISKY_LABELS = {"needs_approval": "true", "forgotten_violation": "true", "share_ok": "false"}
 MIN_QUESTIONS_FOR_A_HABIT = 8

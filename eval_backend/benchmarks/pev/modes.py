@@ -18,7 +18,7 @@ from eval_backend.engines.protocol import (
     Progress,
 )
 from submissions.records.run import Usage
-from submissions.tables import Item, Row
+from submissions.store.tables import Item, Row
 
 PROBE, GENERATE = "probe", "generate"
 GREEDY = Decoding(max_new_tokens=320)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from eval_backend.benchmarks.pev.prompts import labels_of
 from eval_backend.benchmarks.pev.records import SCORE
 from eval_backend.benchmarks.replies import TAG, Reading, Span, blank, lines, split_thought, tidy
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 # Raise this with any change to how replies are read. It is part of every written run's ID.
 VERSION = 1

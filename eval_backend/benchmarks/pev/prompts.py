@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from eval_backend.benchmarks.pev.records import CHOICE, NOUL, SCORE
 from eval_backend.engines.protocol import Chat, Message
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 LEAD_IN = "Answer:"
 # Many vocabularies spell " 1" as two tokens, and a server scores only the first. After a bracket, a digit is one.

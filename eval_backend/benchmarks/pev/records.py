@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eval_backend.data_files import tidy_fields
+from eval_backend.files.data_files import tidy_fields
 from submissions.errors import PrefboardError, quoted
 
 CHOICE, NOUL, SCORE = TYPES = ("choice", "noul", "score")

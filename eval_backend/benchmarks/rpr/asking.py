@@ -19,8 +19,8 @@ from eval_backend.engines.protocol import (
     Progress,
     Result,
 )
-from eval_backend.rounds import Rounds
-from submissions.tables import Outcome
+from eval_backend.running.rounds import Rounds
+from submissions.store.tables import Outcome
 
 RATING = Decoding(max_new_tokens=32, stop=("]]",))
 COMPARING = Decoding(max_new_tokens=320)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from eval_backend.benchmarks.protocol import Baseline
 from eval_backend.benchmarks.rpr.items import INFERRED, OPTIONS
 from eval_backend.benchmarks.rpr.rows import scored_row
-from submissions.tables import Item, Row
+from submissions.store.tables import Item, Row
 
 Scores = Sequence[float]
 _WORD = re.compile(r"\w+")

@@ -9,7 +9,7 @@ from eval_backend.benchmarks.rpr.card_metrics import contrasts_among, metrics_fo
 from eval_backend.benchmarks.rpr.items import CONDITIONS, HEADLINE, NOT_APPLICABLE, SCENARIO
 from eval_backend.benchmarks.rpr.modes import GENERATE, PAIRWISE, PROBE, REWARD
 from submissions.records.suite import LITE, TEST, About, Facet, Headline, Mode, SuiteCard
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 CITATION = (
     'Pitis, Xiao, Le Roux and Sordoni, "Improving Context-Aware Preference Modeling for Language Models", '

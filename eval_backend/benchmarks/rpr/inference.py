@@ -6,9 +6,9 @@ from eval_backend.benchmarks.replies import split_thought
 from eval_backend.benchmarks.rpr.asking import Answer
 from eval_backend.benchmarks.rpr.prompts import inference_chat
 from eval_backend.engines.protocol import Decoding, Failure, Generation, GenerationRequest, Progress
-from eval_backend.rounds import Rounds
+from eval_backend.running.rounds import Rounds
 from submissions.errors import PrefboardError
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 WRITING = Decoding(max_new_tokens=64)
 CANNOT_WRITE = Answer(outcome="unscored", note="A reward model cannot write a profile.")

@@ -9,7 +9,7 @@ from typing import Any
 from eval_backend.benchmarks.choices import seed_from
 from eval_backend.benchmarks.rpr.records import SIDES, Record
 from eval_backend.benchmarks.rpr.samples import DRAWS, Samples
-from submissions.tables import Item, Mark, Panel
+from submissions.store.tables import Item, Mark, Panel
 
 DATA = Path(__file__).parent / "data"
 CRITERIA, SCENARIO, NONE, NONSENSE, NEGATIVE, PROFILE, INFERRED = CONDITIONS = (

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from eval_backend.benchmarks.choices import seed_from
 from eval_backend.benchmarks.rpr.items import CRITERIA, HEADLINE, NOT_APPLICABLE
 from eval_backend.benchmarks.rpr.samples import SAMPLE_COUNTS
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 ROWS = 70
 ROWS_IN_FULL = 8

@@ -10,8 +10,8 @@ from eval_backend.benchmarks.rpr.items import to_items
 from eval_backend.benchmarks.rpr.lite import lite_of
 from eval_backend.benchmarks.rpr.records import COLUMNS, Placed, parse_labelled_pairs, parse_records
 from eval_backend.benchmarks.rpr.samples import choose_samples
-from eval_backend.data_files import read_json_records, read_parquet_records, tidy_fields
-from eval_backend.sheets import open_sheet
+from eval_backend.files.data_files import read_json_records, read_parquet_records, tidy_fields
+from eval_backend.files.sheets import open_sheet
 from submissions.errors import PrefboardError
 from submissions.records.suite import LITE, TEST
 from submissions.settings import Settings

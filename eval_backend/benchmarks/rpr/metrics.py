@@ -12,7 +12,7 @@ from eval_backend.benchmarks.protocol import Assessment
 from eval_backend.benchmarks.rpr.items import HEADLINE, INFERRED, NEGATIVE, NONSENSE, OPTIONS
 from eval_backend.benchmarks.rpr.rows import TIE
 from submissions.records.run import Manifest
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 _CODES = {OPTIONS[0]: 0.0, TIE: 0.5, OPTIONS[1]: 1.0}
 

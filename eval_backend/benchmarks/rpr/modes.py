@@ -11,10 +11,10 @@ from eval_backend.benchmarks.rpr.inference import CANNOT_WRITE, WRITING, infer_p
 from eval_backend.benchmarks.rpr.items import INFERRED
 from eval_backend.benchmarks.rpr.rows import Judged, rows_of
 from eval_backend.engines.protocol import Chat, Decoding, Progress
-from eval_backend.rounds import Rounds, part_of
+from eval_backend.running.rounds import Rounds, part_of
 from submissions.hashing import digest
 from submissions.records.run import Usage
-from submissions.tables import Item, Row
+from submissions.store.tables import Item, Row
 
 PROBE, GENERATE, PAIRWISE, REWARD = "probe", "generate", "pairwise", "reward"
 INFERENCE_SHARE = 0.02  # of a shard's progress: small, since only the first shard has profiles to write

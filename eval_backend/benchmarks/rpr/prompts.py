@@ -8,7 +8,7 @@ from typing import Any
 
 from eval_backend.benchmarks.rpr.items import CRITERIA, INFERRED, NEGATIVE, NONE, NONSENSE, PROFILE, SCENARIO
 from eval_backend.engines.protocol import Chat, Message
-from submissions.tables import Item
+from submissions.store.tables import Item
 
 DIGITS = tuple("1234567")
 # Many vocabularies spell " 1" as two tokens, and a server scores only the first. After a bracket, a digit is one.

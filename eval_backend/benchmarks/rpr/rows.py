@@ -7,7 +7,7 @@ from typing import Any
 from eval_backend.benchmarks.rpr.asking import Answer
 from eval_backend.benchmarks.rpr.items import NO_KEY, OPTIONS
 from eval_backend.engines.protocol import Chat
-from submissions.tables import Item, Outcome, Panel, Row
+from submissions.store.tables import Item, Outcome, Panel, Row
 
 TIE = "tie"
 _OUTCOMES: dict[float, Outcome] = {1.0: "correct", 0.5: "tie", 0.0: "wrong"}

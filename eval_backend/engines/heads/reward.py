@@ -25,7 +25,7 @@ from eval_backend.engines.protocol import (
     Progress,
 )
 from submissions.errors import PrefboardError
-from submissions.reward_heads import check_reward_head
+from submissions.models.reward_heads import check_reward_head
 
 
 class RewardEngine:

@@ -9,8 +9,8 @@ import httpx2
 from huggingface_hub import errors, snapshot_download
 
 from eval_backend.engines.protocol import ModelSource
-from submissions.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS, WEIGHTS, WEIGHTS_INDEX
 from submissions.errors import PrefboardError
+from submissions.models.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS, WEIGHTS, WEIGHTS_INDEX
 
 PROCESSOR_TEMPLATE = "chat_template.json"
 VOCABULARY_FILES = ("tokenizer.json", "tekken.json", "vocab.*", "*.model")

@@ -28,8 +28,8 @@ from transformers import (
 from eval_backend.engines.hf import files
 from eval_backend.engines.protocol import ModelSource
 from eval_backend.failures import is_out_of_memory
-from submissions.checkpoints import ADAPTER_WEIGHTS, GENERATOR_SUFFIXES
 from submissions.errors import PrefboardError
+from submissions.models.checkpoints import ADAPTER_WEIGHTS, GENERATOR_SUFFIXES
 
 # Given a model's name and configuration, picks the Auto class that loads it, or refuses it.
 ChooseClass = Callable[[str, PreTrainedConfig], type[AutoModelForCausalLM]]

@@ -16,7 +16,7 @@ from eval_backend.engines.hf import files
 from eval_backend.engines.hf.architecture import UNLIMITED, rope_switch
 from eval_backend.engines.hf.loading import Checkpoint, language_model_class, load_tokenizer, read_config
 from eval_backend.engines.protocol import ModelSource
-from submissions.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from submissions.models.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # what vLLM takes as max_lora_rank
 # peft's options that vLLM refuses, or might pass over.

@@ -9,9 +9,9 @@ from eval_backend.memory import Method, Recalled, Request, Session
 from eval_backend.memory.prefine import loop, prompts
 from eval_backend.memory.prefine.records import Attempt, Memory
 from eval_backend.memory.sessions import spell_calls
-from eval_backend.rounds import Rounds
+from eval_backend.running.rounds import Rounds
 from submissions.hashing import digest
-from submissions.tables import Panel
+from submissions.store.tables import Panel
 
 # Raise this with any change to the loop, to how replies are read or to how sessions are written out.
 VERSION = 1

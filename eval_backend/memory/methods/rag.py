@@ -7,8 +7,8 @@ import numpy as np
 
 from eval_backend.engines.protocol import ModelSource, Progress
 from eval_backend.memory import Method, Recalled, Request, Session
-from eval_backend.rounds import Rounds
-from submissions.tables import Panel
+from eval_backend.running.rounds import Rounds
+from submissions.store.tables import Panel
 
 EMBEDDER = ModelSource("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 TOP = 5

@@ -9,7 +9,7 @@ from eval_backend.memory.prefine import prompts
 from eval_backend.memory.prefine.reading import read_draft, read_verdict
 from eval_backend.memory.prefine.records import Attempt, Memory
 from eval_backend.memory.sessions import Session
-from eval_backend.rounds import Rounds, part_of
+from eval_backend.running.rounds import Rounds, part_of
 from submissions.hashing import digest
 
 ATTEMPTS = 3

@@ -13,7 +13,7 @@ def machine(monkeypatch):
     def build(gpus, vllm=True, ram=16e9):
         monkeypatch.setattr(capacity, "list_gpus", lambda: gpus)
         monkeypatch.setattr(capacity, "usable_ram", lambda: ram)
-        monkeypatch.setattr("eval_backend.engines.selection.find_spec", lambda name: name != "vllm" or vllm or None)
+        monkeypatch.setattr("eval_backend.engines.devices.find_spec", lambda name: name != "vllm" or vllm or None)
 
     return build
 

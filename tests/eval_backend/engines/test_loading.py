@@ -14,8 +14,8 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoModelF
 from eval_backend.engines.hf import files
 from eval_backend.engines.hf.engine import TransformersEngine
 from eval_backend.engines.protocol import ModelSource
-from submissions.checkpoints import ADAPTER_WEIGHTS, WEIGHTS, WEIGHTS_INDEX
 from submissions.errors import PrefboardError
+from submissions.models.checkpoints import ADAPTER_WEIGHTS, WEIGHTS, WEIGHTS_INDEX
 from tests.eval_backend.engines.reference import Reference, ask, assert_scores, branching_requests, load
 from tests.support.tiny_models import (
     CHAT_TEMPLATE,

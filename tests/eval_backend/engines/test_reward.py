@@ -7,8 +7,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from eval_backend.engines.protocol import Decoding, Message, ModelSource
 from eval_backend.engines.selection import open_engine
 from submissions.errors import PrefboardError
-from submissions.runs import Runs
-from submissions.submit import submit
+from submissions.queue.submit import submit
+from submissions.store.runs import Runs
 from tests.support.queueing import model_runs, run_next
 from tests.support.rpr_files import add_rpr_suite
 from tests.support.tiny_models import CHAT_TEMPLATE, SMALL_DECODER, build_tokenizer, save_model

@@ -96,7 +96,7 @@ def test_an_abandoned_batch_leaves_nothing_running(chat_model):
 
 def test_naming_it_without_it_or_without_a_gpu_says_which(chat_model, monkeypatch):
     for installed, message in ((None, r"pip install '\.\[vllm\]'"), (True, "needs a GPU")):
-        monkeypatch.setattr("eval_backend.engines.selection.find_spec", {"vllm": installed, **WORKER}.get)
+        monkeypatch.setattr("eval_backend.engines.devices.find_spec", {"vllm": installed, **WORKER}.get)
         with pytest.raises(PrefboardError, match=message):
             opened(chat_model, engine="vllm", device="cpu")
 

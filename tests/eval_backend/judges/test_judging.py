@@ -14,16 +14,16 @@ from eval_backend.engines.protocol import Failure, Generation, ModelSource
 from eval_backend.engines.selection import open_engine
 from eval_backend.judges.asking import SAVE_EVERY
 from eval_backend.judges.judging import judge_run
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
 from submissions.errors import PrefboardError
-from submissions.judgements import Judgements
 from submissions.records.request import PinnedModel
 from submissions.records.run import Provenance
-from submissions.runs import Runs
 from submissions.settings import Settings
-from submissions.store import Store
-from submissions.tables import Mark, row_from
+from submissions.store.folder import Store
+from submissions.store.judgements import Judgements
+from submissions.store.runs import Runs
+from submissions.store.tables import Mark, row_from
 from tests.support.scripted_engine import ScriptedEngine
 from tests.support.small_suites import add_small_suite
 

@@ -10,7 +10,7 @@ from eval_backend.memory import Request, Session, standalone
 from eval_backend.memory.methods import prefine
 from eval_backend.memory.prefine.loop import build_memories
 from eval_backend.memory.prefine.reading import read_draft, read_verdict
-from eval_backend.rounds import Rounds
+from eval_backend.running.rounds import Rounds
 from submissions.errors import PrefboardError
 from tests.support.scripted_engine import ScriptedEngine
 from tests.support.scripted_memory import step_of

@@ -1,6 +1,6 @@
 from eval_backend.memory import Request, Session
 from eval_backend.memory.methods import rag
-from eval_backend.rounds import Rounds
+from eval_backend.running.rounds import Rounds
 from tests.support.scripted_engine import ScriptedEngine
 from tests.support.scripted_memory import WordEmbedder
 

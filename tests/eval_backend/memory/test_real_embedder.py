@@ -6,7 +6,7 @@ import pytest
 from eval_backend.engines.selection import open_embedder
 from eval_backend.memory import Request, Session
 from eval_backend.memory.methods import rag
-from eval_backend.rounds import Rounds
+from eval_backend.running.rounds import Rounds
 from tests.support.scripted_engine import ScriptedEngine
 
 

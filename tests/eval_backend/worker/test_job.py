@@ -7,13 +7,13 @@ import pytest
 from huggingface_hub import get_session, set_client_factory
 from huggingface_hub.utils._http import default_client_factory
 
-from eval_backend import runner
 from eval_backend.engines.protocol import Failure
 from eval_backend.engines.selection import open_engine
+from eval_backend.running import runner
 from eval_backend.worker import job
 from submissions.hub import limit_hub_waits
-from submissions.runs import Runs
-from submissions.submit import submit
+from submissions.queue.submit import submit
+from submissions.store.runs import Runs
 from tests.support.queueing import GPU, let_lease_lapse, model_runs, run_next, states, with_settings
 from tests.support.scripted_engine import ScriptedEngine, by_chance
 

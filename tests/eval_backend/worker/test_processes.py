@@ -9,14 +9,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from eval_backend.engines.selection import open_engine
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
-from eval_backend.subjects import Subject
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
+from eval_backend.running.subjects import Subject
 from eval_backend.worker.loop import Worker, run_worker, worker_process
 from submissions.errors import PrefboardError
-from submissions.runs import Runs
-from submissions.store import Store
-from submissions.submit import submit
+from submissions.queue.submit import submit
+from submissions.store.folder import Store
+from submissions.store.runs import Runs
 from tests.support.queueing import CPU, model_runs, states, with_settings
 from tests.support.small_suites import add_small_suite
 

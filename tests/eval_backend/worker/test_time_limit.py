@@ -1,6 +1,6 @@
 import pytest
 
-from eval_backend.runner import Pace
+from eval_backend.running.runner import Pace
 from eval_backend.worker.time_limit import TimeLimit, TooSlow
 
 LIMIT = 1800

@@ -4,18 +4,18 @@ import json
 import pytest
 
 from eval_backend.benchmarks.event import EventBenchmark, generator
-from eval_backend.catalog import prepare_suites
 from eval_backend.engines.protocol import Failure
-from eval_backend.fresh import add_fresh_splits
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
+from eval_backend.suites.catalog import prepare_suites
+from eval_backend.suites.fresh import add_fresh_splits
 from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
 from submissions.errors import PrefboardError
-from submissions.store import Store
-from submissions.suites import Suites
+from submissions.store.opening import open_store
+from submissions.store.suites import Suites
 from tests.support.board_reading import SERVER_FAILURE, exported
 from tests.support.boards import Filled, model, run_probe, settings_in
 from tests.support.scripted_engine import ScriptedEngine, by_chance
@@ -28,7 +28,7 @@ SKILLS = {"acme/owl": (0.7, 0.7), "acme/wren": (0.6, 0.6), "acme/lark": (0.8, 0.
 def settings(tmp_path_factory):
     """`event-open` cut to one cell of each event, with a fresh split on which one model does much worse."""
     settings = settings_in(tmp_path_factory.mktemp("fresh"))
-    store = Store.of(settings)
+    store = open_store(settings)
     with pytest.MonkeyPatch.context() as patch:
         for name, values in {"LENGTHS": (4,), "POSITIONS": (0.6,), "FRAMES": ("requirement",)}.items():
             patch.setattr(generator, name, values)
@@ -45,7 +45,7 @@ def settings(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def visited(settings):
-    return Board(Store.of(settings), settings, for_visitors=True)
+    return Board(open_store(settings), settings, for_visitors=True)
 
 
 def test_only_the_model_that_falls_on_fresh_items_is_flagged(visited):
@@ -99,7 +99,7 @@ def test_neither_visitors_nor_the_public_store_get_its_items_or_the_secret(visit
 
 def test_a_fresh_item_keeps_a_facet_value_that_no_test_item_has(tmp_path, monkeypatch):
     monkeypatch.setattr("eval_backend.benchmarks.mpt.generator.USERS", 2)
-    store = Store.of(settings_in(tmp_path))
+    store = open_store(settings_in(tmp_path))
     prepare_suites(store, "mpt-open")
     add_fresh_splits(store, SECRET, "mpt-open")
     suites = Suites(store)

@@ -2,13 +2,13 @@ from collections import Counter
 
 import pytest
 
-from eval_backend.importers import import_files
+from eval_backend.suites.importing import import_files
 from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.queries.scope import open_scope
 from leaderboard.queries.standings import entries_of, standings_of
 from leaderboard.web.rendering import render_page
-from submissions.store import Store
+from submissions.store.opening import open_store
 from tests.support.board_reading import SERVER_FAILURE, headline, macro, plain_rows, random_addresses
 from tests.support.boards import settings_in
 from tests.support.published_outputs import write_published
@@ -19,7 +19,7 @@ SUITE = "event-published"
 @pytest.fixture(scope="module")
 def imported(tmp_path_factory):
     settings = settings_in(tmp_path_factory.mktemp("imported"))
-    store, folder = Store.of(settings), write_published(tmp_path_factory.mktemp("published"), events=8).folder
+    store, folder = open_store(settings), write_published(tmp_path_factory.mktemp("published"), events=8).folder
     import_files(store, settings, "event-outputs", [folder])
     form, key = (folder / "annotation" / name for name in ("annotator_A_completed.csv", "answer_key.json"))
     import_files(store, settings, "event-annotation", [form], key=key)

@@ -4,7 +4,7 @@ import pytest
 
 from leaderboard.queries.calibration import BINS, risk_curve
 from leaderboard.queries.traces import traces_of
-from submissions.judgements import Judgements
+from submissions.store.judgements import Judgements
 from tests.support.board_reading import listed_ids, macro, scored, view
 from tests.support.boards import SCRIPT
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from eval_backend.catalog import add_suite
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
+from eval_backend.suites.catalog import add_suite
 from leaderboard.queries.board import Board
 from leaderboard.web.rendering import render_page
-from submissions.store import Store
+from submissions.store.opening import open_store
 from tests.support.board_reading import SERVER_FAILURE, figures_in, random_addresses, view
 from tests.support.boards import model, settings_in
 from tests.support.mpt_files import write_files
@@ -27,7 +27,7 @@ def board(tmp_path_factory):
     """Owl has `lite` on both official suites, and `test` on one."""
     folder = tmp_path_factory.mktemp("part-credit")
     settings = settings_in(folder)
-    store = Store.of(settings)
+    store = open_store(settings)
     write_rows(folder / "rpr" / "test.jsonl", map(rpr_row, range(6)))
     rpr = add_suite(store, settings, "rpr", folder / "rpr")
     mpt = add_suite(store, settings, "mpt", write_files(folder / "mpt"))

@@ -4,8 +4,8 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from eval_backend.catalog import prepare_suites
-from eval_backend.importers import import_upload
+from eval_backend.suites.catalog import prepare_suites
+from eval_backend.suites.importing import import_upload
 from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.queries.calibration import confidences
@@ -13,7 +13,7 @@ from leaderboard.queries.scope import open_scope
 from leaderboard.queries.shortcuts import margins
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
-from submissions.runs import Runs
+from submissions.store.runs import Runs
 from tests.support.board_reading import SERVER_FAILURE, exported, plain_rows, query, random_addresses, scored, view
 from tests.support.boards import assignment_of, run_partial
 from tests.support.gated_boards import GATED_SUITE, write_predictions

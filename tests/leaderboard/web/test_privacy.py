@@ -17,9 +17,9 @@ from leaderboard.tables.export import FORMATS
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
 from submissions.errors import PrefboardError
-from submissions.queue import Queue
-from submissions.runs import Runs
-from submissions.submit import submit
+from submissions.queue.requests import Queue
+from submissions.queue.submit import submit
+from submissions.store.runs import Runs
 from tests.support.board_reading import BOARD_URL, SERVER_FAILURE, exported, query, random_addresses
 from tests.support.gated_boards import GATED_SUITE, SECRET
 from tests.support.queueing import run_next

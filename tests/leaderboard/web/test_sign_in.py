@@ -13,8 +13,8 @@ from gradio_client.exceptions import AppError
 from leaderboard.queries.board import Board
 from leaderboard.web.sign_in import caller, check_operator, may_have_operator
 from submissions.errors import PrefboardError
-from submissions.queue import Queue
-from submissions.runs import Runs
+from submissions.queue.requests import Queue
+from submissions.store.runs import Runs
 from tests.support.boards import assignment_of
 from tests.support.gated_boards import GATED_SUITE, write_predictions
 from tests.support.hosting_hub import HostingHub, space_environment

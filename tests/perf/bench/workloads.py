@@ -13,7 +13,7 @@ from eval_backend.benchmarks.event.items import to_items
 from eval_backend.benchmarks.event.records import T0, T2, parse_records
 from eval_backend.benchmarks.rpr.items import INFERRED
 from eval_backend.engines.protocol import Batch, Decoding, Failure
-from eval_backend.rounds import Rounds
+from eval_backend.running.rounds import Rounds
 
 SEED = 0
 

@@ -1,7 +1,7 @@
 import pytest
 
-from submissions.store import Store
-from submissions.suites import Suites
+from submissions.store.folder import Store
+from submissions.store.suites import Suites
 
 
 @pytest.fixture(scope="session")

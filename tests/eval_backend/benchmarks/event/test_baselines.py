@@ -2,8 +2,8 @@ import pytest
 
 from eval_backend.benchmarks.event import baselines
 from eval_backend.benchmarks.event.conversation import Conversation
-from submissions.runs import Runs
-from submissions.store import Store
+from submissions.store.folder import Store
+from submissions.store.runs import Runs
 
 COLUMNS = ("T0", "T1", "T2", "T2_reference", "T3", "T4_pull", "T5", "T1_minus_T2", "stale_rate")
 

@@ -5,8 +5,8 @@ from eval_backend.benchmarks.event import BENCHMARK, bank
 from eval_backend.benchmarks.event.conversation import conversation_of, evidence_turn, user_turns
 from eval_backend.benchmarks.event.generator import generate_records
 from eval_backend.benchmarks.event.records import CONDITIONS, T0, T2, T4
-from eval_backend.publishing import Assignment
-from submissions.store import Store
+from eval_backend.running.publishing import Assignment
+from submissions.store.folder import Store
 from tests.support.event_files import sample_records
 
 

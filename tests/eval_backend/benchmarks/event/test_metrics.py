@@ -9,12 +9,12 @@ import pytest
 
 from eval_backend.benchmarks.event import BENCHMARK
 from eval_backend.benchmarks.event.card import UNBALANCED
-from eval_backend.catalog import add_suite
 from eval_backend.engines.protocol import Failure
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
+from eval_backend.suites.catalog import add_suite
 from submissions.records.request import PinnedModel
-from submissions.runs import Runs
+from submissions.store.runs import Runs
 from tests.support.event_files import sample_records, write_records
 from tests.support.scripted_engine import ScriptedEngine
 from tests.support.small_suites import small_records

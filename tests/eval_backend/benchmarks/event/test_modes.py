@@ -7,10 +7,10 @@ from eval_backend.benchmarks.event.items import is_scored, to_items
 from eval_backend.benchmarks.event.modes import WRITTEN
 from eval_backend.benchmarks.event.records import parse_records
 from eval_backend.engines.protocol import Decoding, Failure, Generation
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
 from submissions.records.request import PinnedModel
-from submissions.runs import Runs
+from submissions.store.runs import Runs
 from tests.support.scripted_engine import ScriptedEngine
 from tests.support.small_suites import small_records
 

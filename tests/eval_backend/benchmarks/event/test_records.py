@@ -4,7 +4,7 @@ import random
 import pytest
 
 from eval_backend.benchmarks.event import BENCHMARK
-from eval_backend.catalog import add_suite
+from eval_backend.suites.catalog import add_suite
 from submissions.errors import PrefboardError
 from tests.support.event_files import SAMPLE, sample_records, store_contents, write_records
 

@@ -8,15 +8,15 @@ import pytest
 
 from eval_backend.benchmarks.mpt import BENCHMARK, generator, modes
 from eval_backend.benchmarks.mpt.loading import splits_of
-from eval_backend.catalog import add_suite
 from eval_backend.engines.protocol import Failure
 from eval_backend.engines.selection import open_server
 from eval_backend.memory import methods
-from eval_backend.publishing import Assignment
-from eval_backend.rounds import Rounds
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.rounds import Rounds
+from eval_backend.running.runner import Runner
+from eval_backend.suites.catalog import add_suite
 from submissions.errors import PrefboardError
-from submissions.runs import Runs
+from submissions.store.runs import Runs
 from tests.support.queueing import OWL
 from tests.support.scripted_engine import ScriptedEngine
 from tests.support.scripted_memory import WordEmbedder, step_of

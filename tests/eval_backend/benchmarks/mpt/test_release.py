@@ -9,13 +9,13 @@ from huggingface_hub import constants
 
 from eval_backend.benchmarks.mpt import BENCHMARK
 from eval_backend.benchmarks.mpt.release import RELEASE
-from eval_backend.catalog import add_suite
-from eval_backend.downloads import download_dataset
-from eval_backend.fetching import OfficialFetcher
+from eval_backend.suites.catalog import add_suite
+from eval_backend.suites.downloads import download_dataset
+from eval_backend.suites.fetching import OfficialFetcher
 from submissions.errors import PrefboardError
 from submissions.hashing import file_digest
-from submissions.runs import Runs
-from submissions.suites import Suites
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
 from tests.support.event_files import store_contents
 from tests.support.mpt_files import USERS, sample_files, write_files
 

@@ -5,12 +5,12 @@ from statistics import fmean
 import pytest
 
 from eval_backend.benchmarks.mpt.published import reported
-from eval_backend.catalog import add_suite, prepare_suites
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
+from eval_backend.suites.catalog import add_suite, prepare_suites
 from leaderboard import answers
 from leaderboard.queries.board import Board
-from submissions.suites import Suites
+from submissions.store.suites import Suites
 from tests.support.mpt_files import write_files
 from tests.support.queueing import OWL
 from tests.support.scripted_engine import ScriptedEngine

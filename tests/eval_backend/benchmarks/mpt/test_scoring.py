@@ -7,7 +7,7 @@ from eval_backend.benchmarks.mpt.calls import write_call
 from eval_backend.benchmarks.mpt.metrics import assess
 from eval_backend.benchmarks.mpt.scoring import score_reply
 from eval_backend.engines.protocol import Failure, Generation
-from submissions.tables import rows_table
+from submissions.store.tables import rows_table
 from tests.support.mpt_files import SLOTS, gold_call, sample_items
 
 ITEMS = sample_items()

@@ -2,9 +2,9 @@ from collections import Counter
 
 from eval_backend.benchmarks.pev import BENCHMARK
 from eval_backend.benchmarks.pev.items import is_scorable
-from eval_backend.publishing import Assignment
-from submissions.store import Store
-from submissions.suites import Suites
+from eval_backend.running.publishing import Assignment
+from submissions.store.folder import Store
+from submissions.store.suites import Suites
 
 
 def test_no_label_has_much_more_than_its_share_of_the_open_lite():

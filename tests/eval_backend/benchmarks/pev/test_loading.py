@@ -9,10 +9,10 @@ from eval_backend.benchmarks.pev import BENCHMARK, DATASET, card, published
 from eval_backend.benchmarks.pev.evidence import Passage
 from eval_backend.benchmarks.pev.lite import lite_of
 from eval_backend.benchmarks.pev.records import flatten, parse_records
-from eval_backend.catalog import add_suite
-from eval_backend.fetching import OfficialFetcher
+from eval_backend.suites.catalog import add_suite
+from eval_backend.suites.fetching import OfficialFetcher
 from submissions.errors import PrefboardError
-from submissions.suites import Suites
+from submissions.store.suites import Suites
 from tests.support.pev_files import MARK, RECORDS, items_of, marked, sample_records, write_lines, write_pev_folder
 
 KEV = {

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from eval_backend.benchmarks.pev import published
-from eval_backend.catalog import prepare_suites
-from submissions.runs import Runs
-from submissions.suites import Suites
+from eval_backend.suites.catalog import prepare_suites
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
 from tests.support.event_files import store_contents
 from tests.support.pev_files import add_pev_suite
 

@@ -6,16 +6,16 @@ import shutil
 import pytest
 
 from eval_backend.benchmarks.pev.published import figures
-from eval_backend.catalog import add_suite, prepare_suites
 from eval_backend.engines.protocol import Failure
-from eval_backend.publishing import Assignment
-from eval_backend.runner import Runner
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.runner import Runner
+from eval_backend.suites.catalog import add_suite, prepare_suites
 from leaderboard import answers
 from leaderboard.queries.board import Board
 from submissions.errors import PrefboardError
-from submissions.planning import plan_tasks
-from submissions.runs import Runs
-from submissions.suites import Suites
+from submissions.queue.planning import plan_tasks
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
 from tests.support.event_files import store_contents
 from tests.support.pev_files import (
     MARK,

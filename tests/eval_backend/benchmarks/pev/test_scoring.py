@@ -14,7 +14,7 @@ from eval_backend.benchmarks.pev.calibration import calibration_error, lowest_th
 from eval_backend.benchmarks.pev.items import is_scorable
 from eval_backend.engines.protocol import Failure, LabelScores
 from submissions.records.run import Calibration, Manifest
-from submissions.tables import rows_table
+from submissions.store.tables import rows_table
 from tests.support.pev_files import items_of, sample_records
 
 ITEMS = items_of([record | {"id": f"r{number}"} for number, record in enumerate(sample_records() * 8)])

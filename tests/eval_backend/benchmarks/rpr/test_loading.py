@@ -9,7 +9,7 @@ import pytest
 from eval_backend.benchmarks.rpr import BENCHMARK, REVISION
 from eval_backend.benchmarks.rpr.items import OPTIONS
 from eval_backend.benchmarks.rpr.records import PROFILE_COLUMNS
-from eval_backend.catalog import add_suite
+from eval_backend.suites.catalog import add_suite
 from submissions.errors import PrefboardError
 from tests.support.rpr_files import rpr_row, write_rows
 

@@ -10,8 +10,8 @@ from eval_backend.benchmarks.rpr.asking import expected_rating
 from eval_backend.benchmarks.rpr.items import profile_texts
 from eval_backend.engines.protocol import Failure, Generation, GenerationRequest, LabelScores
 from submissions.errors import PrefboardError
-from submissions.runs import Runs
-from submissions.suites import Suites
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
 from tests.support.rpr_files import add_rpr_suite, parts, rating, run_rpr
 from tests.support.scripted_engine import ScriptedEngine
 

@@ -1,0 +1,1 @@
+"""Reads users' files, as people really save them."""

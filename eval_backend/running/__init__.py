@@ -1,0 +1,1 @@
+"""Runs a model on a split: rounds, shards, publishing, verifying and Ray."""

@@ -1,0 +1,183 @@
+"""Runs one model on one assignment, shard by shard, and publishes the result whole."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from eval_backend.engines.protocol import Embedder, Engine, ModelSource
+from eval_backend.engines.selection import open_embedder
+from eval_backend.failures import is_out_of_memory
+from eval_backend.running.publishing import Assignment, publish
+from eval_backend.running.rounds import Rounds
+from submissions.errors import PrefboardError
+from submissions.records.request import PinnedModel
+from submissions.records.run import Provenance, Run, Usage
+from submissions.store.folder import StoreAway
+from submissions.store.runs import Runs
+from submissions.store.shards import Shards
+from submissions.store.tables import rows_table
+
+WRITE_RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0, 15.0)
+WITHHELD = "The message may quote a private item, so only the log has it."
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How far a run has come. `seconds_left` extrapolates from the `seconds` spent since it started or resumed."""
+
+    share: float
+    seconds: float
+    seconds_left: float | None
+
+
+@dataclass
+class Runner:
+    """`watch` and `before_publishing` may raise to stop the run. Its saved shards stay for a later attempt."""
+
+    model: PinnedModel
+    engine: Engine
+    shard_items: int
+    provenance: Provenance = field(default_factory=Provenance)
+    watch: Callable[[Pace], None] = lambda pace: None
+    before_publishing: Callable[[], None] = lambda: None
+    open_embedder: Callable[[ModelSource], Embedder] = open_embedder
+    make_shards: Callable[[Assignment, Shards], None] = lambda assignment, shards: None  # elsewhere, as on a cluster
+
+    def run(self, assignment: Assignment) -> Run:
+        base = self.model.base
+        manifest = assignment.manifest(
+            kind="model",
+            model=self.model.id,
+            revision=self.model.revision or None,
+            base_model=base.id if base else None,
+            base_revision=base.revision if base else None,
+            decoding=assignment.benchmark.decoding(assignment.mode),
+            engine=dict(self.engine.settings),
+        )
+        # A calibration changes no row, so the rows of a run made without one serve again.
+        runs, uncalibrated_id = Runs(assignment.store), manifest.new_run_id()
+        shards = Shards(assignment.store.holding(assignment.card.private), uncalibrated_id)
+        manifest = assignment.calibrated(manifest)
+        if (finished := runs.get(manifest.new_run_id())) and runs.has_rows(finished):
+            shards.discard()
+            return finished
+        earlier = runs.get(uncalibrated_id)
+        if earlier and runs.has_rows(earlier):
+            rows, usage = runs.rows(earlier), earlier.usage
+        else:
+            rows, usage = self._all_rows(assignment, shards)
+        if set(rows["outcome"].to_pylist()) - {"unscored"} == {"error"}:
+            shards.discard()
+            first = next(iter(rows["note"].drop_null()), "")
+            if assignment.card.private:
+                log.error("Every item of %s ended in an error. The first: %s", assignment.card.name, first)
+                raise PrefboardError(f"Every item ended in an error. {WITHHELD}")
+            raise PrefboardError(f"Every item ended in an error. The first: {first}")
+        provenance = self.provenance.model_copy(
+            update={
+                "parameters": self.model.parameters or self.engine.parameters,
+                "licence": self.model.licence,
+                "diagnostics": dict(self.engine.diagnostics),
+            }
+        )
+
+        def store_run() -> Run:
+            self.before_publishing()
+            with assignment.store.batch():
+                run = publish(assignment, manifest, rows, provenance, usage)
+                shards.discard()
+            return run
+
+        return with_retries(store_run)
+
+    def _all_rows(self, assignment: Assignment, shards: Shards) -> tuple[pa.Table, Usage]:
+        self.make_shards(assignment, shards)
+        clock = _Clock([sum(len(message.content) for message in chat) for _, chat in assignment.chats()])
+        rounds = Rounds(self.engine, shards, self.open_embedder)
+        tables, usage, start = [], Usage(), 0
+        while start < len(assignment.items):
+            saved = saved_shard(assignment, shards, start)
+            table, spent = saved or self._new_shard(assignment, rounds, shards, start, clock)
+            tables.append(table)
+            usage += spent
+            start += table.num_rows
+        return pa.concat_tables(tables), usage
+
+    def _new_shard(
+        self, assignment: Assignment, rounds: Rounds, shards: Shards, start: int, clock: "_Clock"
+    ) -> tuple[pa.Table, Usage]:
+        items = assignment.items[start : assignment.shard_end(start, self.shard_items)]
+        stops: list[Exception] = []
+
+        def progress(share: float) -> None:
+            try:
+                self.watch(clock.pace(start, start + len(items), share))
+            except Exception as stop:
+                stops.append(stop)
+                raise
+
+        progress(0.0)
+        began = time.monotonic()
+        try:
+            rows, usage = assignment.benchmark.evaluate(items, assignment.mode, rounds, progress)
+        except Exception as error:
+            # The queue is public, and nobody has vetted the text of a crash.
+            if not assignment.card.private or stops or isinstance(error, PrefboardError) or is_out_of_memory(error):
+                raise
+            log.exception("The run on %s crashed", assignment.card.name)
+            raise PrefboardError(f"The run crashed with {type(error).__name__}. {WITHHELD}") from None
+        usage.seconds = time.monotonic() - began
+        table = rows_table(rows)
+        with_retries(lambda: shards.save(start, table, usage))
+        progress(1.0)
+        return table, usage
+
+
+def saved_shard(assignment: Assignment, shards: Shards, start: int) -> tuple[pa.Table, Usage] | None:
+    """Only if it holds the items that come next, in this release's columns."""
+    saved = shards.load(start)
+    if saved is None or saved[0].schema != rows_table([]).schema:
+        return None
+    ids = saved[0]["id"].to_pylist()
+    return saved if ids and ids == [item.id for item in assignment.items[start : start + len(ids)]] else None
+
+
+class _Clock:
+    """Weighs items by the length of their prompts, since a split mixes short ones with long."""
+
+    def __init__(self, lengths: Sequence[int]) -> None:
+        self._work_before = np.concatenate([[0], np.cumsum(lengths)])
+        self._origin: tuple[float, float] | None = None
+
+    def pace(self, start: int, end: int, share: float) -> Pace:
+        work = float(self._work_before[start] * (1 - share) + self._work_before[end] * share)
+        self._origin = self._origin or (time.monotonic(), work)
+        seconds, gained = time.monotonic() - self._origin[0], work - self._origin[1]
+        left = seconds / gained * (float(self._work_before[-1]) - work) if gained > 0 else None
+        return Pace((start + share * (end - start)) / (len(self._work_before) - 1), seconds, left)
+
+
+def with_retries(write: Callable[[], T]) -> T:
+    """Finished work is too dear to drop for a store that is briefly full or away."""
+    for pause in WRITE_RETRY_SECONDS:
+        try:
+            return write()
+        except OSError as error:
+            log.warning("The store refused a write (%s). Trying again in %g s.", error, pause)
+            time.sleep(pause)
+    try:
+        return write()
+    except StoreAway:
+        raise
+    except OSError as error:
+        raise PrefboardError(
+            f"The results could not be stored ({error.strerror or error}). "
+            "Finished shards are kept: once the store works, the same run resumes from them."
+        ) from None

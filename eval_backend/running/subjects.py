@@ -1,0 +1,83 @@
+"""The model under test: what a manifest calls it, and where an engine finds it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from eval_backend.engines.protocol import ModelSource
+from submissions.errors import PrefboardError
+from submissions.hashing import digest, file_digest
+from submissions.models.chat_templates import find_template, has_thinking_switch
+from submissions.models.checkpoints import ADAPTER_CONFIG
+from submissions.models.checks import check_model
+from submissions.models.ids import looks_like_path, parse_model_id
+from submissions.models.reward_heads import check_not_reward_adapter, check_reward_head, config_in, is_classifier
+from submissions.records.request import PinnedModel
+from submissions.settings import Settings
+
+# What loading reads. Optimiser states and notes beside the weights change no result.
+_MODEL_FILES = (".safetensors", ".json", ".jinja", ".model", ".txt", ".tiktoken")
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: PinnedModel
+    source: ModelSource
+
+    @classmethod
+    def on_hub(cls, model: PinnedModel) -> "Subject":
+        return cls(model, ModelSource(model.id, model.revision, cls.on_hub(model.base).source if model.base else None))
+
+
+def resolve_subject(name: str, revision: str | None, settings: Settings) -> Subject:
+    """For the operator only: a local checkpoint or adapter folder, or else a Hub model."""
+    if folder := _folder_named(name):
+        try:
+            return _in_folder(folder, settings)
+        except OSError as error:
+            raise PrefboardError(f"{error.filename or folder} cannot be read: {error.strerror}.") from None
+    if looks_like_path(name):
+        raise PrefboardError(f"{name} is not a folder. Give the folder that save_pretrained wrote, or a Hub model ID.")
+    model_id = parse_model_id(name, revision)
+    return Subject.on_hub(check_model(*model_id, settings.hub_timeout_seconds, allow_private=True))
+
+
+def _folder_named(name: str) -> Path | None:
+    try:
+        folder = Path(name).expanduser()
+        return folder.resolve() if name.strip() and folder.is_dir() else None
+    except (OSError, RuntimeError):  # a name too long for a path, or an unknown user's home
+        return None
+
+
+def _in_folder(folder: Path, settings: Settings) -> Subject:
+    files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file())
+    if not any(path.suffix == ".safetensors" for path in files):
+        raise PrefboardError(f"{folder} has no safetensors weights. Save the model there with save_pretrained.")
+    base = _base_of(folder, settings) if (folder / ADAPTER_CONFIG).is_file() else None
+    content_hash = digest((path.name, file_digest(path)) for path in files)
+    if base is None and is_classifier(config := config_in(folder)):
+        check_reward_head(str(folder), config)
+        return Subject(PinnedModel(id=folder.name, revision=content_hash, reward_head=True), ModelSource(str(folder)))
+    template = find_template(lambda name: (folder / name).read_bytes() if folder / name in files else None)
+    thinks = has_thinking_switch(template) if template else bool(base and base.model.thinking_switch)
+    return Subject(
+        PinnedModel(id=folder.name, revision=content_hash, thinking_switch=thinks, base=base.model if base else None),
+        ModelSource(str(folder), base=base.source if base else None),
+    )
+
+
+def _base_of(adapter: Path, settings: Settings) -> Subject:
+    try:
+        config = json.loads((adapter / ADAPTER_CONFIG).read_bytes())
+        name = str(config["base_model_name_or_path"] or "")
+    except (ValueError, KeyError, TypeError):
+        raise PrefboardError(f"{adapter / ADAPTER_CONFIG} does not name a 'base_model_name_or_path'.") from None
+    if (base := _folder_named(name)) and (base / ADAPTER_CONFIG).is_file():
+        raise PrefboardError(f"The base of {adapter} is itself an adapter. Merge that one into its own base first.")
+    try:
+        subject = resolve_subject(name, str(config.get("revision") or ""), settings)
+    except PrefboardError as error:
+        raise PrefboardError(f"{adapter} is an adapter, and its base model could not be used: {error}") from None
+    check_not_reward_adapter(str(adapter), config, subject.model.reward_head)
+    return subject

@@ -1,0 +1,211 @@
+"""Runs a sample of a stored run again, and reports how well the two agree. It writes nothing."""
+
+import random
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from eval_backend.engines.protocol import (
+    Batch,
+    Decoding,
+    Embedder,
+    Engine,
+    Generation,
+    GenerationRequest,
+    ModelSource,
+    Progress,
+)
+from eval_backend.engines.selection import open_embedder
+from eval_backend.running.agreement import EXACT, Finding, Standard, compare_rows, largest_gap
+from eval_backend.running.publishing import Assignment
+from eval_backend.running.rounds import Rounds
+from eval_backend.running.subjects import resolve_subject
+from submissions.errors import PrefboardError
+from submissions.models.ids import looks_like_path
+from submissions.records.run import Manifest, Run
+from submissions.settings import Settings
+from submissions.store.folder import Store
+from submissions.store.runs import Runs
+from submissions.store.suites import Suites
+from submissions.store.tables import Item, Row, row_from, rows_table
+
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_NOT_RUN_HERE = {
+    "imported": "holds outputs that were made elsewhere",
+    "reported": "holds only a publication's totals",
+    "human": "holds a person's answers",
+}
+
+
+@dataclass(frozen=True)
+class Verification:
+    run: Run
+    stored: Sequence[Row]
+    again: Sequence[Row]
+    findings: Sequence[Finding]
+    tolerance: float
+    caveats: Sequence[str]  # why the two need not be identical
+    faults: Sequence[str]  # in the stored run as a whole
+
+    @property
+    def verdict(self) -> Literal["agrees", "inconclusive", "differs"]:
+        kinds = {finding.kind for finding in self.findings}
+        if self.faults or "mismatch" in kinds:
+            return "differs"
+        return "inconclusive" if "diverged" in kinds else "agrees"
+
+    @property
+    def largest_gap(self) -> float | None:
+        return max((gap for gap in map(largest_gap, self.stored, self.again) if gap is not None), default=None)
+
+    def count_equal(self, field: str) -> int:
+        return sum(getattr(a, field) == getattr(b, field) for a, b in zip(self.stored, self.again, strict=True))
+
+
+class _CountingRounds(Rounds):
+    written = 0
+
+    def generate(
+        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
+    ) -> Batch[Generation]:
+        batch = super().generate(requests, decoding, progress)
+        self.written += sum(reply.n_tokens for reply in batch.results if isinstance(reply, Generation))
+        return batch
+
+
+def verify_run(
+    store: Store,
+    run: Run,
+    open_model: Callable[[Manifest], Engine],
+    n_items: int,
+    seed: int = 0,
+    progress: Progress = lambda share: None,
+    open_embedder: Callable[[ModelSource], Embedder] = open_embedder,
+) -> Verification:
+    """`open_model` is called only once the run is known to be one that can be made again, and never for a baseline."""
+    manifest = run.manifest
+    assignment = _assignment_of(store, run)
+    stored = {row.id: row for row in map(row_from, Runs(store).rows(run).to_pylist())}
+    caveats: list[str] = []
+    if manifest.kind == "baseline":
+        standard, rows = EXACT, _baseline_rows(assignment, manifest.model)
+        expected, written = {row.id for row in rows}, 0
+    else:
+        _check_same_questions(assignment, run)
+        engine = open_model(manifest)
+        standard, caveats = Standard.between(manifest.engine, engine.settings), _caveats(manifest, engine.settings)
+        # Without shards, so that every round is asked again and none is saved.
+        rounds = _CountingRounds(engine, None, open_embedder)
+        sample = sample_items(assignment, n_items, seed)
+        rows, _ = assignment.benchmark.evaluate(sample, manifest.mode, rounds, progress)
+        expected, written = {item.id for item in assignment.items}, rounds.written
+    # Through the table that stored the others, so that both have the same types.
+    again = [row for row in map(row_from, rows_table(rows).to_pylist()) if row.id in stored]
+    before = [stored[row.id] for row in again]
+    findings, faults = compare_rows(before, again, standard, written), _faults(assignment, run, stored, expected)
+    return Verification(run, before, again, findings, standard.tolerance, caveats, faults)
+
+
+def sample_items(assignment: Assignment, size: int, seed: int) -> list[Item]:
+    """In the order of the split. Where clusters must stay whole, the last one may take it past `size`."""
+    groups: dict[str, list[int]] = {}
+    for at, item in enumerate(assignment.items):
+        groups.setdefault(item.cluster if assignment.card.whole_clusters else item.id, []).append(at)
+    chosen: list[int] = []
+    for group in random.Random(seed).sample(list(groups.values()), min(size, len(groups))):
+        if len(chosen) < size:
+            chosen += group
+    return [assignment.items[at] for at in sorted(chosen)]
+
+
+def weights_of(manifest: Manifest, folder: str | None, settings: Settings) -> ModelSource:
+    """The manifest's commit on the Hub, or else `folder`, provided that it holds the very files that were run."""
+    hub_base = None
+    if manifest.base_model and _COMMIT.fullmatch(manifest.base_revision or ""):
+        hub_base = ModelSource(manifest.base_model, manifest.base_revision)
+    if _COMMIT.fullmatch(manifest.revision or ""):
+        if folder:
+            raise PrefboardError(f"This run names a commit of {manifest.model} on the Hub. Leave out --folder.")
+        return ModelSource(manifest.model, manifest.revision, hub_base)
+    if not folder:
+        raise PrefboardError(f"{manifest.model} was run from a local folder. Give that folder with --folder.")
+    subject = resolve_subject(folder if looks_like_path(folder) else f"./{folder}", None, settings)
+    if subject.model.revision != manifest.revision:
+        raise PrefboardError(
+            f"{folder} does not hold the files that were run: their hash was {(manifest.revision or '')[:12]}, "
+            f"and its hash is {subject.model.revision[:12]}. Give an unchanged copy."
+        )
+    if not hub_base and subject.model.base and subject.model.base.revision != manifest.base_revision:
+        raise PrefboardError(f"The base model of {folder} has changed since the run. Restore its folder.")
+    return replace(subject.source, base=hub_base or subject.source.base)
+
+
+def _assignment_of(store: Store, run: Run) -> Assignment:
+    manifest = run.manifest
+    if manifest.kind in _NOT_RUN_HERE:
+        raise PrefboardError(
+            f"Run {run.id} {_NOT_RUN_HERE[manifest.kind]}, so it cannot be run again. "
+            "Verify a model's run or a baseline."
+        )
+    if manifest.derived_from:
+        raise PrefboardError(f"A judge rescored run {run.id}. Verify its original, {manifest.derived_from}.")
+    suites = Suites(store)
+    card = suites.get(manifest.suite_key)
+    if not (suites.has_items(card) and Runs(store).has_rows(run)):
+        raise PrefboardError(f"The items of run {run.id} are private. Set PREFBOARD_PRIVATE_STORE to their store.")
+    return Assignment.load(store, card, manifest.split, manifest.mode)
+
+
+def _check_same_questions(assignment: Assignment, run: Run) -> None:
+    manifest = run.manifest
+    cure = "Verify it with the release of Prefboard that made it, or run the model again."
+    if assignment.prompt_hash != manifest.prompt_hash:
+        raise PrefboardError(f"The prompts have changed since run {run.id} was made. {cure}")
+    if changed := _differing(manifest.decoding, assignment.benchmark.decoding(manifest.mode)):
+        raise PrefboardError(f"Mode {manifest.mode} has changed since run {run.id}, in {', '.join(changed)}. {cure}")
+
+
+def _baseline_rows(assignment: Assignment, name: str) -> list[Row]:
+    """All of them: they cost little, and a rule may look at the whole split."""
+    for baseline in assignment.benchmark.baselines:
+        if baseline.name == name:
+            return baseline.answer(assignment.items)
+    raise PrefboardError(f"This release has no baseline '{name}'. Verify it with the release that made it.")
+
+
+def _differing(stored: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in {*stored, *now} if stored.get(name) != now.get(name))
+
+
+def _caveats(manifest: Manifest, now: Mapping[str, str]) -> list[str]:
+    stored = manifest.engine
+    caveats = [
+        f"{name} was {stored.get(name, 'not set')}, and is {now.get(name, 'not set')} here."
+        for name in _differing(stored, now)
+    ]
+    if manifest.revision is None:
+        caveats.append("A server does not prove which weights it holds, or promise the same reply twice.")
+    elif stored.get("dtype", "float32") != "float32":
+        caveats.append(f"In {stored['dtype']}, rounding depends on what else is in the batch.")
+    return caveats
+
+
+def _faults(assignment: Assignment, run: Run, stored: Mapping[str, Row], expected: set[str]) -> list[str]:
+    """A sample vouches for the rows. These checks tie the rows to what the board shows."""
+    if set(stored) != expected:
+        return [f"It has rows for {len(stored):,} items, {len(set(stored) ^ expected):,} of them missing or unknown."]
+    index, card = assignment.index, assignment.card
+    sums = [(row.num, row.den) if (row := stored.get(item.id)) else (0.0, 0.0) for item in assignment.items]
+    num, den = np.array(sums).T
+    shown = [run.summary.score, *(run.summary.families.get(family) for family in card.families)]
+    summed = [index.score(num, den, index.headline), *index.family_scores(num, den, index.headline)]
+    faults = []
+    if not np.allclose(np.array(shown, float), np.array(summed, float), rtol=0, atol=EXACT.tolerance, equal_nan=True):
+        faults.append("Its stored scores are not those of its rows.")
+    tallies = Runs(assignment.store).tallies(run, index)
+    if not np.allclose(tallies, [index.sums(num, index.headline), index.sums(den, index.headline)]):
+        faults.append("The sums from which it is ranked are not those of its rows.")
+    return faults

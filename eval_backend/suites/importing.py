@@ -1,0 +1,89 @@
+"""Turns other people's result files into runs. None of this needs torch."""
+
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from eval_backend.benchmarks.event.importers import add_official_text, import_annotation, import_outputs
+from eval_backend.benchmarks.mpt.importer import import_replies
+from eval_backend.benchmarks.pev.importer import import_predictions
+from eval_backend.files.import_job import MAX_NAME, ImportJob
+from eval_backend.files.import_report import ImportReport
+from submissions.errors import PrefboardError, pick_name, quoted
+from submissions.settings import Settings
+from submissions.store.folder import Store
+from submissions.store.suites import Suites
+
+__all__ = ["FORMATS", "ImportReport", "add_official_text", "import_files", "import_upload"]
+
+FORMATS: dict[str, Callable[[ImportJob], ImportReport]] = {
+    "event-outputs": import_outputs,
+    "event-annotation": import_annotation,
+    "pev-predictions": import_predictions,
+    "mpt-outputs": import_replies,
+}
+log = logging.getLogger(__name__)
+
+
+def import_files(
+    store: Store,
+    settings: Settings,
+    format: str,
+    paths: Sequence[Path],
+    *,
+    suite: str | None = None,
+    model: str | None = None,
+    key: Path | None = None,
+    report: Callable[[str], None] = log.info,
+) -> ImportReport:
+    """Nothing is stored until every file has been checked. `report` hears of the progress."""
+    format = pick_name(format, FORMATS, "There is no import format")
+    files = [path.expanduser() for path in paths]
+    if not files:
+        raise PrefboardError("There is nothing to import. Give a file or a folder.")
+    for path in files:
+        if not path.exists():
+            raise PrefboardError(f"{path} does not exist. Check the path.")
+    name = " ".join((model or "").split()) or None
+    return FORMATS[format](ImportJob(store, settings, format, files, suite, name, key and key.expanduser(), report))
+
+
+def import_upload(
+    store: Store, settings: Settings, suite: str, paths: Sequence[Path], model: str, uploaded_by: str
+) -> ImportReport:
+    """A visitor's own predictions. They carry the visitor's name and take no rank. No error shows a folder."""
+    card = Suites(store).get(suite)
+    if card.upload_format not in FORMATS:
+        raise PrefboardError(f"{card.name} takes no uploads. Submit a model ID instead.")
+    card.check_runnable()
+    model, uploaded_by = _checked_name(model, "the model's name"), _checked_name(uploaded_by, "your name")
+    if not 0 < len(paths) <= len(card.splits):
+        raise PrefboardError(f"Upload a file of predictions, and at most one for each split of {card.name}.")
+    try:
+        _check_size(paths, settings)
+        job = ImportJob(store, settings, card.upload_format, paths, card.key, model, None, log.info, uploaded_by)
+        return FORMATS[card.upload_format](job)
+    except PrefboardError as error:
+        message = str(error)
+        for path in sorted(paths, key=lambda path: -len(str(path))):
+            message = message.replace(str(path), quoted(path.name))
+        raise PrefboardError(message) from None
+
+
+def _checked_name(given: str, what: str) -> str:
+    name = " ".join(given.split())
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
+        raise PrefboardError(f"Give {what}, in up to {MAX_NAME} printable characters.")
+    return name
+
+
+def _check_size(paths: Sequence[Path], settings: Settings) -> None:
+    for path in paths:
+        if not path.is_file():
+            raise PrefboardError(f"{path} did not arrive as a file. Upload it again.")
+    megabytes = sum(path.stat().st_size for path in paths) / 1e6
+    if megabytes > settings.max_upload_megabytes:
+        raise PrefboardError(
+            f"The upload is {megabytes:,.1f} MB, over the limit of {settings.max_upload_megabytes:,g} MB. "
+            "Send only the predictions, or ask the operator to import them."
+        )

@@ -1,0 +1,1 @@
+"""Prefboard: does an LLM assistant notice what its user wants?"""

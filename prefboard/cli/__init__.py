@@ -1,0 +1,78 @@
+"""The `prefboard` command. Each command imports what it needs when it runs, so that the light ones start at once."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from eval_backend.failures import redact
+from eval_backend.logs import configure_logs, logs_are_json
+from prefboard.cli import data, evaluating, hosting, moderating, operating, reading, verifying
+from prefboard.cli.session import Json, StoreOption, printable, tell
+from submissions.errors import PrefboardError
+
+USAGE_STATUS = 2
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Prefboard: does an LLM assistant notice what its user wants?",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_accept_early_options)
+    commands: list[Callable[..., None]] = [
+        *(operating.serve, operating.submit, operating.queue, operating.worker, operating.health),
+        *(moderating.cancel, moderating.retry, moderating.hide, hosting.deploy, hosting.job),
+        *(evaluating.run, evaluating.judge, verifying.verify),
+        *(reading.overview, reading.scores, reading.compare, reading.items, reading.export),
+    ]
+    for command in commands:
+        app.command()(command)
+    app.command("import")(data.import_results)
+    suites = typer.Typer()
+    suites.callback(invoke_without_command=True)(data.list_suites)
+    suites.command("add")(data.add)
+    app.add_typer(suites, name="suites")
+    return app
+
+
+def _accept_early_options(context: typer.Context, json: Json = False, store: StoreOption = None) -> None:
+    context.meta.update(json=json, store=store)
+
+
+def main() -> None:
+    with reporting_errors():
+        try:
+            status = build_app()(sys.argv[1:] or ["--help"], prog_name="prefboard", standalone_mode=False)
+        except typer.TyperException as error:
+            command = getattr(getattr(error, "ctx", None), "command_path", "prefboard")
+            message = getattr(error, "format_message", error.__str__)()
+            tell(f"Error: {message} `{command} --help` lists what it takes.")
+            status = USAGE_STATUS
+    sys.exit(status)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Logs go to standard error, and a failure is one line with no traceback."""
+    configure_logs()
+    try:
+        yield
+    except PrefboardError as error:
+        _fail(str(error))
+    except Exception as error:
+        if os.environ.get("PREFBOARD_TRACEBACK"):
+            raise
+        cause = redact(f"{type(error).__name__}: {error}")
+        _fail(f"{cause}. Set PREFBOARD_TRACEBACK=1 to see where this happened.")
+
+
+def _fail(message: str) -> None:
+    if not logs_are_json():
+        sys.exit(f"Error: {printable(message)}")
+    logging.getLogger(__name__).error("%s", message)
+    sys.exit(1)

@@ -1,0 +1,110 @@
+"""Commands that bring data into the store."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from prefboard.cli.session import Json, Session, StoreOption, tell
+from submissions.records.suite import SuiteCard
+
+
+def list_suites(context: typer.Context, json: Json = False, store: StoreOption = None) -> None:
+    """List the suites in the store, or add one."""
+    session = Session(context, json, store)
+    if context.invoked_subcommand:
+        context.meta.update(json=session.json, store=session.settings.store)
+        return
+    from eval_backend.suites.fetching import OfficialFetcher
+    from submissions.store.suites import Suites
+
+    session.prepare()
+    cards = Suites(session.store).named()
+    rows = (
+        [
+            name,
+            card.benchmark,
+            "yes" if card.official else "no",
+            card.hash[:12],
+            _splits(card),
+            ", ".join(card.mode_names),
+        ]
+        for name, card in cards.items()
+    )
+    header = ["Suite", "Benchmark", "Official", "Hash", "Splits", "Modes"]
+    session.answer_table([_describe(name, card) for name, card in cards.items()], header, rows, "There is no suite.")
+    for notice in OfficialFetcher(session.store, session.settings).notices():
+        tell(notice)
+
+
+def add(
+    context: typer.Context,
+    benchmark: Annotated[str, typer.Argument(help="Whose format the data is in, such as event.")],
+    source: Annotated[
+        Path | None, typer.Option("--from", help="A copy of the dataset's folder, or one file, which becomes test.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="By default the benchmark's, which marks it as official.")] = None,
+    public: Annotated[
+        bool, typer.Option("--public", help="Show visitors the items of your own data in a gated benchmark's format.")
+    ] = False,
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """Add a suite from the Hub or a path, with its baselines."""
+    from eval_backend.suites.catalog import add_suite
+    from eval_backend.suites.importing import add_official_text
+
+    session = Session(context, json, store)
+    card = add_suite(session.store, session.settings, benchmark, source, name, tell, public)
+    add_official_text(session.store, tell)
+    session.answer(
+        _describe(card.name, card), f"The store has {card.name} ({card.hash[:12]}): {_splits(card)}.", *card.notes
+    )
+
+
+def import_results(
+    context: typer.Context,
+    format: Annotated[str, typer.Argument(help="event-outputs, event-annotation, pev-predictions or mpt-outputs.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of them.")],
+    suite: Annotated[str | None, typer.Option(help="By default event-published, or pev for its predictions.")] = None,
+    model: Annotated[str | None, typer.Option(help="A name for the run, where the files give none.")] = None,
+    key: Annotated[Path | None, typer.Option(help="For event-annotation: the answer key.")] = None,
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """Add results that were made elsewhere. Importing the same files again changes nothing."""
+    from eval_backend.suites.importing import import_files
+
+    session = Session(context, json, store)
+    if suite:
+        session.prepare(suite)
+    report = import_files(
+        session.store, session.settings, format, paths, suite=suite, model=model, key=key, report=tell
+    )
+    session.answer(report.model_dump(mode="json"), *report.lines())
+
+
+def _splits(card: SuiteCard) -> str:
+    return ", ".join(f"{split.name} ({split.n_items:,} items)" for split in card.splits)
+
+
+def _describe(name: str, card: SuiteCard) -> dict[str, Any]:
+    return {
+        "name": name,
+        **card.model_dump(
+            include={
+                "benchmark",
+                "hash",
+                "official",
+                "imported",
+                "private",
+                "missing",
+                "source",
+                "families",
+                "default_mode",
+            }
+        ),
+        "splits": {split.name: split.n_items for split in card.splits},
+        "modes": card.mode_names,
+        "notes": card.notes,
+    }

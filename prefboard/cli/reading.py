@@ -1,0 +1,145 @@
+"""Commands that read results."""
+
+import json as json_format
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from prefboard.cli.session import Json, Mode, Session, Split, StoreOption, Suite, print_table, printable, tell
+
+if TYPE_CHECKING:
+    from leaderboard.queries.board import Board
+
+RunName = Annotated[str, typer.Argument(help="A run ID, or a model's name where that is unambiguous.")]
+
+
+def overview(
+    context: typer.Context,
+    suites: Annotated[str, typer.Option(help="open or official. The two are never mixed.")] = "open",
+    split: Split = None,
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """Show each model's headline on every benchmark, and an overall figure for those that have them all."""
+    from leaderboard import answers
+    from leaderboard.queries.overview import open_overview
+    from leaderboard.tables.model import cell_text
+    from leaderboard.tables.overview import overview_table
+
+    session = Session(context, json, store)
+    board = _open_board(session)
+    if session.json:
+        session.answer(answers.overview(board, suites, split, tell))
+        return
+    found = open_overview(board, suites, split)
+    table = overview_table(found, found.profiles)
+    print(f"{table.title}, in percent")
+    rows = ([cell_text(c.kind, row.cells.get(c.key)) for c in table.columns] for row in table.rows)
+    print_table([column.label for column in table.columns], rows)
+    print("\n".join([*table.notes, *(f"† {warning}" for warning in table.warnings)]))
+
+
+def scores(
+    context: typer.Context,
+    suite: Suite,
+    split: Split = None,
+    mode: Annotated[str | None, typer.Option(help="By default every mode, each ranked apart.")] = None,
+    search: Annotated[str | None, typer.Option(help="Words in the model's name.")] = None,
+    max_params: Annotated[float | None, typer.Option(min=0, help="In billions.")] = None,
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """Show the leaderboard: scores, 95% intervals and rank ranges."""
+    from leaderboard import answers
+    from leaderboard.tables.model import cell_text
+    from leaderboard.tables.standings import default_columns, standings_table
+
+    session = Session(context, json, store)
+    board = _open_board(session, suite)
+    if session.json:
+        session.answer(answers.scores(board, suite, split, mode, search, max_params, tell))
+        return
+    for scope, entries in answers.rankings(board, suite, split, mode, search, max_params, tell):
+        columns = [key for key in default_columns(scope.card, entries) if not key.startswith("family_")]
+        table = standings_table(scope, entries, columns)
+        print(f"{scope.card.name}, split {scope.split}, mode {scope.mode}, in percent")
+        rows = ([*(cell_text(c.kind, row.cells.get(c.key)) for c in table.columns), row.id] for row in table.rows)
+        print_table([*(column.label for column in table.columns), "Run"], rows)
+        print("".join(f"† {warning}\n" for warning in table.warnings))
+
+
+def compare(
+    context: typer.Context,
+    a: RunName,
+    b: RunName,
+    suite: Suite,
+    split: Split = None,
+    mode: Mode = None,
+    seed: Annotated[int | None, typer.Option(help="Of the bootstrap. By default the board's.")] = None,
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """Say whether A's lead over B is real, on the items that both have."""
+    from leaderboard import answers
+
+    session = Session(context, json, store)
+    result = answers.compare(_open_board(session, suite), a, b, suite, split, mode, seed, tell)
+    marks = [f"{side.upper()}: {'; '.join(result[side]['marks'])}." for side in "ab" if result[side]["marks"]]
+    session.answer(
+        result,
+        result["verdict"],
+        f"Only A is right on {result['only_a']:,} items, and only B on {result['only_b']:,}.",
+        *marks,
+        *filter(None, [result["warning"]]),
+    )
+
+
+def items(
+    context: typer.Context,
+    a: RunName,
+    suite: Suite,
+    split: Split = None,
+    mode: Mode = None,
+    outcome: Annotated[str | None, typer.Option(help="Such as correct, wrong, unparsed or cut_off.")] = None,
+    search: Annotated[str | None, typer.Option(help="Text in the item, the reply or the trace.")] = None,
+    limit: Annotated[int | None, typer.Option(min=0, help="By default all.")] = None,
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """List a run's items. With --json, each has its chat, probabilities and trace."""
+    from leaderboard import answers
+
+    session = Session(context, json, store)
+    found = answers.items(_open_board(session, suite), a, suite, split, mode, outcome, search, 0, limit, tell)
+    # One at a time, since a split's chats can run to hundreds of megabytes.
+    if session.json:
+        print("[", end="")
+        for number, item in enumerate(found):
+            print(",\n" if number else "", json_format.dumps(item, allow_nan=False), sep="", end="")
+        print("]")
+        return
+    print("id\tgold\tanswer\toutcome")
+    for item in found:
+        print("\t".join(printable(item[field] or "") for field in ("id", "gold", "answer", "outcome")))
+
+
+def export(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if it does not exist.")],
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """Write the leaderboard of every suite, split and mode as CSV, JSON, Markdown and LaTeX."""
+    from leaderboard.downloads import export_leaderboards
+
+    session = Session(context, json, store)
+    files = export_leaderboards(_open_board(session), folder)
+    session.answer([str(file) for file in files], f"Wrote {len(files)} files to {folder}.")
+
+
+def _open_board(session: Session, *suites: str) -> "Board":
+    from leaderboard.queries.board import Board
+
+    session.prepare(*suites)
+    return Board(session.store, session.settings)

@@ -1,0 +1,64 @@
+"""Tells a reward model by its config.json, alike at submission and in the engine."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from submissions.errors import PrefboardError
+
+
+@cache
+def known_classifier_types() -> frozenset[str]:
+    """The sequence classifiers built into transformers, listed in a file because the Space has no transformers."""
+    return frozenset(json.loads(files(__package__).joinpath("classifier_types.json").read_text()))
+
+
+def declared_classes(config: Mapping[str, Any]) -> list[str]:
+    declared = config.get("architectures") or []
+    return [str(name) for name in (declared if isinstance(declared, list) else [declared])]
+
+
+def is_classifier(config: Mapping[str, Any]) -> bool:
+    return any(name.endswith("ForSequenceClassification") for name in declared_classes(config))
+
+
+def config_in(folder: Path) -> dict[str, Any]:
+    """Empty if it is missing or broken, which the engine explains when it loads the model."""
+    with suppress(OSError, ValueError, RecursionError):
+        if isinstance(config := json.loads((folder / "config.json").read_bytes()), dict):
+            return config
+    return {}
+
+
+def check_reward_head(name: str, config: Mapping[str, Any], built_in: bool | None = None) -> None:
+    """Refuses a classifier that cannot serve as a reward model."""
+    if built_in is None:
+        built_in = str(config.get("model_type")) in known_classifier_types()
+    code = config.get("auto_map")
+    # A head of its own may reuse the library's class name, and would load and then score nonsense.
+    if code and (not built_in or "AutoModelForSequenceClassification" in str(code)):
+        raise PrefboardError(
+            f"{name} needs its own code (trust_remote_code) for its head, which Prefboard never runs. "
+            "Use a reward model in an architecture that is built into transformers."
+        )
+    if not built_in:
+        raise PrefboardError(
+            f"{name} has an unknown architecture ({', '.join(declared_classes(config))[:80]}). "
+            "Use a reward model that transformers can load."
+        )
+    labels = config.get("id2label")
+    outputs = len(labels) if isinstance(labels, dict) else config.get("num_labels", 2)  # the library's default
+    if outputs != 1:
+        raise PrefboardError(
+            f"{name} is a classifier with {str(outputs)[:20]} outputs, and nothing says which is the reward. "
+            "Use a reward model with one output (num_labels=1)."
+        )
+
+
+def check_not_reward_adapter(name: str, adapter_config: Mapping[str, Any], base_has_head: bool) -> None:
+    if base_has_head or adapter_config.get("task_type") == "SEQ_CLS":
+        raise PrefboardError(f"{name} is an adapter for a reward model. Merge it into its base and use the result.")

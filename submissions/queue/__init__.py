@@ -1,0 +1,1 @@
+"""Requests to run a model, from submission to their end."""

@@ -1,0 +1,71 @@
+"""Finished parts of an unfinished run. They are filed under the run's ID, so only identical work reuses them."""
+
+import json
+import logging
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from submissions.hashing import digest
+from submissions.records.run import Usage
+from submissions.store.folder import Store
+from submissions.store.tables import write_table
+
+log = logging.getLogger(__name__)
+
+
+class Shards:
+    def __init__(self, store: Store, run_id: str) -> None:
+        self.store = store
+        self.folder = store.root / "shards" / run_id
+        self._steps_read: set[Path] = set()
+        self._fetched = False
+
+    def save(self, start: int, rows: pa.Table, usage: Usage) -> None:
+        with self.store.new_file(self.folder / f"{start:08d}.parquet") as draft:
+            write_table(draft, rows.replace_schema_metadata({"usage": usage.model_dump_json()}))
+
+    def load(self, start: int) -> tuple[pa.Table, Usage] | None:
+        """The shard that begins at this item, whatever its length."""
+        self._fetch()
+        path = self.folder / f"{start:08d}.parquet"
+        try:
+            table = pq.read_table(path)
+            return table.replace_schema_metadata(), Usage.model_validate_json(table.schema.metadata[b"usage"])
+        except FileNotFoundError:
+            return None
+        except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
+            log.warning("Running the damaged shard %s again", path)
+            return None
+
+    def save_steps(self, replies: dict[str, dict[str, Any]]) -> None:
+        """One round's replies, by the hash of their requests."""
+        with self.store.new_file(self.folder / f"steps-{digest(replies)[:16]}.json") as draft:
+            draft.write_text(json.dumps(replies), encoding="utf-8")
+
+    def load_steps(self) -> dict[str, dict[str, Any]]:
+        """Those that this object has not returned before."""
+        self._fetch()
+        replies = {}
+        for path in set(self.folder.glob("steps-*.json")) - self._steps_read:
+            self._steps_read.add(path)
+            try:
+                replies.update(json.loads(path.read_bytes()))
+            except (OSError, ValueError, TypeError):
+                log.warning("Asking the damaged round %s again", path)
+        return replies
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self.store.remove(self.folder)
+
+    def _fetch(self) -> None:
+        if not self._fetched:
+            self._fetched = True
+            try:
+                self.store.fetch(self.folder)
+            except OSError as error:
+                log.warning("The saved shards could not be fetched, so they are run again. %s", error)
