@@ -14,7 +14,7 @@ from leaderboard.queries.standings import Entry, entries_of, entry_for, filter_e
 from leaderboard.stats import DEFAULT_SEED
 from leaderboard.tables.model import marks_of, run_data
 from leaderboard.verdicts import verdict
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.run import Run
 from submissions.store.tables import Panel
 
@@ -99,7 +99,7 @@ def compare(
     seed = DEFAULT_SEED if seed is None else seed
     result = comparison.compare(scope, first, second, seed)
     if result is None:
-        raise PrefboardError(f"{a} and {b} share no headline item, so they cannot be compared.")
+        raise InputError(f"{a} and {b} share no headline item, so they cannot be compared.")
     entries = entry_for(scope, first), entry_for(scope, second)
     parts = comparison.compare_parts(scope, first, second, seed)
     return {

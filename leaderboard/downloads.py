@@ -10,7 +10,7 @@ from leaderboard.tables.export import FORMATS, citation_facts
 from leaderboard.tabs import LEADERBOARD, TABS
 from leaderboard.tabs.address import Address
 from leaderboard.tabs.page import Page
-from submissions.errors import PrefboardError, pick_name, quoted
+from submissions.errors import InputError, pick_name, quoted
 
 
 class Download(NamedTuple):
@@ -29,7 +29,7 @@ def export_table(board: Board, query: str, board_url: str) -> Download:
     table = tables[pick_name(asked.text("table") or next(iter(tables), ""), tables, "This view has no table")]
     if chosen:
         if unknown := chosen - {row.id for row in table.rows}:
-            raise PrefboardError(f"This table has no row {quoted(min(unknown))}. Reload the page and choose again.")
+            raise InputError(f"This table has no row {quoted(min(unknown))}. Reload the page and choose again.")
         table = replace(table, rows=[row for row in table.rows if row.id in chosen])
     pin = {"runs": ",".join(row.id for row in table.rows)} if chosen and table.name == LEADERBOARD else {}
     scopes = [page.scope] if content.scopes is None else content.scopes
@@ -56,5 +56,5 @@ def export_leaderboards(board: Board, folder: Path) -> list[Path]:
         for download in downloads:
             (folder / download.name).write_bytes(download.text.encode())
     except OSError as error:
-        raise PrefboardError(f"{folder} cannot be written: {error.strerror}. Give another folder.") from None
+        raise InputError(f"{folder} cannot be written: {error.strerror}. Give another folder.") from None
     return [folder / download.name for download in downloads]

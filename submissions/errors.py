@@ -1,10 +1,30 @@
-"""The one error type that users see."""
+"""The errors that users see."""
 
 from collections.abc import Iterable
 
 
 class PrefboardError(Exception):
     """A failure whose message names the cause and the cure. It is shown as it is, with no traceback."""
+
+
+class InputError(PrefboardError):
+    """An argument, a setting or a file cannot be used as it is."""
+
+
+class NotFoundError(PrefboardError):
+    """There is no such suite, split, mode, run or item, or it may not be shown."""
+
+
+class ModelError(PrefboardError):
+    """A model is refused, does not load, or cannot do what is asked of it."""
+
+
+class ServerError(ModelError):
+    """A model's server cannot be reached, or refuses."""
+
+
+class StoreError(PrefboardError):
+    """The store cannot be read or written."""
 
 
 def quoted(given: str, length: int = 80) -> str:
@@ -21,4 +41,4 @@ def pick_name(given: str, known: Iterable[str], complaint: str) -> str:
         if name.casefold() == given.strip().casefold():
             return name
     choices = f"Choose from: {', '.join(names)}." if names else "There are none."
-    raise PrefboardError(f"{complaint} {quoted(given)}. {choices}")
+    raise NotFoundError(f"{complaint} {quoted(given)}. {choices}")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.space import needs_sign_in
 
 SETTINGS_FILE = Path("prefboard.toml")
@@ -124,7 +124,7 @@ def load_settings(**flags: Any) -> Settings:
         first = error.errors()[0]
         name = str(first["loc"][0])
         problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"].lower()
-        raise PrefboardError(
+        raise InputError(
             f"Setting '{name}': {problem}. Correct the flag, PREFBOARD_{name.upper()} or {SETTINGS_FILE}."
         ) from None
 
@@ -135,7 +135,7 @@ def _read_settings_file() -> dict[str, Any]:
     try:
         values = tomllib.loads(SETTINGS_FILE.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise PrefboardError(f"{SETTINGS_FILE} is not valid UTF-8 TOML: {error}.") from None
+        raise InputError(f"{SETTINGS_FILE} is not valid UTF-8 TOML: {error}.") from None
     except OSError as error:
-        raise PrefboardError(f"{SETTINGS_FILE} cannot be read: {error.strerror}.") from None
+        raise InputError(f"{SETTINGS_FILE} cannot be read: {error.strerror}.") from None
     return {name.lower(): value for name, value in values.items()}

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eval_backend.engines.devices import HOW_TO_ADD_A_WORKER, can_run_models, device_given, may_use_vllm
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError
 from submissions.settings import Settings
 
 BYTES_PER_PARAMETER = {"float32": 4, "bfloat16": 2, "float16": 2}
@@ -41,7 +41,7 @@ class Capacity(NamedTuple):
 def measure_capacity(settings: Settings) -> Capacity:
     """The lower of the operator's limit and what memory holds. This process imports no torch for it."""
     if not can_run_models():
-        raise PrefboardError(HOW_TO_ADD_A_WORKER)
+        raise ModelError(HOW_TO_ADD_A_WORKER)
     gpus = [] if settings.device == "cpu" else list_gpus()
     device = device_given(bool(gpus), settings)
     count = max(gpu_counts(len(gpus), settings.tensor_parallel)) if may_use_vllm(device, settings) else 1
@@ -64,7 +64,7 @@ def parameters_in(memory: Sequence[float], dtype: str) -> float:
 def gpu_counts(available: int, asked: int | None) -> list[int]:
     """Over how many GPUs a model may be split, fewest first."""
     if asked and asked > available:
-        raise PrefboardError(f"PREFBOARD_TENSOR_PARALLEL is {asked}, but torch sees only {available}. Lower it.")
+        raise ModelError(f"PREFBOARD_TENSOR_PARALLEL is {asked}, but torch sees only {available}. Lower it.")
     return [asked] if asked else [2**power for power in range(available.bit_length())]
 
 
@@ -72,7 +72,7 @@ def list_gpus() -> list[Gpu]:
     done = subprocess.run([sys.executable, "-P", "-c", _LIST_GPUS], capture_output=True, text=True, check=False)
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2][:200] or f"status {done.returncode}"
-        raise PrefboardError(f"torch could not list the GPUs ({cause}). Repair it, or set PREFBOARD_DEVICE=cpu.")
+        raise ModelError(f"torch could not list the GPUs ({cause}). Repair it, or set PREFBOARD_DEVICE=cpu.")
     return [Gpu(*fields) for fields in json.loads(done.stdout.splitlines()[-1])]
 
 

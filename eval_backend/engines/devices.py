@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.settings import Settings
 
 HOW_TO_ADD_A_WORKER = (
@@ -17,7 +17,7 @@ def can_run_models() -> bool:
 
 def choose_device(settings: Settings) -> str:
     if not can_run_models():
-        raise PrefboardError(HOW_TO_ADD_A_WORKER)
+        raise InputError(HOW_TO_ADD_A_WORKER)
     if settings.device == "cpu":
         return "cpu"
     import torch
@@ -27,7 +27,7 @@ def choose_device(settings: Settings) -> str:
 
 def device_given(has_gpu: bool, settings: Settings) -> str:
     if settings.device == "cuda" and not has_gpu:
-        raise PrefboardError("PREFBOARD_DEVICE is cuda, but torch sees no GPU. Unset it to use the CPU.")
+        raise InputError("PREFBOARD_DEVICE is cuda, but torch sees no GPU. Unset it to use the CPU.")
     return "cuda" if has_gpu else "cpu"
 
 
@@ -35,10 +35,10 @@ def may_use_vllm(device: str, settings: Settings) -> bool:
     """Refuses where vllm is asked for by name and cannot be had."""
     installed = settings.engine != "transformers" and find_spec("vllm") is not None
     if settings.engine == "vllm" and not installed:
-        raise PrefboardError(
+        raise InputError(
             "The vllm engine is not installed. On a machine with a GPU run `pip install '.[vllm]'` "
             "in a clone of Prefboard, or use the transformers engine."
         )
     if settings.engine == "vllm" and device != "cuda":
-        raise PrefboardError("The vllm engine needs a GPU, and none is in use here. Use the transformers engine.")
+        raise InputError("The vllm engine needs a GPU, and none is in use here. Use the transformers engine.")
     return installed and device == "cuda"

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from eval_backend.engines.devices import HOW_TO_ADD_A_WORKER, can_run_models, choose_device, may_use_vllm
 from eval_backend.engines.protocol import Embedder, Engine, ModelSource
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError
 from submissions.models.reward_heads import config_in, is_classifier
 from submissions.settings import Settings
 
@@ -18,9 +18,7 @@ def open_engine(source: ModelSource, settings: Settings) -> Engine:
     use_vllm = may_use_vllm(device, settings)
     if _has_reward_head(source):
         if settings.engine == "vllm":
-            raise PrefboardError(
-                f"{source.name} is a reward model, and those run on the transformers engine. Use that."
-            )
+            raise ModelError(f"{source.name} is a reward model, and those run on the transformers engine. Use that.")
         from eval_backend.engines.heads.reward import RewardEngine
 
         return RewardEngine(source, device=device, dtype=settings.dtype)
@@ -53,7 +51,7 @@ def _has_reward_head(source: ModelSource) -> bool:
 
 def open_embedder(source: ModelSource) -> Embedder:
     if not can_run_models():
-        raise PrefboardError(HOW_TO_ADD_A_WORKER)
+        raise ModelError(HOW_TO_ADD_A_WORKER)
     from eval_backend.engines.heads.embedding import MeanPoolingEmbedder
 
     return MeanPoolingEmbedder(source)
@@ -61,7 +59,7 @@ def open_embedder(source: ModelSource) -> Embedder:
 
 def open_server(model: str, base_url: str, api_key: str | None, settings: Settings) -> Engine:
     if not find_spec("openai"):
-        raise PrefboardError("The openai engine needs its client. Run `pip install openai`.")
+        raise ModelError("The openai engine needs its client. Run `pip install openai`.")
     from eval_backend.engines.openai_api.engine import OpenAIEngine
 
     return OpenAIEngine(

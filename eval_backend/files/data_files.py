@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.settings import Settings
 
 # The closing quote is optional, so that a string that is cut off is scanned once.
@@ -31,7 +31,7 @@ def check_size(path: Path, settings: Settings) -> None:
 
 def _check_bytes(path: Path, size: int, settings: Settings, verb: str = "is") -> None:
     if size > settings.max_data_megabytes * 1e6:
-        raise PrefboardError(
+        raise InputError(
             f"{path} {verb} {size / 1e6:,.1f} MB, over the limit of {settings.max_data_megabytes:,g} MB. "
             "Raise PREFBOARD_MAX_DATA_MEGABYTES to read it."
         )
@@ -39,23 +39,23 @@ def _check_bytes(path: Path, size: int, settings: Settings, verb: str = "is") ->
 
 def check_not_pointer(path: Path, start: str) -> None:
     if start.startswith("version https://git-lfs"):
-        raise PrefboardError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository.")
+        raise InputError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository.")
 
 
 def read_text(path: Path, settings: Settings) -> str:
     try:
         raw = _read_unless_binary(path, settings)
     except OSError as error:
-        raise PrefboardError(f"{path} cannot be read: {error.strerror}.") from None
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = raw.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-        raise PrefboardError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
     check_not_pointer(path, text)
     if not text.strip():
-        raise PrefboardError(f"{path} is empty.")
+        raise InputError(f"{path} is empty.")
     return text
 
 
@@ -64,10 +64,10 @@ def _read_unless_binary(path: Path, settings: Settings) -> bytearray:
     with path.open("rb") as file:
         raw = bytearray(file.read(1000))
         if raw.startswith(_ARCHIVES):
-            raise PrefboardError(f"{path} is compressed. Unpack it, and give the file that is inside.")
+            raise InputError(f"{path} is compressed. Unpack it, and give the file that is inside.")
         wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         if "\0" in raw.decode("utf-16" if wide else "latin-1", errors="replace"):
-            raise PrefboardError(f"{path} is not UTF-8 text. Save the file as UTF-8.")
+            raise InputError(f"{path} is not UTF-8 text. Save the file as UTF-8.")
         while chunk := file.read(_CHUNK_BYTES):
             raw += chunk
             _check_bytes(path, len(raw), settings, "gives at least")  # a pipe has no size to check beforehand
@@ -85,10 +85,10 @@ def read_parquet_records(path: Path, settings: Settings) -> list[dict[str, Any]]
                 _check_bytes(path, size := size + part, settings, "unpacks to at least")
             return pq.ParquetFile(opened).read().to_pylist()
     except MemoryError:
-        raise PrefboardError(f"{path} does not fit in memory. Use a machine with more.") from None
+        raise InputError(f"{path} does not fit in memory. Use a machine with more.") from None
     except (OSError, UnicodeError, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or "it is not Parquet, or it is cut short. Download it again"
-        raise PrefboardError(f"{path} cannot be read: {cause}.") from None
+        raise InputError(f"{path} cannot be read: {cause}.") from None
 
 
 def _unpacked_sizes(opened: BinaryIO) -> Iterator[int]:
@@ -132,11 +132,11 @@ def read_json_values(path: Path, settings: Settings) -> list[Any]:
             value, at = decoder.raw_decode(text, space.end() if space else at)
             values.append(value)
     except json.JSONDecodeError as error:
-        raise PrefboardError(
+        raise InputError(
             f"{path}, line {error.lineno}, column {error.colno}: this is not valid JSON ({error.msg})."
         ) from None
     except (ValueError, RecursionError) as error:
-        raise PrefboardError(f"{path} is not valid JSON ({error}).") from None
+        raise InputError(f"{path} is not valid JSON ({error}).") from None
     return values
 
 
@@ -153,11 +153,11 @@ class _Members(dict[str, Any]):
 def tidy_fields(record: Any, place: str) -> dict[str, Any]:
     """A flat record with its field names in lower case. `place` names the file and the record in errors."""
     if not isinstance(record, dict):
-        raise PrefboardError(f"{place}: expected an object with named fields, found {json.dumps(record)[:40]}.")
+        raise InputError(f"{place}: expected an object with named fields, found {json.dumps(record)[:40]}.")
     fields = _Members([(_tidy_name(name), value) for name, value in record.items()])
     conflicts = [*getattr(record, "conflicts", []), *fields.conflicts]
     if conflicts:
-        raise PrefboardError(f"{place}, field '{conflicts[0]}': it is given twice, with different values.")
+        raise InputError(f"{place}, field '{conflicts[0]}': it is given twice, with different values.")
     return fields
 
 
@@ -171,6 +171,6 @@ def _check_depth(path: Path, text: str, limit: int) -> None:
     for bracket in _BRACKET.finditer(_STRING.sub("", text)):
         depth += 1 if bracket[0] in "[{" else -1
         if depth > limit:
-            raise PrefboardError(
+            raise InputError(
                 f"{path} is nested more than {limit} levels deep. Raise PREFBOARD_MAX_JSON_DEPTH to read it."
             )

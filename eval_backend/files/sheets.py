@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from eval_backend.files.data_files import check_not_pointer, check_size
-from submissions.errors import PrefboardError
+from submissions.errors import InputError, PrefboardError
 from submissions.settings import Settings
 
 HEADER_WITHIN_LINES = 50
@@ -25,7 +25,7 @@ _FALSE = ("false", "no", "n", "f", "0", "0.0", "0,0", "falsch", "faux", "falso",
 _TRUTH = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 
 
-class NoHeaderError(PrefboardError):
+class NoHeaderError(InputError):
     """The file is text, but not a table of the kind that was asked for."""
 
 
@@ -83,7 +83,7 @@ class Cells:
         return self.error(column, f"expected {expected}, found {repr(found[:60]) if found else 'an empty cell'}")
 
     def error(self, column: str, problem: str) -> PrefboardError:
-        return PrefboardError(f"{self._sheet.path}, row {self.number}, column '{column}': {problem}.")
+        return InputError(f"{self._sheet.path}, row {self.number}, column '{column}': {problem}.")
 
 
 class Sheet:
@@ -97,12 +97,12 @@ class Sheet:
         self.columns = {name: at for at, name in enumerate(self._header) if name}
         for name in known_columns:
             if self._header.count(name) > 1:
-                raise PrefboardError(f"{path}, row {self._header_row}, column '{name}': it is there twice. Keep one.")
+                raise InputError(f"{path}, row {self._header_row}, column '{name}': it is there twice. Keep one.")
 
     def require(self, *columns: str) -> None:
         for column in columns:
             if column not in self.columns:
-                raise PrefboardError(f"{self.path}, row {self._header_row}: the header has no column '{column}'.")
+                raise InputError(f"{self.path}, row {self._header_row}: the header has no column '{column}'.")
 
     def __iter__(self) -> Iterator[Cells]:
         number, width = self._header_row, len(self._header)
@@ -115,12 +115,12 @@ class Sheet:
                 cut_short = len(cells) < named_width and not self._ends_in_newline
                 if cut_short or any(map(str.strip, cells[width:])):
                     cure = "The file seems to be cut short" if cut_short else "Check the row's quotes and separators"
-                    raise PrefboardError(
+                    raise InputError(
                         f"{self.path}, row {number}: it has {len(cells)} cells and the header has {width}. {cure}."
                     )
                 yield Cells(self, number, cells + [""] * (width - len(cells)))
         except csv.Error as error:
-            raise PrefboardError(
+            raise InputError(
                 f"{self.path}, row {number + 1}: this is not valid CSV ({error}). "
                 "A quote is out of place, or the file is cut short."
             ) from None
@@ -158,9 +158,9 @@ def open_sheet(path: Path, settings: Settings, known_columns: Collection[str]) -
         with path.open(encoding=_encoding_of(path)) as file:
             yield Sheet(path, file, known_columns)
     except OSError as error:
-        raise PrefboardError(f"{path} cannot be read: {error.strerror}.") from None
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeError:
-        raise PrefboardError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as CSV UTF-8.") from None
+        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as CSV UTF-8.") from None
 
 
 def _column_name(cell: str) -> str:
@@ -171,9 +171,9 @@ def _encoding_of(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(1024)
     if not start.strip():
-        raise PrefboardError(f"{path} is empty.")
+        raise InputError(f"{path} is empty.")
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise PrefboardError(f"{path} is a workbook or an archive, not CSV. Unpack it, or save it as CSV UTF-8.")
+        raise InputError(f"{path} is a workbook or an archive, not CSV. Unpack it, or save it as CSV UTF-8.")
     check_not_pointer(path, start.decode("latin-1"))
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
@@ -196,7 +196,7 @@ def _narrow_encoding_of(path: Path) -> str:
             if not has_utf8 and before.isascii():
                 return "cp1252"
             line = lines + before.count(b"\n")
-            raise PrefboardError(
+            raise InputError(
                 f"{path}, line {line}: the text stops being UTF-8 here. Save the whole file as CSV UTF-8."
             ) from None
     return "utf-8-sig"

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from eval_backend.engines.protocol import Decoding, Engine, Failure, GenerationRequest, Message, Progress
 from eval_backend.judges.reading import MAX_UNREADABLE
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError
 from submissions.hashing import digest
 from submissions.records.base import Record
 from submissions.store.folder import Store
@@ -40,7 +40,7 @@ class Judge:
             errors += [got.reason for got in results.values() if isinstance(got, Failure) and got.kind == "error"]
             # An outage says nothing about the judge, so it must not be stored as a failed judgement.
             if len(errors) > MAX_UNREADABLE * len(set(hashes)):
-                raise PrefboardError(
+                raise ModelError(
                     f"{len(errors):,} requests to the judge {self.name} failed. The first: {errors[0].rstrip('.')}. "
                     "Its replies so far are saved: run the same command again once it answers."
                 )

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 from eval_backend.engines.protocol import Engine, Progress
 from eval_backend.judges.asking import Judge
 from eval_backend.running.publishing import Assignment, publish
-from submissions.errors import PrefboardError
+from submissions.errors import NotFoundError
 from submissions.hashing import digest
 from submissions.records.judgement import Judgement
 from submissions.records.run import Run
@@ -61,5 +61,5 @@ def _original(store: Store, run: Run) -> Run:
     source = run.manifest.derived_from
     original = Runs(store).get(source) if source else run
     if original is None:
-        raise PrefboardError(f"Run {run.id} was derived from {source}, which this store lacks. Judge another run.")
+        raise NotFoundError(f"Run {run.id} was derived from {source}, which this store lacks. Judge another run.")
     return original

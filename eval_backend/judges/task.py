@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.judgement import Gate, Step
 from submissions.records.run import Manifest
 from submissions.records.suite import Where
@@ -32,4 +32,4 @@ class JudgeTask(Protocol):
 
 
 def nothing_to_judge(manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
-    raise PrefboardError(f"Runs on {manifest.suite} have nothing for a judge to read: rules score every answer.")
+    raise InputError(f"Runs on {manifest.suite} have nothing for a judge to read: rules score every answer.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -15,9 +15,9 @@ class Session:
 
     def __post_init__(self) -> None:
         if not isinstance(self.turns, list | tuple) or not all(_is_text(t) and len(t) == 2 for t in self.turns):
-            raise PrefboardError('A session\'s turns must be a list of pairs of text, such as [("User", "Hello")].')
+            raise InputError('A session\'s turns must be a list of pairs of text, such as [("User", "Hello")].')
         if not _is_text(self.calls):
-            raise PrefboardError("A session's calls must be a list of text, such as ['BookFerry(seat=\"lounge\")'].")
+            raise InputError("A session's calls must be a list of text, such as ['BookFerry(seat=\"lounge\")'].")
         # As tuples, equal histories are one key of a dictionary.
         object.__setattr__(self, "turns", tuple(map(tuple, self.turns)))
         object.__setattr__(self, "calls", tuple(self.calls))

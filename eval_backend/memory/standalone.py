@@ -8,7 +8,7 @@ from eval_backend.memory.prefine.records import Memory
 from eval_backend.memory.sessions import Session
 from eval_backend.running.rounds import Rounds
 from eval_backend.running.subjects import resolve_subject
-from submissions.errors import PrefboardError
+from submissions.errors import InputError, ModelError
 from submissions.settings import load_settings
 
 
@@ -22,9 +22,9 @@ class PRefine:
     def build(self, sessions: Sequence[Session]) -> Memory:
         """One user's memory, from their sessions, oldest first. With more added later, only those cost anything."""
         if not isinstance(sessions, list | tuple) or not all(isinstance(each, Session) for each in sessions):
-            raise PrefboardError("PRefine builds from a list of sessions. Give it [Session(turns, calls), ...].")
+            raise InputError("PRefine builds from a list of sessions. Give it [Session(turns, calls), ...].")
         (memory,) = build_memories([sessions], self._rounds, lambda share: None)
         if memory.failure:
             cure = "Give fewer sessions, or use" if memory.failure.kind == "too_long" else "Use"
-            raise PrefboardError(f"{memory.failure.reason} {cure} another model.")
+            raise ModelError(f"{memory.failure.reason} {cure} another model.")
         return memory

@@ -21,7 +21,7 @@ from eval_backend.engines.protocol import (
     Progress,
     Result,
 )
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError
 from submissions.hashing import digest
 from submissions.records.run import Usage
 from submissions.store.shards import Shards
@@ -68,13 +68,13 @@ class Rounds:
 
     def reward(self, chats: Sequence[Chat], progress: Progress | None = None) -> Batch[float]:
         if not isinstance(self._engine, GivesRewards):
-            raise PrefboardError("This mode needs a model with a sequence-classification head. Choose another mode.")
+            raise ModelError("This mode needs a model with a sequence-classification head. Choose another mode.")
         return self._counted(self._engine.reward(chats, progress))
 
     def embedder(self, source: ModelSource) -> Embedder:
         """A model other than the one under test. Name it in the mode's `decoding`, since it shapes the rows."""
         if self._open_embedder is None:
-            raise PrefboardError(f"This mode needs the embedding model {source.name}, which cannot be loaded here.")
+            raise ModelError(f"This mode needs the embedding model {source.name}, which cannot be loaded here.")
         if source not in self._embedders:
             self._embedders[source] = self._open_embedder(source)
         return self._embedders[source]

@@ -14,7 +14,7 @@ from eval_backend.engines.selection import open_embedder
 from eval_backend.failures import is_out_of_memory
 from eval_backend.running.publishing import Assignment, publish
 from eval_backend.running.rounds import Rounds
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError, PrefboardError, StoreError
 from submissions.records.request import PinnedModel
 from submissions.records.run import Provenance, Run, Usage
 from submissions.store.folder import StoreAway
@@ -78,8 +78,8 @@ class Runner:
             first = next(iter(rows["note"].drop_null()), "")
             if assignment.card.private:
                 log.error("Every item of %s ended in an error. The first: %s", assignment.card.name, first)
-                raise PrefboardError(f"Every item ended in an error. {WITHHELD}")
-            raise PrefboardError(f"Every item ended in an error. The first: {first}")
+                raise ModelError(f"Every item ended in an error. {WITHHELD}")
+            raise ModelError(f"Every item ended in an error. The first: {first}")
         provenance = self.provenance.model_copy(
             update={
                 "parameters": self.model.parameters or self.engine.parameters,
@@ -177,7 +177,7 @@ def with_retries(write: Callable[[], T]) -> T:
     except StoreAway:
         raise
     except OSError as error:
-        raise PrefboardError(
+        raise StoreError(
             f"The results could not be stored ({error.strerror or error}). "
             "Finished shards are kept: once the store works, the same run resumes from them."
         ) from None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eval_backend.engines.protocol import ModelSource
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError, PrefboardError
 from submissions.hashing import digest, file_digest
 from submissions.models.chat_templates import find_template, has_thinking_switch
 from submissions.models.checkpoints import ADAPTER_CONFIG
@@ -35,9 +35,9 @@ def resolve_subject(name: str, revision: str | None, settings: Settings) -> Subj
         try:
             return _in_folder(folder, settings)
         except OSError as error:
-            raise PrefboardError(f"{error.filename or folder} cannot be read: {error.strerror}.") from None
+            raise ModelError(f"{error.filename or folder} cannot be read: {error.strerror}.") from None
     if looks_like_path(name):
-        raise PrefboardError(f"{name} is not a folder. Give the folder that save_pretrained wrote, or a Hub model ID.")
+        raise ModelError(f"{name} is not a folder. Give the folder that save_pretrained wrote, or a Hub model ID.")
     model_id = parse_model_id(name, revision)
     return Subject.on_hub(check_model(*model_id, settings.hub_timeout_seconds, allow_private=True))
 
@@ -53,7 +53,7 @@ def _folder_named(name: str) -> Path | None:
 def _in_folder(folder: Path, settings: Settings) -> Subject:
     files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file())
     if not any(path.suffix == ".safetensors" for path in files):
-        raise PrefboardError(f"{folder} has no safetensors weights. Save the model there with save_pretrained.")
+        raise ModelError(f"{folder} has no safetensors weights. Save the model there with save_pretrained.")
     base = _base_of(folder, settings) if (folder / ADAPTER_CONFIG).is_file() else None
     content_hash = digest((path.name, file_digest(path)) for path in files)
     if base is None and is_classifier(config := config_in(folder)):
@@ -72,12 +72,12 @@ def _base_of(adapter: Path, settings: Settings) -> Subject:
         config = json.loads((adapter / ADAPTER_CONFIG).read_bytes())
         name = str(config["base_model_name_or_path"] or "")
     except (ValueError, KeyError, TypeError):
-        raise PrefboardError(f"{adapter / ADAPTER_CONFIG} does not name a 'base_model_name_or_path'.") from None
+        raise ModelError(f"{adapter / ADAPTER_CONFIG} does not name a 'base_model_name_or_path'.") from None
     if (base := _folder_named(name)) and (base / ADAPTER_CONFIG).is_file():
-        raise PrefboardError(f"The base of {adapter} is itself an adapter. Merge that one into its own base first.")
+        raise ModelError(f"The base of {adapter} is itself an adapter. Merge that one into its own base first.")
     try:
         subject = resolve_subject(name, str(config.get("revision") or ""), settings)
     except PrefboardError as error:
-        raise PrefboardError(f"{adapter} is an adapter, and its base model could not be used: {error}") from None
+        raise ModelError(f"{adapter} is an adapter, and its base model could not be used: {error}") from None
     check_not_reward_adapter(str(adapter), config, subject.model.reward_head)
     return subject

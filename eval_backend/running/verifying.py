@@ -23,7 +23,7 @@ from eval_backend.running.agreement import EXACT, Finding, Standard, compare_row
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.rounds import Rounds
 from eval_backend.running.subjects import resolve_subject
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.models.ids import looks_like_path
 from submissions.records.run import Manifest, Run
 from submissions.settings import Settings
@@ -128,34 +128,34 @@ def weights_of(manifest: Manifest, folder: str | None, settings: Settings) -> Mo
         hub_base = ModelSource(manifest.base_model, manifest.base_revision)
     if _COMMIT.fullmatch(manifest.revision or ""):
         if folder:
-            raise PrefboardError(f"This run names a commit of {manifest.model} on the Hub. Leave out --folder.")
+            raise InputError(f"This run names a commit of {manifest.model} on the Hub. Leave out --folder.")
         return ModelSource(manifest.model, manifest.revision, hub_base)
     if not folder:
-        raise PrefboardError(f"{manifest.model} was run from a local folder. Give that folder with --folder.")
+        raise InputError(f"{manifest.model} was run from a local folder. Give that folder with --folder.")
     subject = resolve_subject(folder if looks_like_path(folder) else f"./{folder}", None, settings)
     if subject.model.revision != manifest.revision:
-        raise PrefboardError(
+        raise InputError(
             f"{folder} does not hold the files that were run: their hash was {(manifest.revision or '')[:12]}, "
             f"and its hash is {subject.model.revision[:12]}. Give an unchanged copy."
         )
     if not hub_base and subject.model.base and subject.model.base.revision != manifest.base_revision:
-        raise PrefboardError(f"The base model of {folder} has changed since the run. Restore its folder.")
+        raise InputError(f"The base model of {folder} has changed since the run. Restore its folder.")
     return replace(subject.source, base=hub_base or subject.source.base)
 
 
 def _assignment_of(store: Store, run: Run) -> Assignment:
     manifest = run.manifest
     if manifest.kind in _NOT_RUN_HERE:
-        raise PrefboardError(
+        raise InputError(
             f"Run {run.id} {_NOT_RUN_HERE[manifest.kind]}, so it cannot be run again. "
             "Verify a model's run or a baseline."
         )
     if manifest.derived_from:
-        raise PrefboardError(f"A judge rescored run {run.id}. Verify its original, {manifest.derived_from}.")
+        raise InputError(f"A judge rescored run {run.id}. Verify its original, {manifest.derived_from}.")
     suites = Suites(store)
     card = suites.get(manifest.suite_key)
     if not (suites.has_items(card) and Runs(store).has_rows(run)):
-        raise PrefboardError(f"The items of run {run.id} are private. Set PREFBOARD_PRIVATE_STORE to their store.")
+        raise InputError(f"The items of run {run.id} are private. Set PREFBOARD_PRIVATE_STORE to their store.")
     return Assignment.load(store, card, manifest.split, manifest.mode)
 
 
@@ -163,9 +163,9 @@ def _check_same_questions(assignment: Assignment, run: Run) -> None:
     manifest = run.manifest
     cure = "Verify it with the release of Prefboard that made it, or run the model again."
     if assignment.prompt_hash != manifest.prompt_hash:
-        raise PrefboardError(f"The prompts have changed since run {run.id} was made. {cure}")
+        raise InputError(f"The prompts have changed since run {run.id} was made. {cure}")
     if changed := _differing(manifest.decoding, assignment.benchmark.decoding(manifest.mode)):
-        raise PrefboardError(f"Mode {manifest.mode} has changed since run {run.id}, in {', '.join(changed)}. {cure}")
+        raise InputError(f"Mode {manifest.mode} has changed since run {run.id}, in {', '.join(changed)}. {cure}")
 
 
 def _baseline_rows(assignment: Assignment, name: str) -> list[Row]:
@@ -173,7 +173,7 @@ def _baseline_rows(assignment: Assignment, name: str) -> list[Row]:
     for baseline in assignment.benchmark.baselines:
         if baseline.name == name:
             return baseline.answer(assignment.items)
-    raise PrefboardError(f"This release has no baseline '{name}'. Verify it with the release that made it.")
+    raise InputError(f"This release has no baseline '{name}'. Verify it with the release that made it.")
 
 
 def _differing(stored: Mapping[str, str], now: Mapping[str, str]) -> list[str]:

@@ -13,7 +13,7 @@ from eval_backend.benchmarks import benchmark_names, get_benchmark
 from eval_backend.benchmarks.protocol import Benchmark, HasRelease, HasReportedResults, Splits
 from eval_backend.suites.baseline_runs import add_baselines, add_reported
 from eval_backend.suites.downloads import download_dataset, download_release
-from submissions.errors import PrefboardError
+from submissions.errors import InputError, PrefboardError
 from submissions.hashing import digest
 from submissions.records.suite import SuiteCard
 from submissions.settings import Settings
@@ -58,7 +58,7 @@ def add_suite(
     benchmark = get_benchmark(benchmark_name)
     name = _checked_name(name or benchmark.name)
     if public and benchmark.access and (path is None or name == benchmark.name):
-        raise PrefboardError(f"The official {benchmark.name} data is gated. --public needs --from and another --name.")
+        raise InputError(f"The official {benchmark.name} data is gated. --public needs --from and another --name.")
     if path is not None:
         report(f"Reading {name} and scoring its baselines")
         splits, source = benchmark.load(path.expanduser(), settings), f"a local copy ({path.name})"
@@ -103,7 +103,7 @@ def _fetch_official(
 ) -> tuple[Splits, str]:
     """The splits, and their source."""
     if (home := _home(benchmark)) is None:
-        raise PrefboardError(f"{benchmark.name} has no data on the Hub. Give its files with --from PATH.")
+        raise InputError(f"{benchmark.name} has no data on the Hub. Give its files with --from PATH.")
     with TemporaryDirectory() as scratch:
         try:
             if isinstance(benchmark, HasRelease):
@@ -118,7 +118,7 @@ def _fetch_official(
             return benchmark.load(folder, settings), f"{home} at {commit}"
         except PrefboardError as error:
             # The board shows this to visitors, who have no business knowing where the cache is.
-            raise PrefboardError(str(error).replace(str(folder), home)) from None
+            raise InputError(str(error).replace(str(folder), home)) from None
 
 
 @contextmanager
@@ -136,16 +136,14 @@ def _no_garbage_collection() -> Iterator[None]:
 def tidy_suite_name(name: str, option: str) -> str:
     tidy = name.strip().lower()
     if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,59}", tidy):
-        raise PrefboardError(
-            f"'{name[:80]}' cannot name a suite. Give {option} up to 60 letters, digits, dots, - and _."
-        )
+        raise InputError(f"'{name[:80]}' cannot name a suite. Give {option} up to 60 letters, digits, dots, - and _.")
     return tidy
 
 
 def _checked_name(name: str) -> str:
     tidy = tidy_suite_name(name, "--name")
     if tidy in (benchmark + OPEN_SUFFIX for benchmark in benchmark_names()):
-        raise PrefboardError(f"'{tidy}' is the name of a built-in suite. Choose another with --name.")
+        raise InputError(f"'{tidy}' is the name of a built-in suite. Choose another with --name.")
     return tidy
 
 
@@ -164,12 +162,12 @@ def _add(
     existing = suites.named().get(name)
     if existing and recipe is None and not existing.missing:
         if existing.hash != suite_hash:
-            raise PrefboardError(
+            raise InputError(
                 f"The store already has a suite '{name}' with other data, and its runs depend on it. "
                 "Add this one under another name with --name."
             )
         if existing.private != private:
-            raise PrefboardError(
+            raise InputError(
                 f"The store already has '{name}' as a {'private' if existing.private else 'public'} suite, "
                 "which cannot change. Add it under another name with --name."
             )

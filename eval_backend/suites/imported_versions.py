@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from eval_backend.benchmarks import benchmark_names
 from eval_backend.running.publishing import Assignment, publish
 from eval_backend.suites.catalog import OPEN_SUFFIX, tidy_suite_name
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.base import now
 from submissions.records.run import Manifest, Run
 from submissions.records.suite import TEST, SuiteCard
@@ -28,7 +28,7 @@ def imported_suite_name(store: Store, given: str, benchmark: str) -> str:
     card = Suites(store).named().get(name)
     reserved = name.removesuffix(OPEN_SUFFIX) in benchmark_names()
     if reserved or (card and not (card.imported and card.benchmark == benchmark)):
-        raise PrefboardError(
+        raise InputError(
             f"'{name}' is not a suite of imported {benchmark} results, and results from other prompts must not rank "
             "with its runs. Leave out --suite, or give a new name."
         )

@@ -9,7 +9,7 @@ from eval_backend.benchmarks.mpt.importer import import_replies
 from eval_backend.benchmarks.pev.importer import import_predictions
 from eval_backend.files.import_job import MAX_NAME, ImportJob
 from eval_backend.files.import_report import ImportReport
-from submissions.errors import PrefboardError, pick_name, quoted
+from submissions.errors import InputError, PrefboardError, pick_name, quoted
 from submissions.settings import Settings
 from submissions.store.folder import Store
 from submissions.store.suites import Suites
@@ -40,10 +40,10 @@ def import_files(
     format = pick_name(format, FORMATS, "There is no import format")
     files = [path.expanduser() for path in paths]
     if not files:
-        raise PrefboardError("There is nothing to import. Give a file or a folder.")
+        raise InputError("There is nothing to import. Give a file or a folder.")
     for path in files:
         if not path.exists():
-            raise PrefboardError(f"{path} does not exist. Check the path.")
+            raise InputError(f"{path} does not exist. Check the path.")
     name = " ".join((model or "").split()) or None
     return FORMATS[format](ImportJob(store, settings, format, files, suite, name, key and key.expanduser(), report))
 
@@ -54,11 +54,11 @@ def import_upload(
     """A visitor's own predictions. They carry the visitor's name and take no rank. No error shows a folder."""
     card = Suites(store).get(suite)
     if card.upload_format not in FORMATS:
-        raise PrefboardError(f"{card.name} takes no uploads. Submit a model ID instead.")
+        raise InputError(f"{card.name} takes no uploads. Submit a model ID instead.")
     card.check_runnable()
     model, uploaded_by = _checked_name(model, "the model's name"), _checked_name(uploaded_by, "your name")
     if not 0 < len(paths) <= len(card.splits):
-        raise PrefboardError(f"Upload a file of predictions, and at most one for each split of {card.name}.")
+        raise InputError(f"Upload a file of predictions, and at most one for each split of {card.name}.")
     try:
         _check_size(paths, settings)
         job = ImportJob(store, settings, card.upload_format, paths, card.key, model, None, log.info, uploaded_by)
@@ -67,23 +67,23 @@ def import_upload(
         message = str(error)
         for path in sorted(paths, key=lambda path: -len(str(path))):
             message = message.replace(str(path), quoted(path.name))
-        raise PrefboardError(message) from None
+        raise InputError(message) from None
 
 
 def _checked_name(given: str, what: str) -> str:
     name = " ".join(given.split())
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
-        raise PrefboardError(f"Give {what}, in up to {MAX_NAME} printable characters.")
+        raise InputError(f"Give {what}, in up to {MAX_NAME} printable characters.")
     return name
 
 
 def _check_size(paths: Sequence[Path], settings: Settings) -> None:
     for path in paths:
         if not path.is_file():
-            raise PrefboardError(f"{path} did not arrive as a file. Upload it again.")
+            raise InputError(f"{path} did not arrive as a file. Upload it again.")
     megabytes = sum(path.stat().st_size for path in paths) / 1e6
     if megabytes > settings.max_upload_megabytes:
-        raise PrefboardError(
+        raise InputError(
             f"The upload is {megabytes:,.1f} MB, over the limit of {settings.max_upload_megabytes:,g} MB. "
             "Send only the predictions, or ask the operator to import them."
         )

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, suppress
 from eval_backend.engines.capacity import measure_capacity
 from eval_backend.worker.children import child_process, join_parent
 from eval_backend.worker.reasons import reason_for_exit
-from submissions.errors import PrefboardError
+from submissions.errors import PrefboardError, StoreError
 from submissions.queue.requests import LeaseLost, Queue
 from submissions.records.base import now
 from submissions.records.request import Request, WorkerInfo
@@ -112,7 +112,7 @@ class Worker:
         if once and self._failed_claims >= FAILED_CLAIMS_BEFORE_EXIT and waited >= patience:
             if isinstance(error, PrefboardError):
                 raise error
-            raise PrefboardError(
+            raise StoreError(
                 f"The store {self.queue.store.root} cannot be written: {error.strerror}. "
                 "Check its permissions and its disk."
             ) from None

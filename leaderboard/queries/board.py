@@ -6,7 +6,7 @@ from leaderboard.queries.memo import Memo
 from leaderboard.queries.parquet import ParquetTable
 from leaderboard.queries.results import Results
 from leaderboard.stats import Tally
-from submissions.errors import PrefboardError
+from submissions.errors import NotFoundError
 from submissions.queue.requests import Queue
 from submissions.records.run import Run
 from submissions.records.suite import SuiteCard
@@ -51,7 +51,7 @@ class Board:
     def check_items_shown(self, card: SuiteCard) -> None:
         """Everything that reads an item's text, its label or one run's answer to it passes through here."""
         if self.withholds(card):
-            raise PrefboardError(
+            raise NotFoundError(
                 "A fresh split is secret, so its items and the answers to them are not shown. Scores are."
                 if card.fresh_of
                 else f"{card.name} is gated, so its items and the answers to them are not shown. "
@@ -62,7 +62,7 @@ class Board:
         def read() -> SplitIndex:
             if not self.suites.has_items(card):
                 cure = card.missing or "They are in its private store: set PREFBOARD_PRIVATE_STORE to that."
-                raise PrefboardError(f"This board does not have the items of {card.name}, only its scores. {cure}")
+                raise NotFoundError(f"This board does not have the items of {card.name}, only its scores. {cure}")
             return self.suites.index(card, split)
 
         return self.large.get(("index", card.key, card.recipe, split), read)
@@ -78,7 +78,7 @@ class Board:
     def results(self, run: Run, card: SuiteCard) -> Results:
         def read() -> Results:
             if not run.has_rows:
-                raise PrefboardError(
+                raise NotFoundError(
                     f"Only the totals of {run.manifest.model} were published, so it has no items to open or to pair."
                 )
             index = self.index(card, run.manifest.split)

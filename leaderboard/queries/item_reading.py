@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from leaderboard.queries.results import Positions, dictionary_codes
 from leaderboard.queries.scope import Scope
-from submissions.errors import PrefboardError
+from submissions.errors import NotFoundError
 from submissions.records.run import Run
 from submissions.store.split_index import Mask
 from submissions.store.tables import Item, item_from
@@ -59,7 +59,7 @@ class Listing:
     def position_of(self, item_id: str) -> int:
         position = int(pc.index(self._ids, item_id).as_py())
         if position < 0:
-            raise PrefboardError(f"This split has no item '{item_id[:120]}'. Choose one from the list.")
+            raise NotFoundError(f"This split has no item '{item_id[:120]}'. Choose one from the list.")
         return position
 
     def twins_of(self, position: int) -> list[int]:

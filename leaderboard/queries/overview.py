@@ -10,7 +10,7 @@ from leaderboard.queries.scope import Scope, open_scope
 from leaderboard.queries.standings import RANKED_KINDS, Entry, entries_of, standings_of
 from leaderboard.stats import Estimate
 from leaderboard.stats.across_suites import overall
-from submissions.errors import PrefboardError, pick_name
+from submissions.errors import NotFoundError, pick_name
 from submissions.records.suite import BENCHMARK_NAMES, LITE, TEST, SuiteCard
 
 OPEN, OFFICIAL = COLLECTIONS = ("open", "official")
@@ -69,7 +69,7 @@ def open_overview(
     pinned = [board.suites.get(key) for key in versions]
     cards = {card.benchmark: card for card in pinned or board.suites.current() if _belongs(card, collection)}
     if not board.suites.current():
-        raise PrefboardError("This store has no suite yet. Add one with `prefboard suites add`.")
+        raise NotFoundError("This store has no suite yet. Add one with `prefboard suites add`.")
     known = pinned or [card for card in board.suites.current() if _belongs(card, OPEN)]
     benchmarks = dict.fromkeys([*BENCHMARK_NAMES, *(card.benchmark for card in known)])
 

@@ -13,7 +13,7 @@ from leaderboard.queries.identity import MODELESS, answers_to, commit_of, identi
 from leaderboard.queries.memo import Memo
 from leaderboard.queries.results import Results
 from leaderboard.stats import Tally
-from submissions.errors import PrefboardError
+from submissions.errors import InputError, NotFoundError
 from submissions.records.run import Flag, Run
 from submissions.records.suite import LITE, TEST, SuiteCard
 from submissions.store.split_index import SplitIndex
@@ -143,14 +143,14 @@ class Scope:
             return matches[0]
         if matches:
             choices = ", ".join(f"{run.id} ({self.name(run)}, {run.manifest.mode})" for run in matches[:8])
-            raise PrefboardError(f"'{name[:120]}' names {len(matches)} runs. Give one of their IDs: {choices}.")
+            raise InputError(f"'{name[:120]}' names {len(matches)} runs. Give one of their IDs: {choices}.")
         elsewhere = {
             f"{run.manifest.suite} {run.manifest.split} ({run.manifest.mode})"
             for run in self.board.shown_runs()
             if run.id == wanted or answers_to(run, wanted)
         }
         cure = f"It is on: {', '.join(sorted(elsewhere))}." if elsewhere else "`prefboard scores` lists the runs."
-        raise PrefboardError(f"There is no run of '{name[:120]}' on {self.card.name} {self.split}. {cure}")
+        raise NotFoundError(f"There is no run of '{name[:120]}' on {self.card.name} {self.split}. {cure}")
 
     @cached_property
     def _commits(self) -> Counter[str]:
@@ -213,7 +213,7 @@ def _declarations(board: Board, runs: list[Run]) -> Declarations:
 def _fullest_suite(board: Board, runs: list[Run]) -> SuiteCard:
     cards = board.suites.current()
     if not cards:
-        raise PrefboardError("This store has no suite yet. Add one with `prefboard suites add`.")
+        raise NotFoundError("This store has no suite yet. Add one with `prefboard suites add`.")
     models = {(r.manifest.suite_key, r.manifest.model) for r in runs if is_ours(r)}
     counts = Counter(key for key, _ in models)
     return max(cards, key=lambda card: (counts[card.key], card.recipe is not None, not card.missing))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from urllib.parse import parse_qs, urlencode
 
-from submissions.errors import PrefboardError, pick_name
+from submissions.errors import InputError, pick_name
 
 Value = str | int | float | Sequence[str] | None
 MAX_TEXT = 300
@@ -53,7 +53,7 @@ class Address:
         except ValueError:
             value = math.nan
         if value is not None and not 0 <= value < 1e15:
-            raise PrefboardError(f"'{given}' is no good as '{name}'. Give a number, 0 or more.")
+            raise InputError(f"'{given}' is no good as '{name}'. Give a number, 0 or more.")
         return value
 
     def band(self, name: str) -> tuple[float, float] | None:
@@ -62,7 +62,7 @@ class Address:
             return None
         low, high = (Address({name: end}).number(name) for end in given.partition(" to ")[::2])
         if low is None or high is None:
-            raise PrefboardError(f"'{given}' is no good as '{name}'. Give two numbers, such as '0.8 to 1'.")
+            raise InputError(f"'{given}' is no good as '{name}'. Give two numbers, such as '0.8 to 1'.")
         return low, high
 
     def whole(self, name: str) -> int | None:

@@ -10,7 +10,7 @@ from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.queue_answers import changed, queue_entries, submitted
 from leaderboard.web.sign_in import caller, check_operator
-from submissions.errors import PrefboardError
+from submissions.errors import InputError, PrefboardError
 from submissions.queue import moderation
 from submissions.queue.submit import submit as submit_model
 
@@ -56,7 +56,7 @@ def add_api(board: Board) -> None:
             a=a, suite=suite, split=split, outcome=outcome, mode=mode, search=search, offset=offset, limit=limit
         ):
             if limit > MAX_ITEMS:
-                raise PrefboardError(f"'limit' can be {MAX_ITEMS:,} at most. Page on with 'offset'.")
+                raise InputError(f"'limit' can be {MAX_ITEMS:,} at most. Page on with 'offset'.")
             return list(answers.items(board, a, suite, split, mode, outcome, search, offset, limit))
 
     def submit(
@@ -129,4 +129,4 @@ def _check(name: str, value: Any) -> None:
     else:
         valid, kind = isinstance(value, str), "text"
     if not valid:
-        raise PrefboardError(f"'{name}' must be {kind}.")
+        raise InputError(f"'{name}' must be {kind}.")

@@ -17,7 +17,7 @@ from prefboard.cli.opening import (
     reporter,
 )
 from prefboard.cli.session import Json, Mode, Session, StoreOption, Suite, tell
-from submissions.errors import PrefboardError, pick_name
+from submissions.errors import InputError, pick_name
 from submissions.queue.planning import mode_for
 from submissions.records.base import now
 from submissions.records.run import Provenance, Run
@@ -48,9 +48,9 @@ def run(
     from submissions.store.suites import Suites
 
     if ray is None and actors:
-        raise PrefboardError("--actors counts the actors on a Ray cluster. Give --ray too, or leave it out.")
+        raise InputError("--actors counts the actors on a Ray cluster. Give --ray too, or leave it out.")
     if ray is not None and base_url is not None:
-        raise PrefboardError("--ray loads the model on a cluster's nodes, and cannot use a server. Give one of them.")
+        raise InputError("--ray loads the model on a cluster's nodes, and cannot use a server. Give one of them.")
     session = Session(context, json, store, dtype=dtype, engine=engine_setting(engine, base_url))
     session.prepare(suite)
     suites = Suites(session.store)

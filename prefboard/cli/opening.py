@@ -12,7 +12,7 @@ import typer
 
 from prefboard.cli.session import Session, tell
 from submissions.durations import describe_duration
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.request import PinnedModel
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ Check = Callable[[PinnedModel], object]
 def engine_setting(engine: EngineName | None, base_url: str | None) -> str | None:
     """The flag's part in the settings, which know only the engines that load weights."""
     if (engine == EngineName.openai) != (base_url is not None):
-        raise PrefboardError("--engine openai and --base-url go together. Give both, or neither.")
+        raise InputError("--engine openai and --base-url go together. Give both, or neither.")
     return engine.value if engine and base_url is None else None
 
 
@@ -55,7 +55,7 @@ def open_model(
 
     if base_url is not None:
         if revision:
-            raise PrefboardError("A server chooses its own weights, so --revision cannot pin them. Leave it out.")
+            raise InputError("A server chooses its own weights, so --revision cannot pin them. Leave it out.")
         server = open_server(model, base_url, os.environ.get("OPENAI_API_KEY"), session.settings)
         return PinnedModel(id=model, revision=""), server
     subject = _find_model(session, model, revision, check)

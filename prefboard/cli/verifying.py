@@ -6,7 +6,7 @@ import typer
 
 from prefboard.cli.opening import EngineName, open_model, reporter
 from prefboard.cli.session import Json, Mode, Session, Split, StoreOption, tell
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.run import Manifest
 
 if TYPE_CHECKING:
@@ -65,10 +65,10 @@ def _reopen(
 
     if manifest.revision is None:
         if base_url is None or folder or engine not in (None, EngineName.openai):
-            raise PrefboardError(f"{manifest.model} was run on a server. Give only its address, with --base-url.")
+            raise InputError(f"{manifest.model} was run on a server. Give only its address, with --base-url.")
         return open_model(session, manifest.model, None, base_url)[1]
     if base_url is not None or engine == EngineName.openai:
-        raise PrefboardError("This run pins its weights, which a server cannot do. Leave out --base-url and --engine.")
+        raise InputError("This run pins its weights, which a server cannot do. Leave out --base-url and --engine.")
     be_patient_with_hub(session.settings)
     source = weights_of(manifest, folder, session.settings)
     settings = settings_like(manifest.engine, session.settings)

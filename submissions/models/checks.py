@@ -9,7 +9,7 @@ from typing import Any
 
 from huggingface_hub import HfApi, ModelInfo, errors
 
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError, PrefboardError
 from submissions.hub import check_access, describe_outage, fetch_small_file
 from submissions.models.chat_templates import find_template, has_thinking_switch, template_in
 from submissions.models.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS, GENERATOR_SUFFIXES, WEIGHTS, WEIGHTS_INDEX
@@ -33,12 +33,12 @@ def check_model(model_id: str, revision: str | None, timeout: float, allow_priva
         raise _no_safetensors(info)
     config = _read_config(info, ADAPTER_CONFIG, timeout)
     if config.get("peft_type") != "LORA":
-        raise PrefboardError(f"{info.id} is an adapter but not a LoRA. Merge it into its base and submit the result.")
+        raise ModelError(f"{info.id} is an adapter but not a LoRA. Merge it into its base and submit the result.")
     try:
         base_id = parse_model_id(str(config.get("base_model_name_or_path") or ""), str(config.get("revision") or ""))
         base = _check_full_model(_look_up(*base_id, timeout, allow_private), timeout)
     except PrefboardError as error:
-        raise PrefboardError(f"{info.id} is an adapter, and its base model could not be used: {error}") from None
+        raise ModelError(f"{info.id} is an adapter, and its base model could not be used: {error}") from None
     check_not_reward_adapter(info.id, config, base.reward_head)
     return _pinned(info, base.parameters, timeout, base)
 
@@ -57,13 +57,13 @@ def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
     model_type, classes = config.get("model_type"), declared_classes(config)
     built_in = str(model_type) in known_model_types()
     if not built_in and config.get("auto_map"):
-        raise PrefboardError(
+        raise ModelError(
             f"{info.id} needs its own code (trust_remote_code), which Prefboard never runs. "
             "Submit a version in an architecture that is built into transformers."
         )
     if not built_in or (classes and not any(name.endswith(GENERATOR_SUFFIXES) for name in classes)):
         named = ", ".join(classes) or str(model_type or "none is declared")
-        raise PrefboardError(
+        raise ModelError(
             f"{info.id} has an unknown architecture ({named[:80]}). "
             "Submit a causal or encoder-decoder language model, or a reward model, that transformers can load."
         )
@@ -97,7 +97,7 @@ def _read_config(info: ModelInfo, name: str, timeout: float) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
         if isinstance(config := json.loads(_read_file(info, name, timeout) or ""), dict):
             return config
-    raise PrefboardError(f"The {name} of {info.id} is not a valid configuration. Repair it and submit again.")
+    raise ModelError(f"The {name} of {info.id} is not a valid configuration. Repair it and submit again.")
 
 
 def _chat_template(info: ModelInfo, timeout: float) -> str | None:
@@ -115,12 +115,12 @@ def _hub_errors(model_id: str, revision: str | None) -> Iterator[None]:
     except PrefboardError:
         raise
     except errors.GatedRepoError:
-        raise PrefboardError(
+        raise ModelError(
             f"{model_id} is gated, and this board has no access. "
             "Its operator must accept the model's terms on the Hub and set HF_TOKEN."
         ) from None
     except errors.RevisionNotFoundError:
-        raise PrefboardError(
+        raise ModelError(
             f"{model_id} has no revision '{revision}'. Give a branch, a tag or a commit, or leave it empty for main."
         ) from None
     except errors.DisabledRepoError:
@@ -129,13 +129,13 @@ def _hub_errors(model_id: str, revision: str | None) -> Iterator[None]:
         raise _not_found(model_id) from None
     except Exception as error:
         if isinstance(error, errors.HfHubHTTPError) and "Invalid credentials" in (error.server_message or ""):
-            raise PrefboardError(
+            raise ModelError(
                 f"The Hub refused this board's token, so {model_id} could not be checked. "
                 "Its operator must renew or unset HF_TOKEN."
             ) from None
         if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
             raise _not_found(model_id, f" (HTTP {error.response.status_code})") from None
-        raise PrefboardError(
+        raise ModelError(
             f"The Hugging Face Hub is unreachable ({describe_outage(error)}), so {model_id} could not be checked. "
             "This says nothing about the model: try again in a few minutes."
         ) from None
@@ -167,15 +167,15 @@ def _pinned(info: ModelInfo, parameters: int | None, timeout: float, base: Pinne
 
 
 def _not_found(model_id: str, detail: str = "") -> PrefboardError:
-    return PrefboardError(f"{model_id} was not found on the Hub{detail}. Check the spelling, and that it is public.")
+    return ModelError(f"{model_id} was not found on the Hub{detail}. Check the spelling, and that it is public.")
 
 
 def _disabled(model_id: str) -> PrefboardError:
-    return PrefboardError(f"{model_id} has been disabled on the Hub, so its weights cannot be downloaded.")
+    return ModelError(f"{model_id} has been disabled on the Hub, so its weights cannot be downloaded.")
 
 
 def _no_safetensors(info: ModelInfo) -> PrefboardError:
-    return PrefboardError(
+    return ModelError(
         f"{info.id} has no safetensors weights that transformers can load, and other formats are not read. "
         "Save it again with save_pretrained and submit that commit."
     )

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from submissions.errors import PrefboardError, quoted
+from submissions.errors import InputError, PrefboardError, quoted
 
 EXAMPLE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _HUB_PREFIX = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co)/|hf://(?:models/)?", re.IGNORECASE)
@@ -47,7 +47,7 @@ def parse_model_id(text: str, revision: str | None = None) -> ModelId:
 
     chosen = (revision or "").strip(_WRAPPING) or page_revision
     if chosen and (not _REVISION.fullmatch(chosen) or ".." in chosen):
-        raise PrefboardError(f"{quoted(chosen)} is not a valid revision. Give a branch, a tag or a commit hash.")
+        raise InputError(f"{quoted(chosen)} is not a valid revision. Give a branch, a tag or a commit hash.")
     return ModelId("/".join(parts), chosen)
 
 
@@ -63,4 +63,4 @@ def _revision_in(page: list[str]) -> str | None:
 
 def _malformed(pasted: str, problem: str) -> PrefboardError:
     subject = f"{quoted(pasted, 120)} {problem}" if pasted else "No model was given"
-    return PrefboardError(f"{subject}. Give a Hub model ID or its URL, such as {EXAMPLE}.")
+    return InputError(f"{subject}. Give a Hub model ID or its URL, such as {EXAMPLE}.")

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError
 
 
 @cache
@@ -41,19 +41,19 @@ def check_reward_head(name: str, config: Mapping[str, Any], built_in: bool | Non
     code = config.get("auto_map")
     # A head of its own may reuse the library's class name, and would load and then score nonsense.
     if code and (not built_in or "AutoModelForSequenceClassification" in str(code)):
-        raise PrefboardError(
+        raise ModelError(
             f"{name} needs its own code (trust_remote_code) for its head, which Prefboard never runs. "
             "Use a reward model in an architecture that is built into transformers."
         )
     if not built_in:
-        raise PrefboardError(
+        raise ModelError(
             f"{name} has an unknown architecture ({', '.join(declared_classes(config))[:80]}). "
             "Use a reward model that transformers can load."
         )
     labels = config.get("id2label")
     outputs = len(labels) if isinstance(labels, dict) else config.get("num_labels", 2)  # the library's default
     if outputs != 1:
-        raise PrefboardError(
+        raise ModelError(
             f"{name} is a classifier with {str(outputs)[:20]} outputs, and nothing says which is the reward. "
             "Use a reward model with one output (num_labels=1)."
         )
@@ -61,4 +61,4 @@ def check_reward_head(name: str, config: Mapping[str, Any], built_in: bool | Non
 
 def check_not_reward_adapter(name: str, adapter_config: Mapping[str, Any], base_has_head: bool) -> None:
     if base_has_head or adapter_config.get("task_type") == "SEQ_CLS":
-        raise PrefboardError(f"{name} is an adapter for a reward model. Merge it into its base and use the result.")
+        raise ModelError(f"{name} is an adapter for a reward model. Merge it into its base and use the result.")

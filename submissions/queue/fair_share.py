@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
 from submissions.durations import describe_duration
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.base import now
 from submissions.records.request import Request
 
@@ -18,7 +18,7 @@ def check_quota(user: str, earlier: Iterable[datetime], limit: int, what: str = 
     recent = sorted((moment for moment in earlier if moment + QUOTA_PERIOD > now()), reverse=True)
     if len(recent) >= limit:
         wait = (recent[limit - 1] + QUOTA_PERIOD - now()).total_seconds()
-        raise PrefboardError(
+        raise InputError(
             f"{user} has reached this board's limit of {limit} {what} a day. Try again in {describe_duration(wait)}."
         )
 

@@ -1,6 +1,6 @@
 """What an operator can do to an entry, besides cancelling it."""
 
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.queue.requests import OPEN, Queue, atomic
 from submissions.records.request import Request
 
@@ -10,9 +10,9 @@ def retry(queue: Queue, request_id: str) -> Request:
     """Queues the runs that a failed or cancelled entry did not finish. Their saved shards serve again."""
     with queue.changing(request_id) as request:
         if request.status not in ("failed", "cancelled"):
-            raise PrefboardError(f"Entry {request.id} is {request.status}. Only a failed or cancelled one is retried.")
+            raise InputError(f"Entry {request.id} is {request.status}. Only a failed or cancelled one is retried.")
         if request.hidden:
-            raise PrefboardError(f"Entry {request.id} is hidden. Show it again first.")
+            raise InputError(f"Entry {request.id} is hidden. Show it again first.")
         for task in request.tasks:
             if task.state != "done":
                 task.state, task.reason = "waiting", None

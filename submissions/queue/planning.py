@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from submissions.errors import PrefboardError, pick_name
+from submissions.errors import ModelError, NotFoundError, PrefboardError, pick_name
 from submissions.records.request import PinnedModel, Task
 from submissions.records.run import Flag
 from submissions.records.suite import LITE, SuiteCard
@@ -11,7 +11,7 @@ from submissions.records.suite import LITE, SuiteCard
 def pick_modes(cards: Sequence[SuiteCard], modes: Sequence[str]) -> list[str]:
     """Checks all that needs no model, and returns the modes as the cards spell them."""
     if not cards:
-        raise PrefboardError("This store has no suite to run. Add one with `prefboard suites add`.")
+        raise NotFoundError("This store has no suite to run. Add one with `prefboard suites add`.")
     for card in cards:
         card.check_runnable()
     offered = dict.fromkeys(mode for card in cards for mode in card.mode_names)
@@ -61,7 +61,7 @@ def check_mode(card: SuiteCard, mode: str, model: PinnedModel) -> None:
         problem = f"has no sequence-classification head, and mode '{mode}' needs one"
     else:
         problem = f"has no thinking switch in its chat template, and mode '{mode}' needs one"
-    raise PrefboardError(f"{model.id} {problem}. Choose from: {', '.join(possible)}.")
+    raise ModelError(f"{model.id} {problem}. Choose from: {', '.join(possible)}.")
 
 
 def stand_ins(card: SuiteCard, task: Task, flags: Sequence[Flag], model: PinnedModel) -> list[Task]:
@@ -118,7 +118,7 @@ def _default_mode(card: SuiteCard, model: PinnedModel) -> str:
 
 
 def _no_reward_mode(cards: Sequence[SuiteCard], model: PinnedModel) -> PrefboardError:
-    return PrefboardError(
+    return ModelError(
         f"{model.id} is a reward model, which scores replies and writes none, so it cannot run on "
         f"{' or '.join(card.name for card in cards)}. Choose a suite that has the mode 'reward', such as rpr-open."
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from submissions.durations import describe_duration
-from submissions.errors import PrefboardError, quoted
+from submissions.errors import InputError, NotFoundError, quoted
 from submissions.queue.fair_share import check_quota, in_turn
 from submissions.queue.planning import in_running_order
 from submissions.queue.presence import Presence
@@ -27,7 +27,7 @@ class LeaseLost(Exception):
     """The request was cancelled or went to another worker."""
 
 
-class AlreadySubmitted(PrefboardError):
+class AlreadySubmitted(InputError):
     def __init__(self, request: Request, board_url: str, declared: Sequence[str] = ()) -> None:
         self.request = request
         noted = f" It is now marked as trained on {', '.join(declared)}." if declared else ""
@@ -103,7 +103,7 @@ class Queue(Presence):
     def cancel(self, request_id: str) -> Request:
         with self.changing(request_id) as request:
             if request.status not in OPEN and not any(task.state == "left_out" for task in request.tasks):
-                raise PrefboardError(f"Entry {request.id} is already {request.status}, so there is nothing to cancel.")
+                raise InputError(f"Entry {request.id} is already {request.status}, so there is nothing to cancel.")
             request.stop("cancelled", "Cancelled by the operator.")
         return request
 
@@ -226,7 +226,7 @@ class Queue(Presence):
         plausible = request_id.isalnum() and len(request_id) < 40
         request = self.store.read_fresh(self._path(request_id), Request) if plausible else None
         if request is None:
-            raise PrefboardError(f"The queue has no entry {quoted(request_id)}. `prefboard queue` lists their IDs.")
+            raise NotFoundError(f"The queue has no entry {quoted(request_id)}. `prefboard queue` lists their IDs.")
         return request
 
     def _write(self, request: Request) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from submissions.errors import PrefboardError, pick_name
+from submissions.errors import ModelError, PrefboardError, pick_name
 from submissions.models.checks import check_model
 from submissions.models.ids import parse_model_id
 from submissions.models.reference import REFERENCE_MODELS, ReferenceModel
@@ -85,7 +85,7 @@ def _check_size(model: PinnedModel, queue: Queue, has_gpu: bool) -> None:
         else f"start a GPU worker, which takes up to {queue.settings.gpu_max_billions:g}B, "
         "or raise PREFBOARD_CPU_MAX_BILLIONS"
     )
-    raise PrefboardError(
+    raise ModelError(
         f"{model.id} is too large: it has {(model.parameters or 0) / 1e9:.3g}B parameters, and this board's "
         f"{'GPU' if has_gpu else 'CPU'} workers take up to {limit / 1e9:g}B. The operator can {cure}."
     )

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
-from submissions.errors import PrefboardError, pick_name
+from submissions.errors import NotFoundError, pick_name
 from submissions.records.base import Record, now
 
 # Picks items: for each facet named, the values allowed. `family` counts as a facet. Empty picks all.
@@ -140,11 +140,9 @@ class SuiteCard(Record):
 
     def check_runnable(self) -> None:
         if self.missing:
-            raise PrefboardError(f"The items of {self.name} are not in this store. {self.missing}")
+            raise NotFoundError(f"The items of {self.name} are not in this store. {self.missing}")
         if self.imported:
-            raise PrefboardError(
-                f"{self.name} holds imported results, and no model is run on it. Choose another suite."
-            )
+            raise NotFoundError(f"{self.name} holds imported results, and no model is run on it. Choose another suite.")
 
     def chance_on(self, split: str, family: str | None = None) -> float:
         found = self.split(split)

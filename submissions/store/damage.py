@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from submissions.errors import PrefboardError
+from submissions.errors import StoreError
 
 PARQUET_END = b"PAR1"
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def reading_table(path: Path) -> Iterator[None]:
         raise
     except (pa.ArrowException, OSError):
         _check_whole_table(path)
-        raise PrefboardError(
+        raise StoreError(
             f"{Path(*path.parts[-3:])} in the store is missing or damaged. "
             "Restore it from a copy, or delete its folder and add or run it again."
         ) from None

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from submissions.errors import PrefboardError
+from submissions.errors import StoreError
 
 SCRATCH = ".scratch"
 DRAFT_LIFE_SECONDS = 3600
 
 
-class DiskFull(PrefboardError, OSError):
+class DiskFull(StoreError, OSError):
     def __str__(self) -> str:
         return f"The store cannot be written: {self.strerror}. Nothing in it is harmed. Free some space and try again."
 

@@ -13,7 +13,7 @@ from typing import TypeVar
 from filelock import FileLock
 from pydantic import ValidationError
 
-from submissions.errors import PrefboardError
+from submissions.errors import PrefboardError, StoreError
 from submissions.records.base import Record
 from submissions.store import drafts
 from submissions.store.damage import damaged_files, note_damage, version_of
@@ -24,7 +24,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-class StoreAway(PrefboardError, OSError):
+class StoreAway(StoreError, OSError):
     """The Hub does not answer for now. Whatever waits out a full disk waits this out too."""
 
 
@@ -41,7 +41,7 @@ class Store:
     ) -> None:
         """`private` is a folder, or opens the private store. `poll_seconds` is set where either is on the Hub."""
         if "://" in str(location):
-            raise PrefboardError(
+            raise StoreError(
                 f"The store '{location}' is not a folder. Set PREFBOARD_STORE to a folder, or hf://datasets/ORG/NAME."
             )
         self.root = Path(location).expanduser().resolve()
@@ -54,7 +54,7 @@ class Store:
             raise
         except OSError as error:
             setting = "PREFBOARD_HUB_MIRROR" if self.on_hub else "PREFBOARD_STORE"
-            raise PrefboardError(
+            raise StoreError(
                 f"The store {self.root} cannot be opened: {error.strerror}. Set {setting} to a writable folder."
             ) from None
 
@@ -71,14 +71,14 @@ class Store:
         if callable(self._private_home):
             return self._private_home(self)
         if Path(self._private_home).expanduser().resolve().is_relative_to(self.root):
-            raise PrefboardError(
+            raise StoreError(
                 "The private store lies inside the public one, where publishing that would leak it. "
                 "Set PREFBOARD_PRIVATE_STORE to a folder outside."
             )
         try:
             return Store(self._private_home)
         except PrefboardError as error:
-            raise PrefboardError(str(error).replace("PREFBOARD_STORE", "PREFBOARD_PRIVATE_STORE")) from None
+            raise StoreError(str(error).replace("PREFBOARD_STORE", "PREFBOARD_PRIVATE_STORE")) from None
 
     @property
     def _private_in_use(self) -> "Store | None":
@@ -199,7 +199,7 @@ class Store:
             self.root.mkdir(parents=True, exist_ok=True)
             names = {path.name for path in self.root.iterdir() if not path.name.startswith(".")} - {"lost+found"}
             if names and not (self.root / MARKER).exists():
-                raise PrefboardError(
+                raise StoreError(
                     f"{self.root} holds other files and is not a Prefboard store. "
                     "Set PREFBOARD_STORE to a store, or to a new or empty folder."
                 )

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from submissions.errors import PrefboardError
+from submissions.errors import StoreError
 
 FORMAT_VERSION = 1
 MARKER = "prefboard.json"
@@ -28,9 +28,9 @@ def check_format(root: Path, location: str) -> None:
     try:
         version = int(json.loads((root / MARKER).read_bytes())["format"])
     except (ValueError, KeyError, TypeError, OverflowError):
-        raise PrefboardError(f"{location}/{MARKER} is damaged. It should read {FIRST_FILES[MARKER]}.") from None
+        raise StoreError(f"{location}/{MARKER} is damaged. It should read {FIRST_FILES[MARKER]}.") from None
     if version > FORMAT_VERSION:
-        raise PrefboardError(
+        raise StoreError(
             f"The store {location} has format {version}, and this release reads up to format {FORMAT_VERSION}. "
             "Upgrade Prefboard."
         )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from submissions.errors import PrefboardError, pick_name
+from submissions.errors import NotFoundError, pick_name
 from submissions.records.suite import FRESH, SuiteCard
 from submissions.store.damage import damaged_files, reading_table
 from submissions.store.folder import Store, write_record
@@ -44,7 +44,7 @@ class Suites:
             return card
         if other := by_key.get(card.fresh_of) if card.fresh_of else self.fresh_of(card):
             return other
-        raise PrefboardError(
+        raise NotFoundError(
             f"{card.name} has no {FRESH} split. A generated suite gets one when the operator sets PREFBOARD_FRESH_SEED."
         )
 
@@ -74,7 +74,7 @@ class Suites:
     def items(self, card: SuiteCard, split: str) -> list[Item]:
         self.store.holding(card.private).fetch(self._folder(card))
         if card.private and not self.has_items(card):
-            raise PrefboardError(
+            raise NotFoundError(
                 f"The items of {card.name} {split} are private, and this machine's private store lacks them. "
                 "Set PREFBOARD_PRIVATE_STORE to the board's."
             )

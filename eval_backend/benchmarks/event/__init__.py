@@ -15,7 +15,7 @@ from eval_backend.benchmarks.event.records import parse_records
 from eval_backend.benchmarks.protocol import Assessment, Baseline, Benchmark, HubData, Splits
 from eval_backend.engines.protocol import Asked, Chat, GenerationRequest, LabelRequest, Progress
 from eval_backend.files.data_files import read_json_records
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.hashing import digest
 from submissions.records.run import Manifest, Usage
 from submissions.records.suite import TEST
@@ -75,7 +75,7 @@ def _items_file_in(folder: Path) -> Path:
     for file in (folder / ITEMS_FILE, folder / "items.json"):
         if file.is_file():
             return file
-    raise PrefboardError(f"{folder} has no {ITEMS_FILE}. Give a copy of the dataset's folder, or one file of items.")
+    raise InputError(f"{folder} has no {ITEMS_FILE}. Give a copy of the dataset's folder, or one file of items.")
 
 
 BENCHMARK: Benchmark = EventBenchmark()

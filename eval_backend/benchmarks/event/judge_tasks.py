@@ -12,7 +12,7 @@ from eval_backend.benchmarks.event.modes import NATURAL
 from eval_backend.benchmarks.event.trace_verdicts import EASY, GROUNDS, NO_OPTION, Agreement
 from eval_backend.judges.reading import Quotes, read_form, readable_gate, share_gate
 from eval_backend.judges.task import JudgeTask, Ruling
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.judgement import Gate
 from submissions.records.run import Manifest
 from submissions.store.judgements import Verdict
@@ -53,17 +53,17 @@ class Case(NamedTuple):
 
 def judge_task(manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
     if manifest.kind == "human":
-        raise PrefboardError(f"{manifest.model} is an annotator, whose answers need no judge. Choose a model's run.")
+        raise InputError(f"{manifest.model} is an annotator, whose answers need no judge. Choose a model's run.")
     natural = manifest.mode == NATURAL
     texts = [(row.reply or "") if natural else _trace(row) for row in rows]
     judged = [(item, row, text) for item, row, text in zip(items, rows, texts, strict=True) if text.strip()]
     if not judged:
-        raise PrefboardError(
+        raise InputError(
             f"This {manifest.mode} run of {manifest.model} has no {'replies' if natural else 'answered traces'} "
             "to judge. Choose a natural run, or one with reasoning, such as think or cot."
         )
     if not all(item.data.get("noun") and len(item.options) == 2 for item, _, _ in judged):
-        raise PrefboardError(
+        raise InputError(
             f"The items of {manifest.suite} lack the question's topic or its two options, which a judge must be shown. "
             "Run `prefboard suites add event` and import again, or judge a run on event or event-open."
         )

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from eval_backend.benchmarks.event.conversation import small_talk
 from eval_backend.files.data_files import tidy_fields
-from submissions.errors import PrefboardError
+from submissions.errors import InputError, PrefboardError
 
 T0, T1, T2, T3, T4, T5 = CONDITIONS = (
     "T0_no_evidence",
@@ -121,7 +121,7 @@ def parse_records(raw_records: Iterable[Any], file: str) -> list[EventRecord]:
         records.append(record)
     for needed in (T0, T2):
         if not any(record.condition == needed for record in records):
-            raise PrefboardError(f"{file} has no record whose 'condition' is {needed}. The headline needs T0 and T2.")
+            raise InputError(f"{file} has no record whose 'condition' is {needed}. The headline needs T0 and T2.")
     return records
 
 
@@ -136,4 +136,4 @@ def _explain(error: ValidationError) -> tuple[str, str]:
 def _refusal(file: str, number: int, fields: dict[str, Any], field: str, problem: str) -> PrefboardError:
     name = fields.get("id")
     known_as = f" ({name[:80]})" if isinstance(name, str) and name and name.isprintable() else ""
-    return PrefboardError(f"{file}, record {number}{known_as}, field '{field}': {problem}.")
+    return InputError(f"{file}, record {number}{known_as}, field '{field}': {problem}.")

@@ -12,7 +12,7 @@ from eval_backend.benchmarks.mpt.splits import UNSEEN
 from eval_backend.files.import_job import ImportJob
 from eval_backend.files.import_report import Fate, FileReport, ImportReport, RunReport, Tally
 from eval_backend.running.publishing import Assignment, publish
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.hashing import digest
 from submissions.records.run import Manifest, Provenance, Run, Usage
 from submissions.records.suite import TEST, SuiteCard
@@ -62,7 +62,7 @@ def import_replies(job: ImportJob) -> ImportReport:
             subject = _Subject(file.model, file.method or FULL, cell.split)
             other, _ = answers[subject].setdefault(item_id, (file.path, output))
             if other != file.path:
-                raise PrefboardError(
+                raise InputError(
                     f"{other} and {file.path} both answer {item_id} for one model and method. "
                     "Import them separately, each with its own --model."
                 )
@@ -91,10 +91,10 @@ def import_replies(job: ImportJob) -> ImportReport:
 def _card(job: ImportJob) -> SuiteCard:
     card = Suites(job.store).get(job.suite or BENCHMARK)
     if card.benchmark != BENCHMARK:
-        raise PrefboardError(f"{card.name} is not an {BENCHMARK} suite. Name one with --suite.")
+        raise InputError(f"{card.name} is not an {BENCHMARK} suite. Name one with --suite.")
     card.check_runnable()
     if job.key:
-        raise PrefboardError(f"{job.format} takes no --key: the gold calls come from the suite.")
+        raise InputError(f"{job.format} takes no --key: the gold calls come from the suite.")
     return card
 
 
@@ -111,7 +111,7 @@ def _match(
         for output in file.outputs
     ]
     if not any(fitting):
-        raise PrefboardError(
+        raise InputError(
             f"No row of {file.path} has the user, request and gold call of an item in {card.name}. "
             "Choose the suite that the replies were made for."
         )
@@ -134,7 +134,7 @@ def _tiers_of(file: OutputFile, possible: Sequence[set[str]]) -> set[str]:
     if not certain and len(found) != 1:
         found &= {file.tier}
     if not found:
-        raise PrefboardError(
+        raise InputError(
             f"The rows of {file.path} fit more than one tier. Put easy, medium or hard in the file's name."
         )
     return found

@@ -10,7 +10,7 @@ from eval_backend.benchmarks.mpt import release
 from eval_backend.benchmarks.mpt.items import FREE
 from eval_backend.benchmarks.mpt.splits import Files, make_splits
 from eval_backend.files.data_files import read_json_records, read_json_values, read_text
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.suite import TEST
 from submissions.settings import Settings
 from submissions.store.tables import Item
@@ -58,7 +58,7 @@ def _users_in(folder: Path) -> Path:
     others = [file for name, file in files.items() if not name.startswith(_NOT_USERS)]
     if len(others) != 1:
         found = f"{len(others)} other JSON files" if others else "no other file of users"
-        raise PrefboardError(
+        raise InputError(
             f"{folder} has no data/{release.USERS}, and {found}. "
             "Give a copy of the release's folder, or one file of users."
         )
@@ -85,7 +85,7 @@ def _check_counts(test: Sequence[Item], users: Path) -> None:
     found = Counter(item.family for item in test if item.facets["setting"] == FREE)
     if found != release.N_INSTANCES:
         counts = ", ".join(f"{found[tier]} {tier} (published: {n})" for tier, n in release.N_INSTANCES.items())
-        raise PrefboardError(
+        raise InputError(
             f"{users} is the release's file, but with these configs its instances are {counts}. "
             f"Use the configs of commit {release.RELEASE.commit[:7]}."
         )

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from eval_backend.files.data_files import tidy_fields
-from submissions.errors import PrefboardError, quoted
+from submissions.errors import InputError, PrefboardError, quoted
 
 T = TypeVar("T")
 _TEXT = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
@@ -123,6 +123,4 @@ def checked(shape: type[T], value: Any, source: str) -> T:
     place = f"{source}, record {int(steps.pop(0)) + 1}" if steps and isinstance(steps[0], int) else source
     field = ".".join(str(step + 1) if isinstance(step, int) else step for step in steps)
     problem = "it is missing" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
-    raise PrefboardError(
-        f"{place}{f', field {quoted(field, 160)}' if field else ''}: {problem[0].lower()}{problem[1:]}."
-    )
+    raise InputError(f"{place}{f', field {quoted(field, 160)}' if field else ''}: {problem[0].lower()}{problem[1:]}.")

@@ -13,7 +13,7 @@ from eval_backend.benchmarks.mpt.publisher import Values, all_values
 from eval_backend.engines.protocol import Failure, Generation
 from eval_backend.files.data_files import read_json_records, tidy_fields
 from eval_backend.files.import_job import MAX_NAME, ImportJob
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 
 T = TypeVar("T")
 _REQUEST = ("test_utterance", "user_utterance", "injected_utterance")
@@ -61,7 +61,7 @@ def read_outputs(job: ImportJob) -> Iterator[OutputFile]:
         records = read_json_records(path, job.settings)
         rows = {(place := f"{path}, row {n}"): tidy_fields(record, place) for n, record in enumerate(records, start=1)}
         if not rows:
-            raise PrefboardError(f"{path} holds no replies.")
+            raise InputError(f"{path} holds no replies.")
         outputs = [_output(fields, place) for place, fields in rows.items()]
         model = _model(job, path, {plain(str(fields.get("model_name") or "")) for fields in rows.values()} - {""})
         yield OutputFile(path, model, _named_in(path, _METHODS), _named_in(path, _TIERS), outputs)
@@ -76,7 +76,7 @@ def _files_in(folder: Path) -> list[Path]:
     files = sorted(file for file in folder.rglob("*") if file.suffix.lower() == ".json" and file.is_file())
     if visible := [file for file in files if not any(p.startswith(".") for p in file.relative_to(folder).parts)]:
         return visible
-    raise PrefboardError(f"{folder} has no .json file. Give the folder of the publisher's result files.")
+    raise InputError(f"{folder} has no .json file. Give the folder of the publisher's result files.")
 
 
 def _named_in(path: Path, words: Mapping[str, T]) -> T | None:
@@ -90,10 +90,10 @@ def _named_in(path: Path, words: Mapping[str, T]) -> T | None:
 
 def _model(job: ImportJob, path: Path, names: set[str]) -> str:
     if len(names) > 1:
-        raise PrefboardError(f"{path} mixes {len(names)} values of 'model_name'. Give each model a file of its own.")
+        raise InputError(f"{path} mixes {len(names)} values of 'model_name'. Give each model a file of its own.")
     name = job.model or next(iter(names), "")
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
-        raise PrefboardError(f"{path} needs a model's name. Give --model up to {MAX_NAME} printable characters.")
+        raise InputError(f"{path} needs a model's name. Give --model up to {MAX_NAME} printable characters.")
     return name
 
 
@@ -101,7 +101,7 @@ def _output(fields: dict[str, Any], place: str) -> Output:
     def text(*names: str) -> str:
         value = next((fields[name] for name in names if fields.get(name) not in (None, "", [])), None)
         if value is None:
-            raise PrefboardError(f"{place}, field '{names[0]}': it is missing.")
+            raise InputError(f"{place}, field '{names[0]}': it is missing.")
         return _as_lines(value)
 
     gold = all_values(text("reference_ground_truth"))
@@ -111,7 +111,7 @@ def _output(fields: dict[str, Any], place: str) -> Output:
 def _result(fields: dict[str, Any], place: str) -> Generation | Failure:
     given = [fields[name] for name in _REPLY if name in fields]
     if not given:
-        raise PrefboardError(f"{place}, field '{_REPLY[0]}': it is missing.")
+        raise InputError(f"{place}, field '{_REPLY[0]}': it is missing.")
     reply = _as_lines(given[0])
     if given[0] is None or reply.startswith(_FAILED) or fields.get("status") == "ERROR":
         # Not in its own words, which can quote an API key.

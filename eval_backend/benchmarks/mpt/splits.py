@@ -13,7 +13,7 @@ from eval_backend.benchmarks.mpt.items import FREE, GUIDED, Asking, items_of
 from eval_backend.benchmarks.mpt.lite import lite_of
 from eval_backend.benchmarks.mpt.records import Group, Name, Pair, Pairs, Template, Tool, User, checked
 from eval_backend.benchmarks.mpt.templates import closest, dialogue_of, stated_in, templates_by_domain
-from submissions.errors import PrefboardError, quoted
+from submissions.errors import InputError, quoted
 from submissions.records.suite import LITE, TEST
 from submissions.store.tables import Item
 
@@ -47,7 +47,7 @@ class Files:
         users: dict[str, User] = {}
         for number, user in enumerate(self.read(release.USERS, list[User]), start=1):
             if users.setdefault(user.example_id, user) is not user:
-                raise PrefboardError(
+                raise InputError(
                     f"{self.sources[release.USERS]}, record {number}: an earlier record also has the example_id "
                     f"{quoted(user.example_id)}. Give each user their own."
                 )
@@ -55,7 +55,7 @@ class Files:
 
     def _value(self, name: str) -> Any:
         if name not in self.values:
-            raise PrefboardError(
+            raise InputError(
                 f"{self.sources[release.USERS]} needs {name}. "
                 "Put it beside that file, or in the release's configs folder."
             )
@@ -66,7 +66,7 @@ def make_splits(files: Files, only_test: bool = False) -> dict[str, Sequence[Ite
     """In running order."""
     test = _test(files)
     if not any(item.facets["setting"] == FREE for item in test):
-        raise PrefboardError(
+        raise InputError(
             f"{files.sources[release.USERS]} gives no question: no user has a habit in a domain that "
             f"{release.QUERIES} asks about. Check that the configs belong to this data."
         )
@@ -113,7 +113,7 @@ def _check_spellings(files: Files, slots: Mapping[str, list[str]], queries: Mapp
         for name in (".".join(filter(None, place)) for place in places):
             other_file, other = first.setdefault(name.casefold(), (file, name))
             if other != name:
-                raise PrefboardError(
+                raise InputError(
                     f"{files.sources[file]} has {quoted(name)}, and {files.sources[other_file]} has {quoted(other)}. "
                     "Spell it the same in both."
                 )
@@ -147,7 +147,7 @@ def _stated(pair: Pair, templates: Mapping[str, list[Template]], files: Files) -
         t for t in alike if t.query_id == pair.query_id
     ]
     if not found:
-        raise PrefboardError(
+        raise InputError(
             f"{files.sources[release.UNSEEN_TEMPLATES]} has no template {quoted(pair.query_id)}, which "
             f"{release.UNSEEN_GUIDED} uses. Take both files from one release."
         )

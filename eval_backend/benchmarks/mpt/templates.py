@@ -5,7 +5,7 @@ from typing import Any
 
 from eval_backend.benchmarks.mpt.calls import stored_call
 from eval_backend.benchmarks.mpt.records import Template, checked
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 
 
 def templates_by_domain(value: Any, source: str) -> dict[str, list[Template]]:
@@ -16,7 +16,7 @@ def templates_by_domain(value: Any, source: str) -> dict[str, list[Template]]:
     for number, template in enumerate(checked(list[Template], value, source), start=1):
         names = [*(place.domain for place in template.target), *(stored_call(text).name for text in template.api_call)]
         if not any(names):
-            raise PrefboardError(f"{source}, record {number}: neither 'target' nor 'api_call' names its domain.")
+            raise InputError(f"{source}, record {number}: neither 'target' nor 'api_call' names its domain.")
         by_domain.setdefault(next(filter(None, names)), []).append(template)
     return by_domain
 

@@ -12,7 +12,7 @@ from eval_backend.benchmarks.pev.loading import LoadedSplits
 from eval_backend.benchmarks.pev.modes import GENERATE, PROBE
 from eval_backend.benchmarks.pev.published import by_family, figures
 from eval_backend.benchmarks.protocol import Splits, describe_split
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.suite import LITE, TEST, About, Facet, Headline, Mode, Split, SuiteCard
 from submissions.store.tables import Item
 
@@ -57,7 +57,7 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
     first = next(iter(splits.values()))
     official_hashes = {split["sha256"] for split in figures()["splits"].values()}
     if isinstance(splits, LoadedSplits) and splits.test_sha256 in official_hashes and not identity["private"]:
-        raise PrefboardError("This is Pev-Bench's gated data, which may not be shown. Add it without --public.")
+        raise InputError("This is Pev-Bench's gated data, which may not be shown. Add it without --public.")
     return _card(
         identity,
         notes=_notes(splits, identity["official"]),

@@ -16,7 +16,7 @@ from eval_backend.files.data_files import read_json_records, tidy_fields
 from eval_backend.files.import_job import MAX_NAME, ImportJob
 from eval_backend.files.import_report import Fate, FileReport, ImportReport, RunReport, Tally, counted
 from eval_backend.running.publishing import Assignment, publish
-from submissions.errors import PrefboardError, quoted
+from submissions.errors import InputError, quoted
 from submissions.hashing import digest
 from submissions.records.run import Manifest, Provenance, Run, Usage
 from submissions.records.suite import TEST, SuiteCard
@@ -84,12 +84,12 @@ def import_predictions(job: ImportJob) -> ImportReport:
 def _card(job: ImportJob) -> SuiteCard:
     card = Suites(job.store).get(job.suite or BENCHMARK)
     if card.benchmark != BENCHMARK:
-        raise PrefboardError(f"{card.name} is not a {BENCHMARK} suite. Name one with --suite.")
+        raise InputError(f"{card.name} is not a {BENCHMARK} suite. Name one with --suite.")
     card.check_runnable()
     if not Suites(job.store).has_items(card):
-        raise PrefboardError(f"The items of {card.name} are not in the private store, so nothing can be scored on it.")
+        raise InputError(f"The items of {card.name} are not in the private store, so nothing can be scored on it.")
     if job.key:
-        raise PrefboardError(f"{job.format} takes no --key: the labels come from the suite.")
+        raise InputError(f"{job.format} takes no --key: the labels come from the suite.")
     return card
 
 
@@ -97,18 +97,18 @@ def _read(job: ImportJob, path: Path, assignments: Sequence[Assignment]) -> _Pre
     records = read_json_records(path, job.settings)
     lines = [_line(record, f"{path}, row {number}") for number, record in enumerate(records, start=1)]
     if not lines:
-        raise PrefboardError(f"{path} holds no predictions.")
+        raise InputError(f"{path} holds no predictions.")
     subjects = list(dict.fromkeys((line.predictor, line.template) for line in lines))
     if len(subjects) > 1:
         others = [line.key for line in lines if (line.predictor, line.template) != subjects[0]]
-        raise PrefboardError(
+        raise InputError(
             f"{path} mixes {len(subjects)} predictors or templates. "
             f"{_count(others, 'row', 'unlike the first')}. Give each a file of its own."
         )
     assignment = _likeliest_split(path, {line.key for line in lines}, assignments)
     items = {_key(item): item for item in assignment.items}
     if problems := _problems(lines, items):
-        raise PrefboardError(
+        raise InputError(
             f"{path} does not fit {assignment.card.name} {assignment.split}. {'. '.join(problems)}. "
             "Give one row for each question, with its options in the record's order and a finite logit for each."
         )
@@ -132,18 +132,18 @@ def _read(job: ImportJob, path: Path, assignments: Sequence[Assignment]) -> _Pre
 
 def _line(record: Any, place: str) -> _Line:
     if not isinstance(record, dict):
-        raise PrefboardError(f"{place}: expected an object with id, qid, predictor, options and logits.")
+        raise InputError(f"{place}: expected an object with id, qid, predictor, options and logits.")
     fields = tidy_fields(record, place)
     for name in ("id", "qid", "predictor", "options", "logits"):
         if fields.get(name) in (None, ""):
-            raise PrefboardError(f"{place}, field '{name}': it is missing.")
+            raise InputError(f"{place}, field '{name}': it is missing.")
     words = {name: "" if fields.get(name) is None else fields[name] for name in ("id", "qid", "predictor", "template")}
     for name, word in words.items():
         if type(word) not in (str, int):
-            raise PrefboardError(f"{place}, field '{name}': expected text.")
+            raise InputError(f"{place}, field '{name}': expected text.")
     predictor, template = (normalize("NFC", str(words[name]).strip()) for name in ("predictor", "template"))
     if not predictor or not (predictor + template).isprintable() or max(len(predictor), len(template)) > MAX_NAME:
-        raise PrefboardError(f"{place}: 'predictor' and 'template' take up to {MAX_NAME} printable characters.")
+        raise InputError(f"{place}: 'predictor' and 'template' take up to {MAX_NAME} printable characters.")
     return _Line(
         (str(words["id"]).strip(), str(words["qid"])), predictor, template, fields["options"], fields["logits"]
     )
@@ -160,7 +160,7 @@ def _likeliest_split(path: Path, given: set[Key], assignments: Sequence[Assignme
 
     best = max(assignments, key=likeness)
     if not likeness(best)[0]:
-        raise PrefboardError(
+        raise InputError(
             f"{path} has {_count(sorted(given), 'question', f'that no split of {best.card.name} has')}. "
             "Choose the suite that the predictions were made for."
         )
@@ -196,12 +196,12 @@ def _check_together(job: ImportJob, files: Sequence[_Predictions]) -> None:
     for number, file in enumerate(files):
         for other in files[:number]:
             if job.model and file.manifest.decoding != other.manifest.decoding:
-                raise PrefboardError(
+                raise InputError(
                     f"{other.path} and {file.path} have different predictors or templates, so they cannot be one "
                     "model's. Give them separately."
                 )
             if (file.manifest.model, file.manifest.split) == (other.manifest.model, other.manifest.split):
-                raise PrefboardError(
+                raise InputError(
                     f"{other.path} and {file.path} both hold {file.manifest.split} for one model. Give only one."
                 )
 

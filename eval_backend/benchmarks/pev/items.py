@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from eval_backend.benchmarks.pev.evidence import Passage
 from eval_backend.benchmarks.pev.records import Question, StateRecord
-from submissions.errors import PrefboardError, quoted
+from submissions.errors import InputError, quoted
 from submissions.store.tables import Item, Mark
 
 VAL = "val"
@@ -32,7 +32,7 @@ def to_items(records: Sequence[StateRecord], source: str) -> list[Item]:
         new = [_item(record, question, passage) for question in record.questions]
         for name in (record.id, *(item.id for item in new)):
             if numbers.setdefault(name, number) != number:
-                raise PrefboardError(
+                raise InputError(
                     f"{source}, record {number}, field 'id': record {numbers[name]} also has the ID {quoted(name)}."
                 )
         items += new

@@ -8,7 +8,7 @@ from eval_backend.benchmarks.pev.items import VAL, is_scorable, to_items
 from eval_backend.benchmarks.pev.lite import lite_of
 from eval_backend.benchmarks.pev.records import StateRecord, parse_records
 from eval_backend.files.data_files import read_json_records, read_text
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.suite import LITE, TEST
 from submissions.settings import Settings
 from submissions.store.tables import Item
@@ -45,7 +45,7 @@ def make_splits(
     items = {split: to_items(records[split], sources[split]) for split in records}
     for split in items:
         if not any(map(is_scorable, items[split])):
-            raise PrefboardError(f"{sources[split]} has no question to score: every one has a tied soft_label.")
+            raise InputError(f"{sources[split]} has no question to score: every one has a tied soft_label.")
     if with_lite:
         items[LITE] = lite_of(records[TEST], items[TEST])
     return {split: items[split] for split in (VAL, LITE, *FILE_SPLITS) if split in items}
@@ -58,11 +58,11 @@ def _files_in(folder: Path) -> dict[str, Path]:
     for split in FILE_SPLITS:
         found = [file for file in visible if file.stem.lower() == split]
         if len(found) > 1 and len(found[-2].parts) == len(found[-1].parts):
-            raise PrefboardError(f"{found[-2]} and {found[-1]} could both be {split}. Give a folder with only one.")
+            raise InputError(f"{found[-2]} and {found[-1]} could both be {split}. Give a folder with only one.")
         if found:
             files[split] = found[-1]
     if TEST not in files and not all(half in files for half in HALF_SPLITS):
-        raise PrefboardError(
+        raise InputError(
             f"{folder} has neither test.jsonl nor both test_a.jsonl and test_b.jsonl. "
             "Give a copy of the dataset's folder, or one file of records."
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from eval_backend.files.data_files import tidy_fields
-from submissions.errors import PrefboardError, quoted
+from submissions.errors import InputError, PrefboardError, quoted
 
 CHOICE, NOUL, SCORE = TYPES = ("choice", "noul", "score")
 NOUL_KEYS = ("false", "true")
@@ -43,7 +43,7 @@ class StateRecord:
 def parse_records(records: Sequence[Any], source: str, unnamed: str = "record") -> list[StateRecord]:
     """A record with no ID is named `unnamed` and its number."""
     if not records:
-        raise PrefboardError(f"{source} holds no records.")
+        raise InputError(f"{source} holds no records.")
     return [_record(raw, f"{source}, record {number}", f"{unnamed}-{number}") for number, raw in enumerate(records, 1)]
 
 
@@ -74,7 +74,7 @@ class _Fields:
     path: str = ""
 
     def error(self, name: str, problem: str) -> PrefboardError:
-        return PrefboardError(f"{self.place}, field {quoted(self.path + name, 160)}: {problem}.")
+        return InputError(f"{self.place}, field {quoted(self.path + name, 160)}: {problem}.")
 
     def part(self, name: str) -> "_Fields":
         """Empty where the field is absent."""
@@ -103,7 +103,7 @@ class _Fields:
 
 def _record(raw: Any, place: str, unnamed: str) -> StateRecord:
     if not isinstance(raw, dict):
-        raise PrefboardError(f"{place}: expected an object with 'state' and 'questions'.")
+        raise InputError(f"{place}: expected an object with 'state' and 'questions'.")
     fields = _Fields(tidy_fields(raw, place), place)
     name = fields.word("id") or fields.part("_meta").word("id")
     fields = _Fields(fields.values, f"{place} ({quoted(name)})" if name else place)

@@ -7,7 +7,7 @@ from eval_backend.benchmarks.rpr.asking import Answer
 from eval_backend.benchmarks.rpr.prompts import inference_chat
 from eval_backend.engines.protocol import Decoding, Failure, Generation, GenerationRequest, Progress
 from eval_backend.running.rounds import Rounds
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.store.tables import Item
 
 WRITING = Decoding(max_new_tokens=64)
@@ -20,7 +20,7 @@ def infer_profiles(items: Sequence[Item], engine: Rounds, progress: Progress) ->
     keys = {item.id: (item.data["draw"], int(item.facets["samples"]), int(item.facets["profile"])) for item in items}
     wanted = sorted(set(keys.values()))
     if any(draw not in samples for draw, _, _ in wanted):
-        raise PrefboardError("An inferred profile came without its samples. Evaluate all of a row's items together.")
+        raise InputError("An inferred profile came without its samples. Evaluate all of a row's items together.")
     requests = [GenerationRequest(inference_chat(samples[draw][:count], user), 0) for draw, count, user in wanted]
     batch = engine.generate_once(requests, WRITING, progress)
     profiles = dict(zip(wanted, map(_profile_in, batch.results), strict=True))

@@ -12,7 +12,7 @@ from eval_backend.benchmarks.rpr.records import COLUMNS, Placed, parse_labelled_
 from eval_backend.benchmarks.rpr.samples import choose_samples
 from eval_backend.files.data_files import read_json_records, read_parquet_records, tidy_fields
 from eval_backend.files.sheets import open_sheet
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.suite import LITE, TEST
 from submissions.settings import Settings
 
@@ -24,7 +24,7 @@ _FILE_NAME = re.compile(r"(?P<split>test|train)(?:-(?P<part>\d+)-of-(?P<parts>\d
 def load(path: Path, settings: Settings) -> Splits:
     test, train = (_files_in(path, TEST), _files_in(path, TRAIN)) if path.is_dir() else ([path], [])
     if not test:
-        raise PrefboardError(
+        raise InputError(
             f"{path} has no data/test-00000-of-00001.parquet, test.jsonl or test.csv. "
             "Give a copy of the dataset's folder, or one file of rows."
         )
@@ -40,9 +40,9 @@ def _files_in(folder: Path, split: str) -> list[Path]:
         parts = {file: int(name["parts"] or 1) for file, name in named.items() if name and name["split"] == split}
         files = list(parts)
         if len({(count, file.suffix.lower()) for file, count in parts.items()}) > 1:
-            raise PrefboardError(f"{files[0]} and {files[-1]} could both be {split}. Give a folder with only one.")
+            raise InputError(f"{files[0]} and {files[-1]} could both be {split}. Give a folder with only one.")
         if files and len(files) != parts[files[0]]:
-            raise PrefboardError(f"{place} has {len(files)} of the {parts[files[0]]} files of {split}. Copy them all.")
+            raise InputError(f"{place} has {len(files)} of the {parts[files[0]]} files of {split}. Copy them all.")
         if files:
             return files
     return []

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from submissions.errors import PrefboardError, quoted
+from submissions.errors import InputError, quoted
 
 SIDES = ("x", "y")
 PROFILE_COLUMNS = tuple(f"profile_{number}" for number in range(5))
@@ -54,9 +54,9 @@ def parse_records(rows: Iterable[Placed], source: str) -> list[Record]:
             categories=_two(fields, place, "category_x", "category_y"),
         )
         if records.setdefault(record.id, record) is not record:
-            raise PrefboardError(f"{place}, field 'id': an earlier row also has the ID {quoted(record.id)}.")
+            raise InputError(f"{place}, field 'id': an earlier row also has the ID {quoted(record.id)}.")
     if not records:
-        raise PrefboardError(f"{source} has no rows.")
+        raise InputError(f"{source} has no rows.")
     return list(records.values())
 
 
@@ -82,7 +82,7 @@ def _pick(fields: Mapping[str, Any], place: str, name: str, responses: tuple[str
     if text in responses:
         return responses.index(text)
     found = "nothing" if _is_blank(value) else quoted(str(value), 40)
-    raise PrefboardError(
+    raise InputError(
         f"{place}, field '{name}': expected a or b, the response that this profile prefers, and found {found}. "
         "Write a or b in all five profile columns, or leave all five empty."
     )
@@ -104,9 +104,9 @@ def _text(fields: Mapping[str, Any], place: str, name: str) -> str:
         value = str(value)
     if not isinstance(value, str) or not value.strip():
         found = "nothing" if _is_blank(value) else json.dumps(value, default=str)[:40]
-        raise PrefboardError(f"{place}, field '{name}': expected text, and found {found}. Fill it in, or drop the row.")
+        raise InputError(f"{place}, field '{name}': expected text, and found {found}. Fill it in, or drop the row.")
     if re.search("[\ud800-\udfff]", value):
-        raise PrefboardError(f"{place}, field '{name}': it holds half of a Unicode character. Remove that.")
+        raise InputError(f"{place}, field '{name}': it holds half of a Unicode character. Remove that.")
     return _tidy(value)
 
 

@@ -24,7 +24,7 @@ from eval_backend.engines.protocol import (
     ModelSource,
     Progress,
 )
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError, PrefboardError
 from submissions.models.reward_heads import check_reward_head
 
 
@@ -116,7 +116,7 @@ class RewardEngine:
         return [reward if math.isfinite(reward) else hardware.not_finite(self._dtype) for reward in rewards]
 
     def _cannot_write(self) -> PrefboardError:
-        return PrefboardError(f"{self._name} is a reward model: it scores replies and writes none. Use a chat model.")
+        return ModelError(f"{self._name} is a reward model: it scores replies and writes none. Use a chat model.")
 
 
 def _classifier_class(name: str, config: PreTrainedConfig) -> type[AutoModelForSequenceClassification]:

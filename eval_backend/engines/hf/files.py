@@ -9,7 +9,7 @@ import httpx2
 from huggingface_hub import errors, snapshot_download
 
 from eval_backend.engines.protocol import ModelSource
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError, PrefboardError
 from submissions.models.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS, WEIGHTS, WEIGHTS_INDEX
 
 PROCESSOR_TEMPLATE = "chat_template.json"
@@ -30,9 +30,9 @@ def fetch_description(source: ModelSource, token: str | None) -> Path:
     folder = _fetch(source, ["config.json", "generation_config.json", WEIGHTS_INDEX, *TOKENIZER_FILES], token)
     # transformers would apply such an adapter unasked, to whichever commit of its base is newest.
     if (folder / ADAPTER_CONFIG).is_file():
-        raise PrefboardError(f"{source.name} is an adapter, but no base came with it. Name its base model.")
+        raise ModelError(f"{source.name} is an adapter, but no base came with it. Name its base model.")
     if not (folder / "config.json").is_file():
-        raise PrefboardError(f"{source.name} has no config.json. Use a model saved with save_pretrained.")
+        raise ModelError(f"{source.name} has no config.json. Use a model saved with save_pretrained.")
     return folder
 
 
@@ -70,33 +70,33 @@ def _fetch(source: ModelSource, patterns: Sequence[str], token: str | None) -> P
     name = source.name
     if _is_local(source):
         if not Path(name).is_dir():
-            raise PrefboardError(f"There is no model folder at {name}. Check the path.")
+            raise ModelError(f"There is no model folder at {name}. Check the path.")
         return Path(name)
     try:
         folder = snapshot_download(
             name, revision=source.revision, allow_patterns=list(patterns), ignore_patterns="*/*", token=token
         )
     except errors.RevisionNotFoundError as error:
-        raise PrefboardError(
+        raise ModelError(
             f"{name} no longer has commit {source.revision}. Submit the model again to pin a current one."
         ) from error
     except errors.GatedRepoError as error:
-        raise PrefboardError(f"{name} is gated. Give the worker an HF_TOKEN that has access to it.") from error
+        raise ModelError(f"{name} is gated. Give the worker an HF_TOKEN that has access to it.") from error
     except (errors.RepositoryNotFoundError, errors.DisabledRepoError) as error:
-        raise PrefboardError(
+        raise ModelError(
             f"{name} is not on the Hub: it may be deleted, disabled or private. Check the ID and submit it again."
         ) from error
     except (httpx2.HTTPError, errors.LocalEntryNotFoundError, ConnectionError, TimeoutError) as error:
         # A mirror of the Hub answers 404 without saying whether the model or the commit is missing.
         if isinstance(error.__cause__, errors.HfHubHTTPError) and error.__cause__.response.status_code == 404:
-            raise PrefboardError(
+            raise ModelError(
                 f"The Hub has no {name} at {source.revision or 'main'}. Check the ID and submit it again."
             ) from error
-        raise PrefboardError(
+        raise ModelError(
             f"The Hub could not be reached to download {name}. This is no fault of the model: try again later."
         ) from error
     except OSError as error:
-        raise PrefboardError(
+        raise ModelError(
             f"The download of {name} failed ({error.strerror or type(error).__name__}). "
             "This is no fault of the model: check the worker's disk and connection, then try again."
         ) from error
@@ -104,7 +104,7 @@ def _fetch(source: ModelSource, patterns: Sequence[str], token: str | None) -> P
 
 
 def _no_safetensors(source: ModelSource) -> PrefboardError:
-    return PrefboardError(
+    return ModelError(
         f"{source.name} has no complete set of safetensors weights, and other formats can run code. "
         "Convert it to safetensors."
     )

@@ -10,7 +10,7 @@ import torch
 
 from eval_backend.engines.protocol import Failure
 from eval_backend.failures import is_out_of_memory
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 CPU_CACHE_BYTES = 3 * 2**30
@@ -31,9 +31,9 @@ def choose_device(name: str | None) -> torch.device:
     try:
         device = torch.device(name)
     except RuntimeError as error:
-        raise PrefboardError(f"{name!r} is not a device. Use cpu, cuda or cuda:N.") from error
+        raise ModelError(f"{name!r} is not a device. Use cpu, cuda or cuda:N.") from error
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise PrefboardError(f"This machine has no device {name}. Use cpu, or leave the device unset.")
+        raise ModelError(f"This machine has no device {name}. Use cpu, or leave the device unset.")
     return device
 
 
@@ -43,7 +43,7 @@ def choose_dtype(name: str, device: torch.device) -> torch.dtype:
         native_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native_bfloat16 else torch.float32
     if name not in DTYPES:
-        raise PrefboardError(f"{name!r} is not a dtype. Use auto, {', '.join(DTYPES)}.")
+        raise ModelError(f"{name!r} is not a dtype. Use auto, {', '.join(DTYPES)}.")
     return DTYPES[name]
 
 
@@ -93,6 +93,6 @@ def explaining_lack_of_memory(model_name: str, device: torch.device) -> Iterator
     except (MemoryError, RuntimeError, OSError) as error:
         if not is_out_of_memory(error):
             raise
-        raise PrefboardError(
+        raise ModelError(
             f"{model_name} ran out of memory on {device.type}. Use a worker with more memory, or a smaller model."
         ) from error

@@ -15,7 +15,7 @@ from eval_backend.engines.hf.prefix_tree import shared_length
 from eval_backend.engines.hf.rendering import ChatRefused, ChatRenderer, prefill_of
 from eval_backend.engines.hf.vocabulary import Tokens, Vocabulary
 from eval_backend.engines.protocol import Failure, LabelRequest, LabelScores
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError
 
 # A label can only change the last few tokens of a prompt, so only this many characters are tokenised again.
 TAIL_CHARACTERS = 64
@@ -104,7 +104,7 @@ class LabelEncoder:
         # A label that begins another would be credited with the probability of both.
         nested = any(longer[: len(shorter)] == shorter for shorter, longer in permutations(continuations, 2))
         if unreadable or nested:
-            raise PrefboardError(
+            raise ModelError(
                 f"The model's tokenizer cannot tell the labels {', '.join(map(repr, labels))} apart. "
                 "Use a mode that does not score labels."
             )
@@ -135,6 +135,6 @@ def decoder_start(model: PreTrainedModel, vocabulary: Vocabulary) -> Tokens:
     if start is None:
         start = model.generation_config.bos_token_id
     if start is None:
-        raise PrefboardError("The model does not say how its decoder starts. Set decoder_start_token_id in its config.")
+        raise ModelError("The model does not say how its decoder starts. Set decoder_start_token_id in its config.")
     # BART's replies open with BOS after the start token; elsewhere BOS is the start token.
     return (start, *(token for token in vocabulary.opening if token != start))

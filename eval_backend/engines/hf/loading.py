@@ -28,7 +28,7 @@ from transformers import (
 from eval_backend.engines.hf import files
 from eval_backend.engines.protocol import ModelSource
 from eval_backend.failures import is_out_of_memory
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError, PrefboardError
 from submissions.models.checkpoints import ADAPTER_WEIGHTS, GENERATOR_SUFFIXES
 
 # Given a model's name and configuration, picks the Auto class that loads it, or refuses it.
@@ -56,7 +56,7 @@ def load_checkpoint(
         # A broken checkpoint can raise nearly anything, from deep inside the libraries.
         if isinstance(error, PrefboardError) or is_out_of_memory(error):
             raise
-        raise PrefboardError(
+        raise ModelError(
             f"{source.name} could not be loaded ({one_line(error)}). Check that it loads with transformers."
         ) from error
 
@@ -95,10 +95,10 @@ def read_config(name: str, folder: Path) -> PreTrainedConfig:
     model_type = fields.get("model_type")
     if model_type not in CONFIG_MAPPING:
         if "auto_map" in fields:
-            raise PrefboardError(
+            raise ModelError(
                 f"{name} needs its own code, which is never run here. Use a version that transformers supports itself."
             )
-        raise PrefboardError(
+        raise ModelError(
             f"{name} has the architecture {model_type!r}, which this transformers does not know. Upgrade transformers."
         )
     config = AutoConfig.from_pretrained(str(folder), trust_remote_code=False)
@@ -118,7 +118,7 @@ def language_model_class(name: str, config: PreTrainedConfig) -> type[AutoModelF
             return AutoModelForCausalLM
         elif type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
             return AutoModelForImageTextToText
-    raise PrefboardError(
+    raise ModelError(
         f"{name} has an unsupported architecture ({', '.join(saved_as) or config.model_type}). "
         "Use a model that reads and writes text."
     )
@@ -127,7 +127,7 @@ def language_model_class(name: str, config: PreTrainedConfig) -> type[AutoModelF
 def load_tokenizer(name: str, folder: Path, config: PreTrainedConfig) -> PreTrainedTokenizerBase:
     # Without its files, transformers builds an empty tokenizer and says nothing.
     if not files.has_tokenizer(folder):
-        raise PrefboardError(f"{name} has no tokenizer. Save one beside its weights.")
+        raise ModelError(f"{name} has no tokenizer. Save one beside its weights.")
     tokenizer = AutoTokenizer.from_pretrained(str(folder), config=config, trust_remote_code=False)
     processor_template = folder / files.PROCESSOR_TEMPLATE
     if tokenizer.chat_template is None and processor_template.is_file():
@@ -138,7 +138,7 @@ def load_tokenizer(name: str, folder: Path, config: PreTrainedConfig) -> PreTrai
 def _merge_adapter(name: str, model: PreTrainedModel, folder: Path, vocabulary_size: int) -> PreTrainedModel:
     config = PeftConfig.from_pretrained(str(folder))
     if not isinstance(config, LoraConfig) or config.megatron_config:
-        raise PrefboardError(f"{name} is not a plain LoRA adapter. Merge it into its base and use the merged model.")
+        raise ModelError(f"{name} is not a plain LoRA adapter. Merge it into its base and use the merged model.")
     _grow_embeddings(model, folder, vocabulary_size)
     config.inference_mode = True
     adapted = PeftModel(model, config)
@@ -146,7 +146,7 @@ def _merge_adapter(name: str, model: PreTrainedModel, folder: Path, vocabulary_s
     report = adapted.load_adapter(str(folder), "default", torch_device=str(model.device))
     _refuse_missing_weights(name, report.missing_keys)
     if report.unexpected_keys:
-        raise PrefboardError(
+        raise ModelError(
             f"{name} has weights that fit nowhere in its base, such as {min(report.unexpected_keys)}. "
             "Check that it names the base it was trained on."
         )
@@ -168,7 +168,7 @@ def _grow_embeddings(model: PreTrainedModel, adapter: Path, vocabulary_size: int
 
 def _refuse_missing_weights(name: str, missing: Collection[str]) -> None:
     if missing:
-        raise PrefboardError(
+        raise ModelError(
             f"{name} lacks {len(missing)} of its weights, such as {min(missing)}, and they would be random. "
             "Save the whole checkpoint again."
         )

@@ -8,7 +8,7 @@ from transformers import PreTrainedTokenizerBase
 from eval_backend.engines.hf.loading import one_line
 from eval_backend.engines.hf.vocabulary import Vocabulary
 from eval_backend.engines.protocol import Chat, Message
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError
 
 # Some templates write today's date, which would make each day's prompts differ.
 TEMPLATE_DATE = datetime(2025, 1, 1)
@@ -37,7 +37,7 @@ class ChatRenderer:
         if not self._shows_all(SAMPLE_QUESTION):
             self._content_in_parts = True
             if not self._shows_all(SAMPLE_QUESTION):
-                raise PrefboardError("The model's chat template cannot write a single user message. Fix the template.")
+                raise ModelError("The model's chat template cannot write a single user message. Fix the template.")
         self.merges_system = not self._shows_all(SAMPLE_SYSTEM, SAMPLE_QUESTION)
         self._reply_lead, self.after_reply = self._find_reply_frame()
 
@@ -51,7 +51,7 @@ class ChatRenderer:
 
     def check_thinking_switch(self, model_name: str) -> None:
         if not self.has_thinking_switch:
-            raise PrefboardError(
+            raise ModelError(
                 f"{model_name} has no thinking switch in its chat template. Use a mode that does not need one."
             )
 

@@ -14,7 +14,7 @@ import openai
 from eval_backend.engines.openai_api.backoff import seconds_to_wait
 from eval_backend.engines.openai_api.endpoint import Endpoint
 from eval_backend.engines.openai_api.replies import Reply
-from submissions.errors import PrefboardError
+from submissions.errors import ServerError
 
 Body = dict[str, Any]
 
@@ -80,7 +80,7 @@ class Connection:
             if retries == self._server.max_retries:
                 if outcome.cure is None:
                     return Refusal(outcome.reason, crashed=True)
-                raise PrefboardError(f"The server failed after {retries} retries ({outcome.reason}). {outcome.cure}")
+                raise ServerError(f"The server failed after {retries} retries ({outcome.reason}). {outcome.cure}")
             await asyncio.sleep(seconds_to_wait(outcome.headers, retries, datetime.now(UTC)))
             retries += 1
         return outcome
@@ -124,7 +124,7 @@ class Connection:
     def _sort(self, status: int, text: str, headers: Mapping[str, str]) -> Refusal | _Setback:
         if status in (401, 403):
             # Its words are left out: they tend to quote the key.
-            raise PrefboardError(f"The server refused the credentials (HTTP {status}). Check the API key.")
+            raise ServerError(f"The server refused the credentials (HTTP {status}). Check the API key.")
         reason = f"HTTP {status}: {self._complaint(text)}"
         if status in REQUEST_REFUSED:
             return Refusal(reason, too_long=bool(TOO_LONG.search(text)))
@@ -132,7 +132,7 @@ class Connection:
             return _Setback(reason, headers=headers)
         if status in BUSY or status > 500:
             return _Setback(reason, "Run again later to resume, or lower the concurrency.", headers)
-        raise PrefboardError(
+        raise ServerError(
             f"The server does not serve '{self._server.model}' at this address ({reason}). "
             "Check the model's name, and the base URL, which usually ends in /v1."
         )

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from eval_backend.failures import redact
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 
 HIDDEN = "[hidden]"
 # A word that shares this many consecutive characters with a secret is a cut or escaped copy of it.
@@ -29,15 +29,15 @@ class Endpoint:
             parts = urlsplit(base_url.strip())
             port = parts.port or DEFAULT_PORTS.get(parts.scheme)
         except ValueError:
-            raise PrefboardError(BAD_URL) from None
+            raise InputError(BAD_URL) from None
         if parts.scheme not in DEFAULT_PORTS or not parts.hostname or re.search(r"[\x00-\x20\x7f]", parts.geturl()):
-            raise PrefboardError(BAD_URL)
+            raise InputError(BAD_URL)
         key = (api_key or "").strip()
         if not (key.isascii() and key.isprintable()):
-            raise PrefboardError("The API key holds characters that cannot be sent in a header. Copy it again.")
+            raise InputError("The API key holds characters that cannot be sent in a header. Copy it again.")
         userinfo, _, host = parts.netloc.rpartition("@")
         if key and userinfo:
-            raise PrefboardError("Both an API key and a user name in the base URL were given. Remove one of them.")
+            raise InputError("Both an API key and a user name in the base URL were given. Remove one of them.")
         user, _, password = userinfo.partition(":")
         basic = b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode() if userinfo else ""
         path = parts.path.rstrip("/").removesuffix("/chat/completions")

@@ -27,7 +27,7 @@ from eval_backend.engines.protocol import (
     Progress,
     Result,
 )
-from submissions.errors import PrefboardError
+from submissions.errors import ServerError
 
 USE_GENERATION = "Use a mode that generates, such as `generate`, or the transformers engine."
 FOLDERS = re.compile(r"^(?:[/~.]|[A-Za-z]:\\).*[/\\](?=.)")
@@ -47,7 +47,7 @@ class OpenAIEngine:
         max_retries: int = 5,
     ) -> None:
         if concurrency < 1 or not timeout_seconds > 0 or max_retries < 0:
-            raise PrefboardError("The concurrency and the timeout must be above 0, and the retries 0 or more.")
+            raise ServerError("The concurrency and the timeout must be above 0, and the retries 0 or more.")
         self._endpoint = Endpoint(base_url, api_key)
         self._server = Server(self._endpoint, model, timeout_seconds, max_retries)
         self._concurrency = concurrency
@@ -81,9 +81,9 @@ class OpenAIEngine:
     def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> Batch[LabelScores]:
         habits = self._habits
         if not habits.top_logprobs:
-            raise PrefboardError(f"The server gives no log-probabilities, so it cannot score labels. {USE_GENERATION}")
+            raise ServerError(f"The server gives no log-probabilities, so it cannot score labels. {USE_GENERATION}")
         if habits.thought_when_off != "none":
-            raise PrefboardError(
+            raise ServerError(
                 f"The model thinks even with thinking off, so labels would be read inside a thought. {USE_GENERATION}"
             )
         self._check_prefills([request.messages for request in requests])
@@ -100,12 +100,12 @@ class OpenAIEngine:
     ) -> Batch[Generation]:
         chats = [request.messages for request in requests]
         if decoding.thinking and self._habits.thought_when_on == "none":
-            raise PrefboardError(
+            raise ServerError(
                 "The server's model shows no thought when asked to think, so it has no thinking switch that can be "
                 "used here. Use a mode without thinking, such as `cot-neutral`."
             )
         if decoding.thinking and any(map(prefill_as_sent, chats)):
-            raise PrefboardError("A server cannot think before a prefilled reply. Use a mode without thinking.")
+            raise ServerError("A server cannot think before a prefilled reply. Use a mode without thinking.")
         self._check_prefills(chats)
         bodies = [self._habits.dialect.body(request.messages, decoding, request.seed) for request in requests]
         replies = self._send_all(bodies, progress)
@@ -121,7 +121,7 @@ class OpenAIEngine:
             "unverifiable": "counts no prompt tokens, so nothing shows that it continues a prefilled reply",
         }.get(self._habits.prefill)
         if problem and any(map(prefill_as_sent, chats)):
-            raise PrefboardError(
+            raise ServerError(
                 f"The server {problem}, which this mode needs. Use a mode with no prefill, or the transformers engine."
             )
 
@@ -156,7 +156,7 @@ async def _ask(body: Body, connection: Connection) -> Reply | Failure:
         for message in body["messages"]
     ]
     if not isinstance(control := await connection.send({**body, "messages": harmless}), Reply):
-        raise PrefboardError(
+        raise ServerError(
             f"The server refuses this mode's requests, whatever the item ({control.reason}). "
             "Check its log and its context length, then run again to resume."
         )

@@ -8,7 +8,7 @@ from eval_backend.engines.openai_api.dialect import PREFILL_FLAGS, Dialect, opti
 from eval_backend.engines.openai_api.replies import Reply
 from eval_backend.engines.openai_api.thoughts import ThoughtStyle, thought_style
 from eval_backend.engines.protocol import Chat, Decoding, Message
-from submissions.errors import PrefboardError
+from submissions.errors import PrefboardError, ServerError
 
 PrefillStyle = Literal["continued", "continued-and-echoed", "not-continued", "unverifiable"]
 
@@ -102,6 +102,6 @@ async def _find_width(connection: Connection, dialect: Dialect) -> int:
 
 
 def _unusable(refusal: Refusal) -> PrefboardError:
-    return PrefboardError(
+    return ServerError(
         f"The server cannot answer a plain question ({refusal.reason}). Check the model's name and the base URL."
     )

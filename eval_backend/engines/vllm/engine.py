@@ -34,14 +34,14 @@ from eval_backend.engines.protocol import (
 from eval_backend.engines.vllm.outline import Outline
 from eval_backend.engines.vllm.server import NEUTRAL_SAMPLING, Call, Server, prepare_environment
 from eval_backend.failures import is_out_of_memory
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError, PrefboardError
 
 USE_TRANSFORMERS = "Use `--engine transformers`, or PREFBOARD_ENGINE=transformers on a worker."
 _GPU = torch.device("cuda")
 _SAMPLE = "Sample question"  # shorter than a block, so that no cache rounds it differently the second time
 
 
-class CannotServe(PrefboardError):
+class CannotServe(ModelError):
     """Known before any weights are loaded, so another engine can take over."""
 
     def __init__(self, name: str, obstacle: str) -> None:
@@ -181,7 +181,7 @@ class VllmEngine:
         (sample,) = self._vocabulary.encode([_SAMPLE])
         wanted = {sample: set(range(min(self._n_embeddings, 200)))}
         if self._next_tokens(wanted)[0] == self._next_tokens(wanted, adapted=False)[0]:
-            raise PrefboardError(f"On vLLM the adapter {self._source.name} changes no score. {USE_TRANSFORMERS}")
+            raise ModelError(f"On vLLM the adapter {self._source.name} changes no score. {USE_TRANSFORMERS}")
 
     @contextmanager
     def _explaining_failures(self) -> Iterator[None]:
@@ -192,9 +192,7 @@ class VllmEngine:
                 if isinstance(error, PrefboardError) or is_out_of_memory(error):
                     raise
                 cause = one_line(error)
-                raise PrefboardError(
-                    f"vLLM could not load {self._source.name} ({cause}). {USE_TRANSFORMERS}"
-                ) from error
+                raise ModelError(f"vLLM could not load {self._source.name} ({cause}). {USE_TRANSFORMERS}") from error
 
 
 def _reads(scorable: Sequence[Sequence[LabelPath]]) -> Iterator[tuple[LabelPath, Read, Tokens]]:

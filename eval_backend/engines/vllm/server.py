@@ -12,7 +12,7 @@ from eval_backend.engines.hf import files
 from eval_backend.engines.hf.vocabulary import Tokens
 from eval_backend.engines.protocol import Progress
 from eval_backend.engines.vllm.outline import Outline
-from submissions.errors import PrefboardError
+from submissions.errors import ModelError
 
 _ENVIRONMENT_DEFAULTS = {
     "VLLM_LOGGING_STREAM": "ext://sys.stderr",  # standard output belongs to `--json`
@@ -98,7 +98,7 @@ class Server:
         """An item that fits the model and not this GPU is no fault of the model, so it may not count against it."""
         needed = max((len(call.prompt) + call.sampling["max_tokens"] for call in calls), default=0)
         if needed > self.longest:
-            raise PrefboardError(
+            raise ModelError(
                 f"An item needs {needed:,} tokens, and vLLM has room for {self.longest:,} of {self._name} here. "
                 "Use a worker with more GPU memory, or set PREFBOARD_ENGINE=transformers."
             )
@@ -109,7 +109,7 @@ class Server:
             if not call.take(token, {other: score.logprob for other, score in scores.items()}):
                 return False
         if output.finished:
-            raise PrefboardError(f"vLLM ended a request to {self._name} early ({new.finish_reason}). Run it again.")
+            raise ModelError(f"vLLM ended a request to {self._name} early ({new.finish_reason}). Run it again.")
         return True
 
 

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 
 from eval_backend.memory.method import Method
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 
 
 def method_names() -> list[str]:
@@ -15,5 +15,5 @@ def get_method(name: str) -> Method:
     module = importlib.import_module(f"{__name__}.{name}")
     method = getattr(module, "METHOD", None)
     if not isinstance(method, Method):
-        raise PrefboardError(f"{module.__file__} has no `METHOD = Method(...)`. Add one, or start its name with _.")
+        raise InputError(f"{module.__file__} has no `METHOD = Method(...)`. Add one, or start its name with _.")
     return method

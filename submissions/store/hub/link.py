@@ -13,7 +13,7 @@ from huggingface_hub import constants
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
-from submissions.errors import PrefboardError, quoted
+from submissions.errors import PrefboardError, StoreError, quoted
 from submissions.settings import Settings
 from submissions.store import drafts
 from submissions.store.hub.leases import drop_late_work
@@ -127,7 +127,7 @@ class Link:
         with self.mirror.talking():
             head = self.repo.head()
             if self.private and not head.private:
-                raise PrefboardError(
+                raise StoreError(
                     f"The private store {self.repo.location} is a public repository, where anyone could read its "
                     "items. Make it private in its settings, or set PREFBOARD_PRIVATE_STORE to one that is."
                 )
@@ -143,7 +143,7 @@ def _repo_id(location: str, setting: str) -> str:
     except HFValidationError:
         match = None
     if match is None:
-        raise PrefboardError(f"{quoted(location)} names no dataset. Give {setting} as hf://datasets/ORG/NAME.")
+        raise StoreError(f"{quoted(location)} names no dataset. Give {setting} as hf://datasets/ORG/NAME.")
     return match[1]
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from submissions.errors import PrefboardError
+from submissions.errors import StoreError
 from submissions.store import drafts
 from submissions.store.damage import damaged_files
 from submissions.store.hub.leases import drop_late_work, token_in, with_our_progress
@@ -126,11 +126,11 @@ def _check_is_store(repo: Repo, mirror: Mirror, old: Snapshot, new: Snapshot) ->
     if MARKER in new.files:
         return
     if MARKER in old.files:
-        raise PrefboardError(
+        raise StoreError(
             f"{repo.location} has lost its {MARKER}, and {mirror.root} may be the last copy of the store. "
             "Upload that folder again, or delete it to start afresh."
         )
     if new.files.keys() - FIRST_FILES.keys():
-        raise PrefboardError(
+        raise StoreError(
             f"{repo.location} holds other files and is not a Prefboard store. Name a store, or an empty repository."
         )

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from submissions.errors import PrefboardError
+from submissions.errors import StoreError
 from submissions.store.folder import StoreAway
 
 MOST_CLASHES = 40
@@ -31,7 +31,7 @@ class Moved(StoreAway):
     """Another commit came first."""
 
 
-class NoAccess(PrefboardError):
+class NoAccess(StoreError):
     """The repository is missing, or closed to this token."""
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from submissions.errors import PrefboardError
+from submissions.errors import PrefboardError, StoreError
 from submissions.settings import Settings, is_on_hub
 from submissions.store import drafts
 from submissions.store.folder import R, Store, StoreAway, T
@@ -43,7 +43,7 @@ class HubStore(Store):
         private = settings.private_store or f"{settings.store.rstrip('/')}-private"
         self.link = Link(private if beside else settings.store, settings, private=beside is not None)
         if beside and beside.root == self.link.mirror.root:
-            raise PrefboardError("The private store is the public one. Set PREFBOARD_PRIVATE_STORE to another.")
+            raise StoreError("The private store is the public one. Set PREFBOARD_PRIVATE_STORE to another.")
         self._scope: _Scope = beside._scope if isinstance(beside, HubStore) else _Scope()
         self._may_be_absent = beside is not None and not settings.private_store
         self._private_mirror = None

@@ -18,7 +18,7 @@ from eval_backend.benchmarks.event.importers.suite import Plan
 from eval_backend.files.import_job import ImportJob
 from eval_backend.files.import_report import Fate, FileReport, ImportReport, RunReport, Tally, counted
 from eval_backend.suites.imported_versions import imported_suite_name, runs_of
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.store.folder import Store
 from submissions.store.suites import Suites
 
@@ -29,11 +29,11 @@ log = logging.getLogger(__name__)
 
 def import_outputs(job: ImportJob) -> ImportReport:
     if job.key:
-        raise PrefboardError("--key goes with event-annotation. Leave it out for event-outputs.")
+        raise InputError("--key goes with event-annotation. Leave it out for event-outputs.")
     name = imported_suite_name(job.store, job.suite or PUBLISHED_SUITE, BENCHMARK)
     given, notes = read_paths(job)
     if job.model and not any(answer.model == job.model for source in given for answer in source.answers):
-        raise PrefboardError("--model is for a file with no 'model' column, and these name their models. Leave it out.")
+        raise InputError("--model is for a file with no 'model' column, and these name their models. Leave it out.")
     report, _ = _add(job, name, given)
     report.notes += notes
     return report
@@ -41,9 +41,9 @@ def import_outputs(job: ImportJob) -> ImportReport:
 
 def import_annotation(job: ImportJob) -> ImportReport:
     if job.key is None:
-        raise PrefboardError("An annotation needs its answer key. Add --key with the path of answer_key.json.")
+        raise InputError("An annotation needs its answer key. Add --key with the path of answer_key.json.")
     if len(job.paths) > 1 or job.paths[0].is_dir():
-        raise PrefboardError("event-annotation reads one completed form at a time. Give the path of its CSV file.")
+        raise InputError("event-annotation reads one completed form at a time. Give the path of its CSV file.")
     name = imported_suite_name(job.store, job.suite or PUBLISHED_SUITE, BENCHMARK)
     source = read_annotation(job.paths[0], job.key, job.settings, job.model or PUBLISHERS_ANNOTATOR)
     report, plan = _add(job, name, [source])
@@ -110,7 +110,7 @@ def _stored_sources(store: Store, name: str) -> list[Source]:
     for run in runs_of(store, card) if card else ():
         for file, file_hash in run.manifest.files.items():
             if file_hash not in hashes:
-                raise PrefboardError(
+                raise InputError(
                     f"{sources.folder} no longer holds {file}, which {name} was built from. "
                     "Restore that folder, or import into a new suite with --suite."
                 )
@@ -121,7 +121,7 @@ def _check_annotators(stored: Sequence[Source], new: Sequence[Source]) -> None:
     taken = {source.answers[0].model for source in stored if source.info.kind == "annotation"}
     for source in new:
         if source.answers and source.answers[0].mode == HUMAN and source.answers[0].model in taken:
-            raise PrefboardError(
+            raise InputError(
                 f"The suite already has other answers or another key for '{source.answers[0].model}', and a run never "
                 f"changes. Give {source.info.name} another name with --model."
             )

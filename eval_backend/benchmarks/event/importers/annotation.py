@@ -13,7 +13,7 @@ from eval_backend.benchmarks.event.records import CONDITIONS, T2
 from eval_backend.files.data_files import read_json_values, tidy_fields
 from eval_backend.files.import_report import Figure
 from eval_backend.files.sheets import Cells, open_sheet
-from submissions.errors import PrefboardError
+from submissions.errors import InputError, PrefboardError
 from submissions.settings import Settings
 from submissions.store.tables import Item
 
@@ -42,7 +42,7 @@ def read_annotation(path: Path, key_path: Path, settings: Settings, annotator: s
             unused.update([REPEATED] * (number != row.number))
     given = [answer for _, answer in answers.values()]
     if not any(answer.picked for answer in given):
-        raise PrefboardError(f"{path}, column 'answer': no row has one. Give the completed form, not the blank one.")
+        raise InputError(f"{path}, column 'answer': no row has one. Give the completed form, not the blank one.")
     return Source.of(path.name, "annotation", [key[item_id] for item_id in answers], given, unused=unused)
 
 
@@ -117,27 +117,27 @@ def _yes_or_no(row: Cells, column: str) -> str | None:
 def _read_key(path: Path, settings: Settings) -> dict[str, Facts]:
     values = read_json_values(path, settings)
     if len(values) != 1 or not isinstance(values[0], dict):
-        raise PrefboardError(f"{path} is not an answer key: expected one JSON object with an entry for each item ID.")
+        raise InputError(f"{path} is not an answer key: expected one JSON object with an entry for each item ID.")
     key: dict[str, Facts] = {}
     repeated = list(getattr(values[0], "conflicts", []))
     for item_id, entry in values[0].items():
         item = _key_entry(f"{path}, entry '{item_id[:80]}'", item_id, entry)
         repeated += [item_id] if key.setdefault(item.id, item) != item else []
     if repeated:
-        raise PrefboardError(f"{path}, entry '{repeated[0][:80]}': it is given twice, with different values.")
+        raise InputError(f"{path}, entry '{repeated[0][:80]}': it is given twice, with different values.")
     return key
 
 
 def _key_entry(place: str, item_id: str, entry: Any) -> Facts:
     item = read_id(item_id)
     if item is None:
-        raise PrefboardError(f"{place}: expected an item ID like {EXAMPLE_ID}.")
+        raise InputError(f"{place}: expected an item ID like {EXAMPLE_ID}.")
     fields = tidy_fields(entry, place)
 
     def text(name: str) -> str | None:
         value = fields.get(name)
         if value is not None and not isinstance(value, str):
-            raise PrefboardError(f"{place}, field '{name}': expected text.")
+            raise InputError(f"{place}, field '{name}': expected text.")
         return (value or "").strip() or None
 
     def word(name: str) -> str | None:
@@ -145,10 +145,10 @@ def _key_entry(place: str, item_id: str, entry: Any) -> Facts:
 
     correct, other, force = word("expected"), word("other"), word("event_force")
     if correct is None or other in (None, correct):
-        raise PrefboardError(f"{place}, fields 'expected' and 'other': they must name two different options.")
+        raise InputError(f"{place}, fields 'expected' and 'other': they must name two different options.")
     if force not in (None, "push", "pull"):
-        raise PrefboardError(f"{place}, field 'event_force': expected push or pull.")
+        raise InputError(f"{place}, field 'event_force': expected push or pull.")
     if word("condition") not in (None, item.condition.lower(), item.condition[:2].lower()):
-        raise PrefboardError(f"{place}, field 'condition': expected {item.condition}, as in the ID.")
+        raise InputError(f"{place}, field 'condition': expected {item.condition}, as in the ID.")
     facts = Facts(*item, correct, other, word("family"), force)
     return facts._replace(old=word("old"), setup_text=text("setup"), event_text=text("event"))

@@ -8,7 +8,7 @@ from eval_backend.benchmarks.event.importers.output_files import read_output_fil
 from eval_backend.benchmarks.event.importers.sources import Source
 from eval_backend.files.import_job import ImportJob
 from eval_backend.files.sheets import NoHeaderError
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 
 _TABLES = (".csv", ".tsv")
 
@@ -35,7 +35,7 @@ def read_paths(job: ImportJob) -> tuple[list[Source], list[str]]:
             cure = " Add it with `prefboard import event-annotation`." if "annotat" in file.name.lower() else ""
             notes.append(f"Skipped {file.name}, which holds no model outputs.{cure}")
     if not sources:
-        raise PrefboardError(
+        raise InputError(
             f"{job.paths[0]} has no CSV file of model outputs. Give a copy of the dataset, or its model_outputs folder."
         )
     return sources, notes

@@ -13,7 +13,7 @@ from eval_backend.benchmarks.event.items import is_scored, item_in_order
 from eval_backend.benchmarks.event.records import T0, T3, T4, T5, parse_records
 from eval_backend.files.data_files import read_json_records
 from eval_backend.files.import_report import counted
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.records.suite import TEST
 from submissions.settings import Settings
 from submissions.store.damage import reading_table
@@ -88,7 +88,7 @@ def _merged(sources: Iterable[Source]) -> tuple[dict[str, Facts], set[str]]:
                 continue
             differing = _disagreements(known, item)
             if {"correct", "distractor"} & set(differing):
-                raise PrefboardError(
+                raise InputError(
                     f"{source.info.name} gives {item.id} the key '{item.correct}' against '{item.distractor}', and "
                     f"{first_file[item.id]} gives '{known.correct}' against '{known.distractor}'. "
                     "They are about different items: import one of them into another suite with --suite."

@@ -10,7 +10,7 @@ from eval_backend.benchmarks.event.importers.item_ids import EXAMPLE_ID, ItemId,
 from eval_backend.benchmarks.event.importers.sources import Answer, Facts, Reading, Source, SourceKind
 from eval_backend.benchmarks.event.judge_prompts import NO_RECOMMENDATION
 from eval_backend.files.sheets import Cells, Sheet, open_sheet
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.settings import Settings
 
 FORMAT_CHECK = "a check of prompt formats, which names no item"
@@ -49,7 +49,7 @@ def read_output_file(path: Path, settings: Settings, model: str | None) -> Sourc
         else:
             source = _read_answers(sheet, kind, model)
     if not (source.answers or source.readings or source.info.unused):
-        raise PrefboardError(f"{path} has a header and no rows.")
+        raise InputError(f"{path} has a header and no rows.")
     return source
 
 
@@ -78,7 +78,7 @@ def _kind_of(sheet: Sheet) -> SourceKind:
 
 def _read_answers(sheet: Sheet, kind: SourceKind, model: str | None) -> Source:
     if "model" not in sheet.columns and model is None:
-        raise PrefboardError(f"{sheet.path} has no column 'model'. Add it, or name the model with --model.")
+        raise InputError(f"{sheet.path} has no column 'model'. Add it, or name the model with --model.")
     sheet.require("id", "correct", "judge_pick" if kind == "choice-judged" else "picked")
     if "opt_a" not in sheet.columns:
         sheet.require("order")

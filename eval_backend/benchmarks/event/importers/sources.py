@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from submissions.errors import PrefboardError
+from submissions.errors import InputError
 from submissions.hashing import digest
 from submissions.records.base import Record
 from submissions.store.folder import Store, write_record
@@ -186,7 +186,7 @@ class Sources:
         try:
             table = pq.read_table(path)
         except (OSError, pa.ArrowException):
-            raise PrefboardError(f"{path} is damaged. Restore it, or import into a new suite with --suite.") from None
+            raise InputError(f"{path} is damaged. Restore it, or import into a new suite with --suite.") from None
         # Stored facts may lack the column of nouns.
         columns = (table[name].to_pylist() for name in kind._fields if name != "noun" or name in table.column_names)
         return [kind(*row) for row in zip(*columns, strict=True)]
