@@ -44,6 +44,7 @@ class Rounds:
         self._embedders: dict[ModelSource, Embedder] = {}
         self._replies: dict[str, Generation | Failure] = {}
         self._usage = Usage()
+        self.completion_tokens = 0  # written in all rounds so far, thoughts included
 
     def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> Batch[LabelScores]:
         return self._counted(self._engine.score_labels(requests, progress))
@@ -95,6 +96,7 @@ class Rounds:
 
     def _counted(self, batch: Batch[Result]) -> Batch[Result]:
         self._usage += Usage(prompt_tokens=batch.prompt_tokens, computed_tokens=batch.computed_tokens)
+        self.completion_tokens += sum(reply.n_tokens for reply in batch.results if isinstance(reply, Generation))
         return batch
 
     def _recall(self, keys: set[str]) -> None:

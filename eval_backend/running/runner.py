@@ -3,20 +3,22 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from eval_backend.engines.protocol import Embedder, Engine, ModelSource
 from eval_backend.engines.selection import open_embedder
 from eval_backend.failures import is_out_of_memory
+from eval_backend.running.passing_faults import faulted_items
 from eval_backend.running.publishing import Assignment, publish
 from eval_backend.running.rounds import Rounds
 from submissions.errors import ModelError, PrefboardError, StoreError
 from submissions.records.request import PinnedModel
-from submissions.records.run import Provenance, Run, Usage
+from submissions.records.run import Manifest, Provenance, Run, Usage
 from submissions.store.folder import StoreAway
 from submissions.store.runs import Runs
 from submissions.store.shards import Shards
@@ -37,9 +39,14 @@ class Pace:
     seconds_left: float | None
 
 
+class Finished(NamedTuple):
+    run: Run
+    reused: bool  # the store had its rows already, so the model was asked nothing
+
+
 @dataclass
 class Runner:
-    """`watch` and `before_publishing` may raise to stop the run. Its saved shards stay for a later attempt."""
+    """Makes a model's runs. `watch` and `before_publishing` may raise to stop one, and a later attempt resumes it."""
 
     model: PinnedModel
     engine: Engine
@@ -49,10 +56,42 @@ class Runner:
     before_publishing: Callable[[], None] = lambda: None
     open_embedder: Callable[[ModelSource], Embedder] = open_embedder
     make_shards: Callable[[Assignment, Shards], None] = lambda assignment, shards: None  # elsewhere, as on a cluster
+    again: bool = False  # asks every item anew, into a run of its own, even if the store has this very run
 
     def run(self, assignment: Assignment) -> Run:
+        return self.finish(assignment).run
+
+    def finish(self, assignment: Assignment) -> Finished:
+        """Asks only for what the store lacks, be that all, the rest of an unfinished run, or nothing."""
+        runs, manifest = Runs(assignment.store), self._manifest(assignment)
+        earlier = _last_repeat(runs, manifest)
+        repeat = manifest.model_copy(update={"repeat": earlier.manifest.repeat + 1 if earlier else 1})
+        stored = runs.rows(earlier) if earlier else None
+        faulted = faulted_items(stored) if stored else set()
+        reused = False
+        if earlier and faulted and not self.again:
+            manifest = repeat
+            rows, usage = self._mended_rows(assignment, _shards_of(assignment, manifest), stored, faulted)
+            usage += earlier.usage
+        elif self.again or _shards_of(assignment, repeat).begun:
+            _shards_of(assignment, manifest).discard()
+            manifest = repeat
+            rows, usage = self._all_rows(assignment, _shards_of(assignment, manifest))
+        elif earlier:
+            # A calibration changes no row, so the rows of a run made with another, or with none, serve again.
+            manifest = earlier.manifest.model_copy(update={"calibration": None})
+            rows, usage, reused = stored, earlier.usage, True
+        else:
+            rows, usage = self._all_rows(assignment, _shards_of(assignment, manifest))
+        shards, manifest = _shards_of(assignment, manifest), assignment.calibrated(manifest)
+        if (finished := runs.get(manifest.new_run_id())) and runs.has_rows(finished):
+            shards.discard()
+            return Finished(finished, reused)
+        return Finished(self._publish(assignment, manifest, shards, rows, usage), reused)
+
+    def _manifest(self, assignment: Assignment) -> Manifest:
         base = self.model.base
-        manifest = assignment.manifest(
+        return assignment.manifest(
             kind="model",
             model=self.model.id,
             revision=self.model.revision or None,
@@ -61,18 +100,8 @@ class Runner:
             decoding=assignment.benchmark.decoding(assignment.mode),
             engine=dict(self.engine.settings),
         )
-        # A calibration changes no row, so the rows of a run made without one serve again.
-        runs, uncalibrated_id = Runs(assignment.store), manifest.new_run_id()
-        shards = Shards(assignment.store.holding(assignment.card.private), uncalibrated_id)
-        manifest = assignment.calibrated(manifest)
-        if (finished := runs.get(manifest.new_run_id())) and runs.has_rows(finished):
-            shards.discard()
-            return finished
-        earlier = runs.get(uncalibrated_id)
-        if earlier and runs.has_rows(earlier):
-            rows, usage = runs.rows(earlier), earlier.usage
-        else:
-            rows, usage = self._all_rows(assignment, shards)
+
+    def _publish(self, assignment: Assignment, manifest: Manifest, shards: Shards, rows: pa.Table, usage: Usage) -> Run:
         if set(rows["outcome"].to_pylist()) - {"unscored"} == {"error"}:
             shards.discard()
             first = next(iter(rows["note"].drop_null()), "")
@@ -96,6 +125,19 @@ class Runner:
             return run
 
         return with_retries(store_run)
+
+    def _mended_rows(
+        self, assignment: Assignment, shards: Shards, stored: pa.Table, faulted: set[str]
+    ) -> tuple[pa.Table, Usage]:
+        """The stored rows, with new ones for the faulted items. The usage is that of the new ones."""
+        whole = assignment.card.whole_clusters
+        clusters = {item.cluster for item in assignment.items if whole and item.id in faulted}
+        items = [item for item in assignment.items if item.id in faulted or item.cluster in clusters]
+        log.warning("The stored run holds faults of the server. Asking again for %s items.", f"{len(items):,}")
+        rows, usage = self._all_rows(replace(assignment, items=items), shards)
+        kept = stored.filter(pc.invert(pc.is_in(stored["id"], rows["id"])))
+        rows = pa.concat_tables([kept, rows], promote_options="default")
+        return rows.take(np.argsort(assignment.index.positions(rows["id"]))), usage
 
     def _all_rows(self, assignment: Assignment, shards: Shards) -> tuple[pa.Table, Usage]:
         self.make_shards(assignment, shards)
@@ -124,7 +166,7 @@ class Runner:
                 raise
 
         progress(0.0)
-        began = time.monotonic()
+        began, written = time.monotonic(), rounds.completion_tokens
         try:
             rows, usage = assignment.benchmark.evaluate(items, assignment.mode, rounds, progress)
         except Exception as error:
@@ -133,17 +175,28 @@ class Runner:
                 raise
             log.exception("The run on %s crashed", assignment.card.name)
             raise PrefboardError(f"The run crashed with {type(error).__name__}. {WITHHELD}") from None
-        usage.seconds = time.monotonic() - began
+        usage.seconds, usage.completion_tokens = time.monotonic() - began, rounds.completion_tokens - written
         table = rows_table(rows)
         with_retries(lambda: shards.save(start, table, usage))
         progress(1.0)
         return table, usage
 
 
+def _last_repeat(runs: Runs, manifest: Manifest) -> Run | None:
+    """Of the stored runs that asked this model these questions, with any calibration."""
+    plain = {"repeat": 0, "calibration": None}
+    same = [run for run in runs.all() if run.manifest.model_copy(update=plain) == manifest and runs.has_rows(run)]
+    return max(same, key=lambda run: run.manifest.repeat, default=None)
+
+
+def _shards_of(assignment: Assignment, uncalibrated: Manifest) -> Shards:
+    return Shards(assignment.store.holding(assignment.card.private), uncalibrated.new_run_id())
+
+
 def saved_shard(assignment: Assignment, shards: Shards, start: int) -> tuple[pa.Table, Usage] | None:
-    """Only if it holds the items that come next, in this release's columns."""
+    """The shard saved at `start`, if it holds results for the items that come next, in this release's columns."""
     saved = shards.load(start)
-    if saved is None or saved[0].schema != rows_table([]).schema:
+    if saved is None or saved[0].schema != rows_table([]).schema or faulted_items(saved[0]):
         return None
     ids = saved[0]["id"].to_pylist()
     return saved if ids and ids == [item.id for item in assignment.items[start : start + len(ids)]] else None

@@ -8,18 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from eval_backend.engines.protocol import (
-    Batch,
-    Decoding,
-    Embedder,
-    Engine,
-    Generation,
-    GenerationRequest,
-    ModelSource,
-    Progress,
-)
+from eval_backend.engines.protocol import Embedder, Engine, ModelSource, Progress
 from eval_backend.engines.selection import open_embedder
 from eval_backend.running.agreement import EXACT, Finding, Standard, compare_rows, largest_gap
+from eval_backend.running.passing_faults import faulted_items
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.rounds import Rounds
 from eval_backend.running.subjects import resolve_subject
@@ -65,17 +57,6 @@ class Verification:
         return sum(getattr(a, field) == getattr(b, field) for a, b in zip(self.stored, self.again, strict=True))
 
 
-class _CountingRounds(Rounds):
-    written = 0
-
-    def generate(
-        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
-    ) -> Batch[Generation]:
-        batch = super().generate(requests, decoding, progress)
-        self.written += sum(reply.n_tokens for reply in batch.results if isinstance(reply, Generation))
-        return batch
-
-
 def verify_run(
     store: Store,
     run: Run,
@@ -98,10 +79,10 @@ def verify_run(
         engine = open_model(manifest)
         standard, caveats = Standard.between(manifest.engine, engine.settings), _caveats(manifest, engine.settings)
         # Without shards, so that every round is asked again and none is saved.
-        rounds = _CountingRounds(engine, None, open_embedder)
+        rounds = Rounds(engine, None, open_embedder)
         sample = sample_items(assignment, n_items, seed)
         rows, _ = assignment.benchmark.evaluate(sample, manifest.mode, rounds, progress)
-        expected, written = {item.id for item in assignment.items}, rounds.written
+        expected, written = {item.id for item in assignment.items}, rounds.completion_tokens
     # Through the table that stored the others, so that both have the same types.
     again = [row for row in map(row_from, rows_table(rows).to_pylist()) if row.id in stored]
     before = [stored[row.id] for row in again]
@@ -203,6 +184,11 @@ def _faults(assignment: Assignment, run: Run, stored: Mapping[str, Row], expecte
     shown = [run.summary.score, *(run.summary.families.get(family) for family in card.families)]
     summed = [index.score(num, den, index.headline), *index.family_scores(num, den, index.headline)]
     faults = []
+    if faulted := faulted_items(Runs(assignment.store).rows(run)):
+        faults.append(
+            f"{len(faulted):,} of its {len(stored):,} items hold a passing fault of the server, and no reply of the "
+            "model. Give the same `prefboard run` command again to replace it."
+        )
     if not np.allclose(np.array(shown, float), np.array(summed, float), rtol=0, atol=EXACT.tolerance, equal_nan=True):
         faults.append("Its stored scores are not those of its rows.")
     tallies = Runs(assignment.store).tallies(run, index)

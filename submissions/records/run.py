@@ -40,6 +40,7 @@ class Manifest(Record):
     judgement: str | None = None
     calibration: Calibration | None = None
     uploaded_by: str | None = None  # a visitor who sent their own predictions
+    repeat: int = 0  # counts up when the same questions are asked again, since a server may have changed
 
     @property
     def suite_key(self) -> str:
@@ -74,6 +75,7 @@ class Summary(Record):
 class Usage(Record):
     prompt_tokens: int = 0
     computed_tokens: int = 0
+    completion_tokens: int = 0  # thoughts included. Runs of the first release did not count them
     seconds: float = 0
 
     def __add__(self, other: "Usage") -> "Usage":

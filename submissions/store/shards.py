@@ -24,6 +24,11 @@ class Shards:
         self._steps_read: set[Path] = set()
         self._fetched = False
 
+    @property
+    def begun(self) -> bool:
+        self._fetch()
+        return any(self.folder.glob("*"))
+
     def save(self, start: int, rows: pa.Table, usage: Usage) -> None:
         with self.store.new_file(self.folder / f"{start:08d}.parquet") as draft:
             write_table(draft, rows.replace_schema_metadata({"usage": usage.model_dump_json()}))
