@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 Result = TypeVar("Result")
 
@@ -39,7 +39,7 @@ class LabelScores:
 class Decoding:
     """Every setting that shapes a reply. A checkpoint's or a server's own defaults never apply."""
 
-    max_new_tokens: int
+    max_new_tokens: int  # for the answer. A thought takes none of these
     temperature: float = 0.0  # 0 is greedy
     top_p: float = 1.0
     top_k: int = 0  # 0 is off
@@ -47,6 +47,17 @@ class Decoding:
     # An engine may cut a reply off once this many of its last tokens only repeat its earlier ones. 0 is never.
     loop_tokens: int = 0
     stop: tuple[str, ...] = ()  # looked for only after any thought has ended, and kept in the text
+    stop_after_call: bool = False  # the reply ends with its first whole tool call
+    thought_tokens: int = 4096  # also with `thinking` off, since some models always think
+
+    @property
+    def most_tokens(self) -> int:
+        """The one limit to set for a model that thinks, where a thought cannot be watched as it is written."""
+        return self.thought_tokens + self.max_new_tokens
+
+    def is_spent(self, n_tokens: int, n_thought_tokens: int) -> bool:
+        """Whether a reply of `n_tokens`, so many of them in its thought, has used up either budget."""
+        return n_thought_tokens > self.thought_tokens or n_tokens - n_thought_tokens >= self.max_new_tokens
 
     def for_manifest(self) -> dict[str, str]:
         """Run IDs hash this, so a new field here changes the ID of every run that writes."""
@@ -61,14 +72,34 @@ class GenerationRequest:
     seed: int
 
 
+class ToolCall(NamedTuple):
+    """A call in a reply's text, the same however the model spelled it."""
+
+    name: str
+    arguments: tuple[tuple[str, str], ...]  # (slot, value) as written, so a slot may repeat
+    spelling: str = "call"  # "call", "json" or "xml"
+    start: int = 0
+    end: int = 0
+
+
 @dataclass(frozen=True)
 class Generation:
-    """`text` has no special tokens. A thought leads it in <think> tags, of which a cut-off one lacks the second."""
+    """A reply, split into thought, text and tool calls by `eval_backend.engines.text`."""
 
-    text: str
-    n_tokens: int
+    text: str  # all that is outside the thought. Of the model's markup it keeps only that of its calls
+    n_tokens: int  # the thought's included
     cut_off: bool
     prompt_tokens: int = field(default=0, compare=False)  # 0 where a server does not say
+    thought: str = ""
+    ends_in_thought: bool = False
+    calls: tuple[ToolCall, ...] = field(default=(), compare=False)  # those in `text`
+    read_from: str = ""  # where a server put the reply, if not in a string under `content`
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Generation":
+        """From what `asdict` gave, after JSON has turned its tuples into lists."""
+        calls = [ToolCall(name, tuple(map(tuple, pairs)), *rest) for name, pairs, *rest in fields.get("calls", ())]
+        return cls(**{**fields, "calls": tuple(calls)})
 
 
 @dataclass(frozen=True)
@@ -97,8 +128,8 @@ class ModelSource:
     base: "ModelSource | None" = None
 
 
-class Asked(Protocol):
-    """What every engine can be asked."""
+class LanguageModel(Protocol):
+    """The model under test, as a benchmark sees it: it scores labels and writes replies."""
 
     def score_labels(
         self, requests: Sequence[LabelRequest], progress: Progress | None = None
@@ -110,7 +141,7 @@ class Asked(Protocol):
         """Raises PrefboardError if `decoding` asks for thinking and the model has no switch for it."""
 
 
-class Engine(Asked, Protocol):
+class Engine(LanguageModel, Protocol):
     @property
     def settings(self) -> Mapping[str, str]:
         """All about this engine that can change a result, and nothing that varies between loads: run IDs hash it."""

@@ -13,7 +13,7 @@ from eval_backend.benchmarks.event.items import is_scored, to_items, with_lite
 from eval_backend.benchmarks.event.prompts import LETTERS, probe_chat
 from eval_backend.benchmarks.event.records import parse_records
 from eval_backend.benchmarks.protocol import Assessment, Baseline, Benchmark, HubData, Splits
-from eval_backend.engines.protocol import Asked, Chat, GenerationRequest, LabelRequest, Progress
+from eval_backend.engines.protocol import Chat, GenerationRequest, LabelRequest, LanguageModel, Progress
 from eval_backend.files.data_files import read_json_records
 from submissions.errors import InputError
 from submissions.hashing import digest
@@ -55,7 +55,9 @@ class EventBenchmark:
     def decoding(self, mode: str) -> dict[str, str]:
         return {} if mode == modes.PROBE else modes.WRITTEN[mode].settings()
 
-    def evaluate(self, items: Sequence[Item], mode: str, engine: Asked, progress: Progress) -> tuple[list[Row], Usage]:
+    def evaluate(
+        self, items: Sequence[Item], mode: str, engine: LanguageModel, progress: Progress
+    ) -> tuple[list[Row], Usage]:
         if mode == modes.PROBE:
             scores = engine.score_labels([LabelRequest(self.chat(item, mode), LETTERS) for item in items], progress)
             rows = [probe_row(item, got, is_scored(item)) for item, got in zip(items, scores.results, strict=True)]

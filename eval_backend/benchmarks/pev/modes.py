@@ -7,7 +7,6 @@ from eval_backend.benchmarks.choices import probe_row, seed_from, unanswered_row
 from eval_backend.benchmarks.pev import parser, prompts
 from eval_backend.benchmarks.pev.items import is_scorable
 from eval_backend.engines.protocol import (
-    Asked,
     Batch,
     Chat,
     Decoding,
@@ -15,6 +14,7 @@ from eval_backend.engines.protocol import (
     Generation,
     GenerationRequest,
     LabelRequest,
+    LanguageModel,
     Progress,
 )
 from submissions.records.run import Usage
@@ -32,7 +32,7 @@ def decoding(mode: str) -> dict[str, str]:
     return {} if mode == PROBE else {**GREEDY.for_manifest(), "parser": str(parser.VERSION)}
 
 
-def evaluate(items: Sequence[Item], mode: str, engine: Asked, progress: Progress) -> tuple[list[Row], Usage]:
+def evaluate(items: Sequence[Item], mode: str, engine: LanguageModel, progress: Progress) -> tuple[list[Row], Usage]:
     batch: Batch[Any]
     if mode == PROBE:
         batch = engine.score_labels([LabelRequest(chat(i, mode), prompts.labels_of(i)) for i in items], progress)
