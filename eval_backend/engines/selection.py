@@ -1,12 +1,13 @@
 """Opens the engine that suits a model. Its libraries are imported only then."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 from eval_backend.engines.devices import HOW_TO_ADD_A_WORKER, can_run_models, choose_device, may_use_vllm
 from eval_backend.engines.protocol import Embedder, Engine, ModelSource
-from submissions.errors import ModelError
+from submissions.errors import InputError, ModelError
 from submissions.models.reward_heads import config_in, is_classifier
 from submissions.settings import Settings
 
@@ -34,6 +35,24 @@ def open_engine(source: ModelSource, settings: Settings) -> Engine:
     from eval_backend.engines.hf.engine import TransformersEngine
 
     return TransformersEngine(source, device=device, dtype=settings.dtype)
+
+
+@contextmanager
+def borrowed_engine(model: object, tokenizer: object, settings: Settings) -> Iterator[Engine]:
+    """An engine over a transformers or PEFT model in memory, which is left as it was found, as is its tokenizer.
+
+    The model runs where it is, in its own precision and with its own hooks. Use the engine only inside the block.
+    """
+    if settings.engine == "vllm":
+        raise InputError("vLLM loads a model from its files. Leave engine out, or save the model and give its folder.")
+    if not can_run_models():
+        raise InputError(HOW_TO_ADD_A_WORKER)
+    from eval_backend.engines.heads.reward import RewardEngine
+    from eval_backend.engines.hf.borrowing import borrow, has_score_head
+    from eval_backend.engines.hf.engine import TransformersEngine
+
+    with borrow(model, tokenizer, settings.dtype) as checkpoint:
+        yield RewardEngine(checkpoint) if has_score_head(checkpoint.model) else TransformersEngine(checkpoint)
 
 
 def settings_like(recorded: Mapping[str, str], settings: Settings) -> Settings:

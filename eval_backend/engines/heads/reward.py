@@ -12,6 +12,7 @@ from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelFor
 from eval_backend.engines.heads.reward_inputs import Encoded, RewardInputs
 from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
+from eval_backend.engines.hf.checkpoint import Checkpoint
 from eval_backend.engines.hf.loading import load_checkpoint
 from eval_backend.engines.hf.meter import Meter
 from eval_backend.engines.protocol import (
@@ -29,13 +30,13 @@ from submissions.models.reward_heads import check_reward_head
 
 
 class RewardEngine:
-    def __init__(self, source: ModelSource, *, device: str | None = None, dtype: str = "auto") -> None:
-        self._name = source.name
-        self._device = hardware.choose_device(device)
-        self._dtype = hardware.choose_dtype(dtype, self._device)
-        with hardware.explaining_lack_of_memory(source.name, self._device):
-            checkpoint = load_checkpoint(source, self._device, self._dtype, None, _classifier_class)
-        self._model, tokenizer = checkpoint.model, checkpoint.tokenizer
+    """Scores whole replies. It loads a source, and takes a checkpoint as it is."""
+
+    def __init__(self, source: ModelSource | Checkpoint, *, device: str | None = None, dtype: str = "auto") -> None:
+        if isinstance(source, ModelSource):
+            source = load_checkpoint(source, device, dtype, None, _classifier_class)
+        self._checkpoint, self._name, self._model, tokenizer = source, source.name, source.model, source.tokenizer
+        self._device, self._dtype = self._model.device, self._model.dtype
         self._inputs = RewardInputs(tokenizer)
         self._window = context_window(self._model.config, tokenizer)
         if self._inputs.in_pairs:  # RoBERTa's configuration counts two positions that no token can take
@@ -48,9 +49,10 @@ class RewardEngine:
             "device": self._device.type,
             "dtype": hardware.dtype_name(self._dtype),
             "scoring": "reward-head",
+            **self._checkpoint.settings,
             "prompt_format": self._inputs.format,
             "context_window": "unlimited" if self._window == UNLIMITED else str(self._window),
-            **{library: version(library) for library in ("torch", "transformers", "tokenizers")},
+            **{library: version(library) for library in self._checkpoint.libraries},
         }
 
     @property
@@ -59,7 +61,7 @@ class RewardEngine:
 
     @property
     def parameters(self) -> int | None:
-        return self._model.num_parameters()
+        return self._checkpoint.count_parameters()
 
     def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> NoReturn:
         raise self._cannot_write()
@@ -92,7 +94,7 @@ class RewardEngine:
         length, highest = len(encoded.tokens), max(encoded.tokens)
         if length > self._window:
             return Failure("too_long", f"The chat has {length} tokens, and the model's window is {self._window}.")
-        if highest >= self._model.get_input_embeddings().num_embeddings:
+        if highest >= self._checkpoint.n_embeddings:
             return Failure("error", f"The tokenizer gives token {highest}, for which the model has no embedding.")
         return encoded
 

@@ -75,7 +75,7 @@ def cache_bytes_per_token(model: PreTrainedModel) -> int:
     config = model.config.get_text_config(decoder=True)
     layers = next(_lengths(config, ("num_decoder_layers", "num_hidden_layers")), 1)
     heads = next(_lengths(config, ("num_key_value_heads", "num_attention_heads")), 1)
-    width = model.get_input_embeddings().embedding_dim // next(_lengths(config, ("num_attention_heads",)), 1)
+    width = model.get_input_embeddings().weight.shape[1] // next(_lengths(config, ("num_attention_heads",)), 1)
     return 2 * layers * heads * next(_lengths(config, ("head_dim", "d_kv")), width) * model.dtype.itemsize
 
 

@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
+from eval_backend.engines.hf.checkpoint import Checkpoint
 from eval_backend.engines.hf.generation import Generator
 from eval_backend.engines.hf.labels import LabelEncoder, LabelPath, add_up, refusal_of
 from eval_backend.engines.hf.loading import load_checkpoint
@@ -34,20 +35,25 @@ REQUESTS_PER_ENCODING = 64
 
 
 class TransformersEngine:
+    """Scores labels and writes replies. It loads a source, and takes a checkpoint as it is."""
+
     def __init__(
-        self, source: ModelSource, *, device: str | None = None, dtype: str = "auto", token: str | None = None
+        self,
+        source: ModelSource | Checkpoint,
+        *,
+        device: str | None = None,
+        dtype: str = "auto",
+        token: str | None = None,
     ) -> None:
-        self._source = source
-        self._device = hardware.choose_device(device)
-        self._dtype = hardware.choose_dtype(dtype, self._device)
-        with hardware.explaining_lack_of_memory(source.name, self._device):
-            checkpoint = load_checkpoint(source, self._device, self._dtype, token)
-            self._model = checkpoint.model
+        checkpoint = source if isinstance(source, Checkpoint) else load_checkpoint(source, device, dtype, token)
+        self._checkpoint, self._name, self._model = checkpoint, checkpoint.name, checkpoint.model
+        self._device, self._dtype = self._model.device, self._model.dtype
+        with hardware.explaining_lack_of_memory(self._name, self._device):
             # Packing unties the output layer from the embedding, which would then count twice.
-            self._parameters: int = self._model.num_parameters()
+            self._parameters = checkpoint.count_parameters()
             self._vocabulary = vocabulary = Vocabulary(checkpoint.tokenizer)
             self._renderer = ChatRenderer(checkpoint.tokenizer, vocabulary)
-            self._verdict = check_shortcuts(self._model, vocabulary)
+            self._verdict = check_shortcuts(self._model, vocabulary, try_lean=checkpoint.is_stock)
         hardware.keep_freed_memory(self._device)
         self._encoder = LabelEncoder(self._model, vocabulary, self._renderer)
         self._window = context_window(self._model.config, checkpoint.tokenizer)
@@ -61,16 +67,16 @@ class TransformersEngine:
 
     @property
     def settings(self) -> Mapping[str, str]:
-        libraries = ["torch", "transformers", "tokenizers", *(["peft"] if self._source.base else [])]
         return {
             "engine": "transformers",
             "device": self._device.type,
             "dtype": hardware.dtype_name(self._dtype),
             "scoring": "prefix-tree" if self._tree else "plain",
+            **self._checkpoint.settings,
             **self._renderer.settings,
             "prefill": "encoder-input" if self._model.config.is_encoder_decoder else "assistant-turn",
             "context_window": "unlimited" if self._window == UNLIMITED else str(self._window),
-            **{library: version(library) for library in libraries},
+            **{library: version(library) for library in self._checkpoint.libraries},
         }
 
     @property
@@ -85,7 +91,7 @@ class TransformersEngine:
 
     def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> Batch[LabelScores]:
         meter = Meter(self._model, progress)
-        n_embeddings = self._model.get_input_embeddings().num_embeddings
+        n_embeddings = self._checkpoint.n_embeddings
         encoded: list[list[LabelPath] | Failure] = []
         for start in range(0, len(requests), REQUESTS_PER_ENCODING):
             meter.report(0.0)
@@ -102,7 +108,7 @@ class TransformersEngine:
                 for path in paths:
                     reads[path.forward].update(path.reads)
 
-        with hardware.explaining_lack_of_memory(self._source.name, self._device):
+        with hardware.explaining_lack_of_memory(self._name, self._device):
             logprobs = self._compute(reads, meter)
         meter.report(1.0)
         results = [paths if isinstance(paths, Failure) else add_up(paths, logprobs, self._dtype) for paths in encoded]
@@ -112,8 +118,8 @@ class TransformersEngine:
         self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
     ) -> Batch[Generation]:
         if decoding.thinking:
-            self._renderer.check_thinking_switch(self._source.name)
-        with hardware.explaining_lack_of_memory(self._source.name, self._device):
+            self._renderer.check_thinking_switch(self._name)
+        with hardware.explaining_lack_of_memory(self._name, self._device):
             return self._generator.generate(requests, decoding, progress)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from eval_backend.engines.hf.architecture import context_window
+from eval_backend.engines.hf.checkpoint import Checkpoint
 from eval_backend.engines.hf.labels import decoder_start
-from eval_backend.engines.hf.loading import Checkpoint
 from eval_backend.engines.hf.rendering import ChatRefused, ChatRenderer, prefill_of, thought_tags
 from eval_backend.engines.hf.reply import Reply
 from eval_backend.engines.hf.reply_text import ReplyText, Spelling
@@ -17,7 +17,8 @@ from eval_backend.engines.protocol import Batch, Decoding, Failure, Generation, 
 
 class ReplyMaker:
     def __init__(self, checkpoint: Checkpoint, vocabulary: Vocabulary, renderer: ChatRenderer) -> None:
-        self._model = model = checkpoint.model
+        model = checkpoint.model
+        self._n_embeddings = checkpoint.n_embeddings
         self._vocabulary = vocabulary
         self._renderer = renderer
         self._window = context_window(model.config, checkpoint.tokenizer)
@@ -37,7 +38,7 @@ class ReplyMaker:
         if room <= 0 or len(prompt) > self._window:
             reason = f"The prompt has {len(prompt)} tokens, and the model's window is {self._window}."
             return Failure("too_long", reason)
-        if max(prompt) >= self._model.get_input_embeddings().num_embeddings:
+        if max(prompt) >= self._n_embeddings:
             return Failure("error", f"The tokenizer gives token {max(prompt)}, for which the model has no embedding.")
         prefill = prefill_of(request.messages)
         lead = text.removesuffix(self._vocabulary.defuse(prefill))

@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Callable, Collection
 from contextlib import redirect_stdout
-from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -25,9 +24,9 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
-from eval_backend.engines.hf import files
+from eval_backend.engines.hf import files, hardware
+from eval_backend.engines.hf.checkpoint import Checkpoint
 from eval_backend.engines.protocol import ModelSource
-from eval_backend.failures import is_out_of_memory
 from submissions.errors import ModelError, PrefboardError
 from submissions.models.checkpoints import ADAPTER_WEIGHTS, GENERATOR_SUFFIXES
 
@@ -35,26 +34,22 @@ from submissions.models.checkpoints import ADAPTER_WEIGHTS, GENERATOR_SUFFIXES
 ChooseClass = Callable[[str, PreTrainedConfig], type[AutoModelForCausalLM]]
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    model: PreTrainedModel
-    tokenizer: PreTrainedTokenizerBase
-
-
 def load_checkpoint(
     source: ModelSource,
-    device: torch.device,
-    dtype: torch.dtype,
+    device: str | None,
+    dtype: str,
     token: str | None,
     choose_class: ChooseClass | None = None,
 ) -> Checkpoint:
+    place = hardware.choose_device(device)
+    precision = hardware.choose_dtype(dtype, place)
     try:
         # The libraries print notices, and standard output belongs to `--json`.
-        with redirect_stdout(sys.stderr):
-            return _load(source, device, dtype, token, choose_class or language_model_class)
+        with redirect_stdout(sys.stderr), hardware.explaining_lack_of_memory(source.name, place):
+            return _load(source, place, precision, token, choose_class or language_model_class)
     except Exception as error:
         # A broken checkpoint can raise nearly anything, from deep inside the libraries.
-        if isinstance(error, PrefboardError) or is_out_of_memory(error):
+        if isinstance(error, PrefboardError):
             raise
         raise ModelError(
             f"{source.name} could not be loaded ({one_line(error)}). Check that it loads with transformers."
@@ -86,8 +81,8 @@ def _load(
     )
     _refuse_missing_weights(base.name, report["missing_keys"])
     if adapter:
-        model = _merge_adapter(source.name, model, adapter, len(tokenizer))
-    return Checkpoint(model.eval(), tokenizer)
+        model = _attach_adapter(source.name, model, adapter, len(tokenizer))
+    return Checkpoint(source.name, model.eval(), tokenizer, adapted=bool(adapter))
 
 
 def read_config(name: str, folder: Path) -> PreTrainedConfig:
@@ -135,7 +130,7 @@ def load_tokenizer(name: str, folder: Path, config: PreTrainedConfig) -> PreTrai
     return tokenizer
 
 
-def _merge_adapter(name: str, model: PreTrainedModel, folder: Path, vocabulary_size: int) -> PreTrainedModel:
+def _attach_adapter(name: str, model: PreTrainedModel, folder: Path, vocabulary_size: int) -> PreTrainedModel:
     config = PeftConfig.from_pretrained(str(folder))
     if not isinstance(config, LoraConfig) or config.megatron_config:
         raise ModelError(f"{name} is not a plain LoRA adapter. Merge it into its base and use the merged model.")
@@ -150,7 +145,7 @@ def _merge_adapter(name: str, model: PreTrainedModel, folder: Path, vocabulary_s
             f"{name} has weights that fit nowhere in its base, such as {min(report.unexpected_keys)}. "
             "Check that it names the base it was trained on."
         )
-    return adapted.merge_and_unload()
+    return adapted.get_base_model()
 
 
 def _grow_embeddings(model: PreTrainedModel, adapter: Path, vocabulary_size: int) -> None:

@@ -52,11 +52,11 @@ class Verdict:
         return found | ({"forward_pass": "lean"} if self.lean_decoder or self.lean_t5 else {})
 
 
-def check_shortcuts(model: PreTrainedModel, vocabulary: Vocabulary) -> Verdict:
+def check_shortcuts(model: PreTrainedModel, vocabulary: Vocabulary, *, try_lean: bool) -> Verdict:
     """Leaves the model's linear layers packed if the verdict has a lean decoder."""
     tolerance = TOLERANCES[model.dtype]
     if obstacle := tree_obstacle(model):
-        if LeanT5.suits(model):
+        if try_lean and LeanT5.suits(model):
             reads, t5 = _sample_replies(vocabulary), LeanT5(model)
             verdict = _compare(model, reads, lambda: _plain(model, reads, BATCH_TOKENS, t5))
             if not verdict.fallback_reason:
@@ -65,7 +65,7 @@ def check_shortcuts(model: PreTrainedModel, vocabulary: Vocabulary) -> Verdict:
     reads, reach = _sample_reads(vocabulary), tree_reach(model.config)
     if any(len(forward.tokens) > reach for forward in reads):
         return Verdict(tolerance, fallback_reason=f"it attends to only {reach} tokens at a time")
-    if LeanDecoder.suits(model):
+    if try_lean and LeanDecoder.suits(model):
         verdict = _compare(model, reads, lambda: _packed_and_lean(model, reads))
         if not verdict.fallback_reason:
             return replace(verdict, lean_decoder=LeanDecoder(model))

@@ -103,12 +103,14 @@ class TreeRows:
 @contextmanager
 def _sharing_key_heads() -> Iterator[None]:
     """Given a mask and several tokens, transformers otherwise copies the cache for each query head. A CPU need not."""
-    before = os.environ.get(GROUPED_HEADS_SWITCH, "0")
+    before = os.environ.get(GROUPED_HEADS_SWITCH)
     os.environ[GROUPED_HEADS_SWITCH] = "1"
     try:
         yield
     finally:
-        os.environ[GROUPED_HEADS_SWITCH] = before
+        del os.environ[GROUPED_HEADS_SWITCH]
+        if before is not None:
+            os.environ[GROUPED_HEADS_SWITCH] = before
 
 
 class _RowLayer(DynamicLayer):

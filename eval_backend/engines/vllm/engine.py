@@ -61,7 +61,7 @@ class VllmEngine:
                 raise CannotServe(source.name, obstacle)
             model, tokenizer = outline.checkpoint.model, outline.checkpoint.tokenizer
             self._parameters: int = model.num_parameters()
-            self._n_embeddings: int = model.get_input_embeddings().num_embeddings
+            self._n_embeddings = outline.checkpoint.n_embeddings
             self._window = context_window(model.config, tokenizer)
             self._vocabulary = vocabulary = Vocabulary(tokenizer)
             self._renderer = ChatRenderer(tokenizer, vocabulary)

@@ -14,7 +14,8 @@ from transformers import GenerationConfig, PreTrainedConfig
 
 from eval_backend.engines.hf import files
 from eval_backend.engines.hf.architecture import UNLIMITED, rope_switch
-from eval_backend.engines.hf.loading import Checkpoint, language_model_class, load_tokenizer, read_config
+from eval_backend.engines.hf.checkpoint import Checkpoint
+from eval_backend.engines.hf.loading import language_model_class, load_tokenizer, read_config
 from eval_backend.engines.protocol import ModelSource
 from submissions.models.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 
@@ -60,7 +61,7 @@ class Outline:
                 )
         if (self.folder / "generation_config.json").is_file():
             model.generation_config = GenerationConfig.from_pretrained(str(self.folder))
-        return Checkpoint(model, tokenizer)
+        return Checkpoint(self.source.name, model, tokenizer)
 
     @cached_property
     def lora(self) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def test_settings_repeat_and_loading_prints_nothing(chat_model, capfd):
 @pytest.mark.parametrize(
     ("model", "auto_class"), [("chat_model", AutoModelForCausalLM), ("seq2seq_model", AutoModelForSeq2SeqLM)]
 )
-def test_a_merged_adapter_scores_as_the_unmerged_one(request, tmp_path, model, auto_class):
+def test_an_adapter_scores_as_in_peft(request, tmp_path, model, auto_class):
     base, requests = request.getfixturevalue(model), branching_requests(4)
     engine, reference = load_adapter(save_adapter(tmp_path, base), base), Reference(base, auto_class)
     batch = engine.score_labels(requests)
