@@ -50,8 +50,8 @@ class _DefaultTimeout:
         request.extensions["timeout"] = {step: limit or self.seconds for step, limit in limits.items()}
 
 
-def be_patient_with_hub(settings: Settings) -> None:
-    """For a process that loads a model, where nobody is waiting at a page."""
+def lengthen_hub_timeout(settings: Settings) -> None:
+    """Gives the Hub longer to answer, in a process that loads a model: nobody is waiting at a page there."""
     limit_hub_waits(4 * settings.hub_timeout_seconds)
 
 

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,17 +16,15 @@ from eval_backend.failures import is_out_of_memory
 from eval_backend.running.passing_faults import faulted_items
 from eval_backend.running.publishing import Assignment, publish
 from eval_backend.running.rounds import Rounds
-from submissions.errors import ModelError, PrefboardError, StoreError
+from submissions.errors import ModelError, PrefboardError
 from submissions.records.request import PinnedModel
 from submissions.records.run import Manifest, Provenance, Run, Usage
-from submissions.store.folder import StoreAway
 from submissions.store.runs import Runs
 from submissions.store.shards import Shards
 from submissions.store.tables import rows_table
+from submissions.store.writing import retry_write
 
-WRITE_RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0, 15.0)
 WITHHELD = "The message may quote a private item, so only the log has it."
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -124,7 +122,7 @@ class Runner:
                 shards.discard()
             return run
 
-        return with_retries(store_run)
+        return retry_write(store_run)
 
     def _mended_rows(
         self, assignment: Assignment, shards: Shards, stored: pa.Table, faulted: set[str]
@@ -177,7 +175,7 @@ class Runner:
             raise PrefboardError(f"The run crashed with {type(error).__name__}. {WITHHELD}") from None
         usage.seconds, usage.completion_tokens = time.monotonic() - began, rounds.completion_tokens - written
         table = rows_table(rows)
-        with_retries(lambda: shards.save(start, table, usage))
+        retry_write(lambda: shards.save(start, table, usage))
         progress(1.0)
         return table, usage
 
@@ -215,22 +213,3 @@ class _Clock:
         seconds, gained = time.monotonic() - self._origin[0], work - self._origin[1]
         left = seconds / gained * (float(self._work_before[-1]) - work) if gained > 0 else None
         return Pace((start + share * (end - start)) / (len(self._work_before) - 1), seconds, left)
-
-
-def with_retries(write: Callable[[], T]) -> T:
-    """Finished work is too dear to drop for a store that is briefly full or away."""
-    for pause in WRITE_RETRY_SECONDS:
-        try:
-            return write()
-        except OSError as error:
-            log.warning("The store refused a write (%s). Trying again in %g s.", error, pause)
-            time.sleep(pause)
-    try:
-        return write()
-    except StoreAway:
-        raise
-    except OSError as error:
-        raise StoreError(
-            f"The results could not be stored ({error.strerror or error}). "
-            "Finished shards are kept: once the store works, the same run resumes from them."
-        ) from None

@@ -10,14 +10,14 @@ from contextlib import suppress
 from eval_backend.engines.protocol import Engine, ModelSource
 from eval_backend.engines.selection import open_engine
 from eval_backend.running.publishing import Assignment
-from eval_backend.running.runner import Pace, Runner, with_retries
+from eval_backend.running.runner import Pace, Runner
 from eval_backend.running.subjects import Subject
 from eval_backend.worker.children import join_parent
 from eval_backend.worker.reasons import reason_for_error
 from eval_backend.worker.time_limit import TimeLimit, TooSlow
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError
-from submissions.hub import be_patient_with_hub, is_outage
+from submissions.hub import is_outage, lengthen_hub_timeout
 from submissions.queue.planning import stand_ins
 from submissions.queue.requests import LeaseLost, Queue
 from submissions.records.request import Request, Task, TaskState
@@ -26,6 +26,7 @@ from submissions.settings import Settings
 from submissions.store.folder import StoreAway
 from submissions.store.opening import open_store
 from submissions.store.suites import Suites
+from submissions.store.writing import retry_write
 
 REPORT_SECONDS = 1.0
 log = logging.getLogger("eval_backend.worker.job")
@@ -43,7 +44,7 @@ class Job:
             try:
                 self._report("Downloading and loading the model")
                 engine = load(Subject.on_hub(self.request.model).source, self.settings)
-                while task := with_retries(self._start_next_task):
+                while task := retry_write(self._start_next_task):
                     self._run_task(task, engine)
             except LeaseLost:
                 raise
@@ -86,7 +87,7 @@ class Job:
             self._end_task(task, "failed", reason_for_error(error))
         else:
             extra = stand_ins(card, task, run.summary.flags, model)
-            with_retries(lambda: self.queue.finish_task(self.request, task.key, run.id, extra))
+            retry_write(lambda: self.queue.finish_task(self.request, task.key, run.id, extra))
 
     def _watcher(self, task: Task) -> Callable[[Pace], None]:
         limited = self.device == "cpu" and not task.never_left_out
@@ -125,17 +126,17 @@ class Job:
                 stored = request.task(task.key)
                 stored.state, stored.reason, stored.projected_seconds = state, reason, projected_seconds
 
-        with_retries(record)
+        retry_write(record)
 
     def _give_up(self, error: Exception) -> None:
         if isinstance(error, StoreAway) or is_outage(error):
             what = "its suite" if isinstance(error, StoreAway) else "it"
             reason = f"The Hub could not be reached to download {what}, which is no fault of the model."
-            with_retries(lambda: self.queue.retry_later(self.request, reason))
+            retry_write(lambda: self.queue.retry_later(self.request, reason))
             return
         if not isinstance(error, PrefboardError):
             log.error("Request %s crashed", self.request.id, exc_info=error)
-        with_retries(lambda: self.queue.stop(self.request, "failed", reason_for_error(error)))
+        retry_write(lambda: self.queue.stop(self.request, "failed", reason_for_error(error)))
 
 
 def main() -> None:
@@ -143,7 +144,7 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(5)  # a board on the same machine should stay quick
     settings = Settings(**payload["settings"])
-    be_patient_with_hub(settings)
+    lengthen_hub_timeout(settings)
     request = Request.model_validate(payload["request"])
     Job(Queue(open_store(settings), settings), request, payload["device"]).carry_out()
 

@@ -107,9 +107,9 @@ class Worker:
         self._failed_claims += 1
         # This machine's disk may go with it, so results wait for the Hub as long as their lease could.
         holding_on = self._unsent and isinstance(error, StoreAway)
-        patience = self.queue.settings.lease_seconds if holding_on else 0
+        hold_seconds = self.queue.settings.lease_seconds if holding_on else 0
         waited = time.monotonic() - self._failing_since
-        if once and self._failed_claims >= FAILED_CLAIMS_BEFORE_EXIT and waited >= patience:
+        if once and self._failed_claims >= FAILED_CLAIMS_BEFORE_EXIT and waited >= hold_seconds:
             if isinstance(error, PrefboardError):
                 raise error
             raise StoreError(

@@ -80,9 +80,9 @@ def open_on_cluster(
 
 def _find_model(session: Session, model: str, revision: str | None, check: Check) -> "Subject":
     from eval_backend.running.subjects import resolve_subject
-    from submissions.hub import be_patient_with_hub
+    from submissions.hub import lengthen_hub_timeout
 
-    be_patient_with_hub(session.settings)
+    lengthen_hub_timeout(session.settings)
     subject = resolve_subject(model, revision, session.settings)
     check(subject.model)
     tell(f"Loading {subject.model.id}")

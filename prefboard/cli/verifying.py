@@ -61,7 +61,7 @@ def _reopen(
 ) -> "Engine":
     from eval_backend.engines.selection import open_engine, settings_like
     from eval_backend.running.verifying import weights_of
-    from submissions.hub import be_patient_with_hub
+    from submissions.hub import lengthen_hub_timeout
 
     if manifest.revision is None:
         if base_url is None or folder or engine not in (None, EngineName.openai):
@@ -69,7 +69,7 @@ def _reopen(
         return open_model(session, manifest.model, None, base_url)[1]
     if base_url is not None or engine == EngineName.openai:
         raise InputError("This run pins its weights, which a server cannot do. Leave out --base-url and --engine.")
-    be_patient_with_hub(session.settings)
+    lengthen_hub_timeout(session.settings)
     source = weights_of(manifest, folder, session.settings)
     settings = settings_like(manifest.engine, session.settings)
     tell(f"Loading {manifest.model}")

@@ -10,11 +10,11 @@ import traceback
 import warnings
 from contextlib import contextmanager, suppress
 
-from eval_backend.running import runner
 from eval_backend.worker.job import Job
 from eval_backend.worker.loop import Worker
 from submissions.errors import PrefboardError
 from submissions.queue.requests import Queue
+from submissions.store import writing
 from submissions.store.opening import open_store
 
 PATIENCE_SECONDS = 1800
@@ -35,7 +35,7 @@ class Forked:
             if leader:
                 os.setsid()
             logging.disable(logging.WARNING)
-            runner.WRITE_RETRY_SECONDS = (0.0,)
+            writing.RETRY_PAUSES = (0.0,)
             act()
             status = 0
         except PrefboardError:

@@ -16,7 +16,7 @@ from eval_backend.running.rounds import Rounds
 from eval_backend.running.subjects import Subject, resolve_subject
 from submissions.errors import PrefboardError
 from submissions.hashing import digest
-from submissions.hub import be_patient_with_hub
+from submissions.hub import lengthen_hub_timeout
 from submissions.records.run import Usage
 from submissions.settings import Settings
 from submissions.store.tables import Item, rows_table
@@ -56,7 +56,7 @@ def questions_hash(benchmark_name: str, mode: str, items: Sequence[Item]) -> str
 
 
 def load_subject(subject: Subject, settings: Settings) -> Engine:
-    be_patient_with_hub(settings)
+    lengthen_hub_timeout(settings)
     # A path proves nothing on another machine.
     for model, source in ((subject.model, subject.source), (subject.model.base, subject.source.base)):
         local = source.name if source and source.revision is None else None

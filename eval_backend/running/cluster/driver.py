@@ -17,9 +17,10 @@ from eval_backend.failures import redact
 from eval_backend.running.cluster.actor import Load, Order, Shard, ShardMaker, describe, questions_hash
 from eval_backend.running.cluster.connection import Pool
 from eval_backend.running.publishing import Assignment
-from eval_backend.running.runner import Pace, saved_shard, with_retries
+from eval_backend.running.runner import Pace, saved_shard
 from submissions.errors import PrefboardError
 from submissions.store.shards import Shards
+from submissions.store.writing import retry_write
 
 # Ray Data's default is no end, and a model that is too large for its node would be killed for ever.
 RESTARTS = 3
@@ -46,7 +47,7 @@ class ClusterEngine:
         left = to_do = sum(len(order.items) for order in orders)
         with _explaining_failures():
             for shard in self._carry_out(orders) if orders else ():
-                with_retries(partial(shards.save, *shard))
+                retry_write(partial(shards.save, *shard))
                 left, seconds = left - shard.rows.num_rows, time.monotonic() - began
                 watch(Pace(1 - left / total, seconds, seconds * left / (to_do - left)))
 

@@ -21,7 +21,7 @@ from submissions.store.hub.mirror import Mirror
 from submissions.store.hub.pulling import download, install, pull
 from submissions.store.hub.pushing import pack, push
 from submissions.store.hub.repo import Repo
-from submissions.store.hub.retrying import through_clashes, through_outages
+from submissions.store.hub.retrying import retry_clashes, retry_outages
 from submissions.store.layout import MARKER, check_format
 
 RATE_WINDOW_SECONDS = 300
@@ -34,7 +34,7 @@ class Link:
         self.repo = Repo(_repo_id(location, setting), setting, settings)
         self.mirror = Mirror(_mirror_folder(self.repo.id, settings))
         self.private = private
-        self.patience = settings.hub_timeout_seconds
+        self.outage_seconds = settings.hub_timeout_seconds  # how long a call keeps trying while the Hub is away
         self.before_packing: Callable[[], None] = lambda: None
         self._settings = settings
         self._missed_at = 0.0  # when a look last failed
@@ -44,27 +44,27 @@ class Link:
     def has_copy(self) -> bool:
         return self.mirror.snapshot().sha is not None
 
-    def look(self, patience: float) -> None:
+    def look(self, outage_seconds: float) -> None:
         """Brings the mirror up to the Hub's head."""
         # The first copy of a large store takes more downloads than one window allows.
         longest_limit = 0 if self.has_copy else RATE_WINDOW_SECONDS
         try:
-            through_outages(lambda: through_clashes(self._look_once), patience, longest_limit)
+            retry_outages(lambda: retry_clashes(self._look_once), outage_seconds, longest_limit)
         except (PrefboardError, OSError):
             self._missed_at = time.time()
             raise
         self.mirror.just("reached")
 
-    def send(self, patience: float) -> None:
+    def send(self, outage_seconds: float) -> None:
         def attempt() -> None:
             with self.mirror.talking():
                 if self.mirror.unsent():
-                    self.look(patience)
-                    self.commit({}, patience)
+                    self.look(outage_seconds)
+                    self.commit({}, outage_seconds)
 
-        through_clashes(attempt)
+        retry_clashes(attempt)
 
-    def commit(self, staged: Mapping[str, Path], patience: float) -> None:
+    def commit(self, staged: Mapping[str, Path], outage_seconds: float) -> None:
         """All that is unsent, and then `staged`. The caller has looked, and has held `talking` since."""
         with drafts.draft_folder(self.mirror.root) as aside:
             with self.mirror.writing():
@@ -72,7 +72,7 @@ class Link:
                 self.before_packing()
                 parcels = pack(self.mirror, aside, staged)
             for parcel in parcels:
-                push(self.repo, self.mirror, parcel, staged, patience)
+                push(self.repo, self.mirror, parcel, staged, outage_seconds)
 
     def fetch(self, folder: str) -> None:
         def attempt() -> None:
@@ -87,7 +87,7 @@ class Link:
             return {name: on_hub.files[name] for name in on_hub.under(folder) if not (self.mirror.root / name).exists()}
 
         if missing():
-            through_outages(attempt, self.patience)
+            retry_outages(attempt, self.outage_seconds)
 
     def keep_up(self, send: Callable[[], None], quietly: bool) -> None:
         if time.time() < self._resting_until or not (self._time_to_look() or self._time_to_send()):

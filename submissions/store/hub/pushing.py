@@ -57,13 +57,13 @@ def pack(mirror: Mirror, aside: Path, staged: Mapping[str, Path]) -> list[Parcel
     return parcels
 
 
-def push(repo: Repo, mirror: Mirror, parcel: Parcel, staged: Mapping[str, Path], patience: float) -> None:
+def push(repo: Repo, mirror: Mirror, parcel: Parcel, staged: Mapping[str, Path], outage_seconds: float) -> None:
     """On top of the mirror's snapshot, or not at all. The caller holds `talking`."""
     on_hub = mirror.snapshot()
     hashes = {name: hashes_of(file) for name, file in parcel.files.items() if file}
     news = {name: file for name, file in parcel.files.items() if not (file and on_hub.has(name, hashes[name]))}
     if news:
-        sha = repo.commit(on_hub.sha or "", news, _title(news), patience)
+        sha = repo.commit(on_hub.sha or "", news, _title(news), outage_seconds)
         kept = {name: known for name, known in on_hub.files.items() if name not in news}
         on_hub = Snapshot(sha=sha, files=kept | {name: hashes[name] for name in news if name in hashes})
     with mirror.writing():

@@ -31,7 +31,7 @@ from huggingface_hub.utils import (
 from submissions.durations import describe_duration
 from submissions.hub import describe_outage
 from submissions.settings import Settings
-from submissions.store.hub.retrying import HubAway, Moved, NoAccess, Unconfirmed, through_outages
+from submissions.store.hub.retrying import HubAway, Moved, NoAccess, Unconfirmed, retry_outages
 
 # The client skips a commit that changes nothing, without a look at its parent. This file changes in every one.
 TOKEN_FILE = ".last-commit"
@@ -78,7 +78,7 @@ class Repo:
             with target.open("wb") as file:
                 file.writelines(response.iter_bytes())
 
-    def commit(self, parent: str, files: Mapping[str, Path | None], title: str, patience: float) -> str:
+    def commit(self, parent: str, files: Mapping[str, Path | None], title: str, outage_seconds: float) -> str:
         """The new head. None deletes a file. However often this sends it, the parent lets only one copy land."""
         token, unsure = secrets.token_hex(8), False
 
@@ -99,7 +99,7 @@ class Repo:
             return (unsure and self._find(token, parent)) or sha
 
         try:
-            return through_outages(attempt, patience)
+            return retry_outages(attempt, outage_seconds)
         except HubAway as away:
             raise (Unconfirmed(str(away)) if unsure else away) from None
 

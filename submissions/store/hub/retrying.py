@@ -1,11 +1,12 @@
 """How the Hub can fail a call, and how long each failure is waited out."""
 
-import itertools
 import logging
 import random
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, cast
+
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from submissions.errors import StoreError
 from submissions.store.folder import StoreAway
@@ -35,30 +36,37 @@ class NoAccess(StoreError):
     """The repository is missing, or closed to this token."""
 
 
-def through_outages(attempt: Callable[[], T], seconds: float, longest_limit: float = 0) -> T:
+def retry_outages(attempt: Callable[[], T], seconds: float, longest_limit: float = 0) -> T:
     """Tries for about `seconds`. A rate limit that ends within `longest_limit` is waited out besides."""
     deadline = time.monotonic() + seconds
-    for tries in itertools.count(1):
-        try:
-            return attempt()
-        except HubAway as away:
-            pause = max(away.retry_in, _jitter.uniform(0.5, 1) * seconds * 2 ** min(tries - 6, 0))
-            # One silence uses up all the time, and a second try may well be answered.
-            second_try = tries == 1 and pause < seconds
-            if 0 < away.retry_in <= longest_limit:
-                log.warning("%s Waiting for that.", away)
-                deadline += pause
-            elif time.monotonic() + pause >= deadline and not second_try:
-                raise
-            time.sleep(pause)
-    raise AssertionError
+
+    def pause(state: RetryCallState) -> float:
+        return max(_outage(state).retry_in, _jitter.uniform(0.5, 1) * seconds * 2 ** min(state.attempt_number - 6, 0))
+
+    def out_of_time(state: RetryCallState) -> bool:
+        nonlocal deadline
+        if 0 < _outage(state).retry_in <= longest_limit:
+            log.warning("%s Waiting for that.", _outage(state))
+            deadline += state.upcoming_sleep
+            return False
+        # One silence uses up all the time, and a second try may well be answered.
+        second_try = state.attempt_number == 1 and state.upcoming_sleep < seconds
+        return time.monotonic() + state.upcoming_sleep >= deadline and not second_try
+
+    away = retry_if_exception_type(HubAway)
+    return Retrying(sleep=time.sleep, stop=out_of_time, wait=pause, retry=away, reraise=True)(attempt)
 
 
-def through_clashes(attempt: Callable[[], T]) -> T:
-    """Each clash is another writer's success, so these need only a short pause."""
-    for clashes in range(1, MOST_CLASHES):
-        try:
-            return attempt()
-        except Moved:
-            time.sleep(_jitter.uniform(0, min(0.02 * 2**clashes, LONGEST_CLASH_PAUSE_SECONDS)))
-    return attempt()
+def retry_clashes(attempt: Callable[[], T]) -> T:
+    """Tries again when another commit came first. That is another writer's success, so the pauses are short."""
+    return Retrying(
+        sleep=time.sleep,
+        stop=stop_after_attempt(MOST_CLASHES),
+        wait=lambda state: _jitter.uniform(0, min(0.02 * 2**state.attempt_number, LONGEST_CLASH_PAUSE_SECONDS)),
+        retry=retry_if_exception_type(Moved),
+        reraise=True,
+    )(attempt)
+
+
+def _outage(state: RetryCallState) -> HubAway:
+    return cast(HubAway, state.outcome and state.outcome.exception())

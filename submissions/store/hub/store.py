@@ -15,7 +15,7 @@ from submissions.store.folder import R, Store, StoreAway, T
 from submissions.store.hub.link import Link
 from submissions.store.hub.mirror import Kind, Unsent, is_under
 from submissions.store.hub.pulling import ON_DEMAND
-from submissions.store.hub.retrying import Moved, NoAccess, Unconfirmed, through_clashes
+from submissions.store.hub.retrying import Moved, NoAccess, Unconfirmed, retry_clashes
 from submissions.store.layout import FIRST_FILES, check_format
 from submissions.store.runs import RUN, SCORE
 
@@ -64,7 +64,7 @@ class HubStore(Store):
         return self.link.mirror.writing() if self._scope.lease or self._scope.change else self._changing()
 
     def atomically(self, change: Callable[[], T]) -> T:
-        return change() if self._scope.change else through_clashes(change)
+        return change() if self._scope.change else retry_clashes(change)
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -99,12 +99,12 @@ class HubStore(Store):
 
     def fetch(self, folder: Path) -> None:
         if not (folder.exists() or is_under(self._name(folder), ON_DEMAND)):
-            self.link.look(self.link.patience)
+            self.link.look(self.link.outage_seconds)
         self.link.fetch(self._name(folder))
 
     def send(self) -> None:
         try:
-            self._send(self.link.patience)
+            self._send(self.link.outage_seconds)
         except StoreAway as away:
             raise StoreAway(f"{away} What was written is kept here, and the next command sends it.") from None
 
@@ -118,7 +118,7 @@ class HubStore(Store):
     def _open(self) -> None:
         self.root.mkdir(mode=0o700 if self.link.private else 0o777, parents=True, exist_ok=True)
         try:
-            self.link.look(0 if self.link.has_copy else self.link.patience)
+            self.link.look(0 if self.link.has_copy else self.link.outage_seconds)
         except NoAccess:
             if not self._may_be_absent:
                 raise
@@ -153,7 +153,9 @@ class HubStore(Store):
     @contextmanager
     def _writing(self, path: Path, kind: Kind) -> Iterator[None]:
         if not self.link.has_copy:
-            self.link.look(self.link.patience)  # to refuse a private store that is missing, before it takes anything
+            self.link.look(
+                self.link.outage_seconds
+            )  # to refuse a private store that is missing, before it takes anything
         name, lease = self._name(path), self._scope.lease
         note = Unsent(name=name, kind=kind, urgent=not lease and set(name.split("/")[:3]).isdisjoint(UNHURRIED))
         if lease and lease[0].is_relative_to(self.root) and name.partition("/")[0] in LEASED:
@@ -179,8 +181,8 @@ class HubStore(Store):
         mirror = self.link.mirror
         try:
             with self.batch(), mirror.talking():
-                self.link.look(self.link.patience)
-                self._send_private(self.link.patience)
+                self.link.look(self.link.outage_seconds)
+                self._send_private(self.link.outage_seconds)
                 with mirror.writing(), drafts.draft_folder(self.root) as aside:
                     self._scope.change = self, aside
                     try:
@@ -190,22 +192,22 @@ class HubStore(Store):
                         self._scope.change = None
                         files = (file for file in aside.rglob("*") if file.is_file())
                         if staged := {file.relative_to(aside).as_posix(): file for file in files}:
-                            self.link.commit(staged, self.link.patience)
+                            self.link.commit(staged, self.link.outage_seconds)
         except Unconfirmed as away:
             raise StoreAway(f"{away} The change may have been made: look at the queue once it is back.") from None
         except StoreAway as away:
             raise (Moved if isinstance(away, Moved) else StoreAway)(f"{away} Nothing changed. Try again.") from None
 
-    def _send(self, patience: float) -> None:
-        self._send_private(patience)
-        self.link.send(patience)
+    def _send(self, outage_seconds: float) -> None:
+        self._send_private(outage_seconds)
+        self.link.send(outage_seconds)
 
-    def _send_private(self, patience: float, besides_shards: bool = False) -> None:
+    def _send_private(self, outage_seconds: float, besides_shards: bool = False) -> None:
         """Also what a job wrote, for which this process may not have opened the private store."""
         names = [name for name in self._private_mirror.unsent() if "/" in name] if self._private_mirror else []
         wanted = any(not (besides_shards and is_under(name, ON_DEMAND)) for name in names)
         if wanted and isinstance(self._private, HubStore):
-            self._private.link.send(patience)
+            self._private.link.send(outage_seconds)
 
     def _follow_private_runs(self) -> None:
         """A private run's totals go after its rows, and are those of whichever copy the private store kept."""

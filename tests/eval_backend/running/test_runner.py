@@ -6,10 +6,10 @@ import pytest
 
 from eval_backend.benchmarks.event import BENCHMARK
 from eval_backend.engines.protocol import Failure, Message
-from eval_backend.running import runner
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Runner
 from submissions.errors import PrefboardError
+from submissions.store import writing
 from submissions.store.folder import Store
 from submissions.store.runs import Runs
 from tests.support.queueing import OWL, model_runs
@@ -91,7 +91,7 @@ def test_a_damaged_run_is_replaced(store, run):
 
 @pytest.mark.parametrize("refusals", [2, 3])
 def test_finished_work_outlasts_a_store_that_refuses_it(store, run, monkeypatch, refusals):
-    monkeypatch.setattr(runner, "WRITE_RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(writing, "RETRY_PAUSES", (0, 0))
     new_folder, engine, answers = store.new_folder, ScriptedEngine(), iter(range(refusals))
 
     def refuse_at_first(path):
