@@ -1,4 +1,4 @@
-# The GPU worker. This image has not been built or run: see the table in docs/hosting.md.
+# The GPU worker. This image has not been built or run: see the table in docs/guides/hosting.md.
 # Keep the tag at the version that the vllm extra pins, so that pip leaves the image's own build in place.
 FROM vllm/vllm-openai:v0.35.0
 

@@ -17,7 +17,7 @@ from submissions.store.suites import Suites
 from tests.support.queueing import OWL, run_next
 from tests.support.scripted_engine import ScriptedEngine, favouring
 
-GUIDE = Path(__file__).parents[1] / "docs" / "extending.md"
+GUIDE = Path(__file__).parents[1] / "docs" / "guides" / "extending.md"
 SUITE = "units-open"
 
 

@@ -1,4 +1,4 @@
-"""Cluster-bootstrap statistics: arrays in, named results out. docs/statistics.md gives the methods."""
+"""Cluster-bootstrap statistics: arrays in, named results out. docs/reference/statistics.md gives the methods."""
 
 from leaderboard.stats.exact import holm, mcnemar
 from leaderboard.stats.resamples import DEFAULT_RESAMPLES, DEFAULT_SEED, Resamples, estimates, resample

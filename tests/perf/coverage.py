@@ -1,4 +1,4 @@
-"""Measure how often the intervals and rank ranges err, and print the tables of docs/statistics.md.
+"""Measure how often the intervals and rank ranges err, and print the tables of docs/reference/statistics.md.
 
 OMP_NUM_THREADS=1 python -m tests.perf.coverage [--only NAME]... [--shape NAME]... [--resamples N]
 """

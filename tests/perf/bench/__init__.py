@@ -1,1 +1,1 @@
-"""`make bench`: the transformers engine beside lm-evaluation-harness. docs/speed.md has the method."""
+"""`make bench`: the transformers engine beside lm-evaluation-harness. docs/reference/speed.md has the method."""

@@ -1,4 +1,4 @@
-"""Times the transformers engine beside lm-evaluation-harness, and prints the tables of docs/speed.md."""
+"""Times the transformers engine beside lm-evaluation-harness, and prints the tables of docs/reference/speed.md."""
 
 import argparse
 import logging

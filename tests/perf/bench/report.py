@@ -1,4 +1,4 @@
-"""The Markdown tables of docs/speed.md."""
+"""The Markdown tables of docs/reference/speed.md."""
 
 from statistics import median
 

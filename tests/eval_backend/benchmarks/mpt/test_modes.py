@@ -191,7 +191,7 @@ def add_method(tmp_path, monkeypatch):
 
 def test_one_new_file_is_a_new_mode(files, items, add_method, request):
     before = BENCHMARK.recipe()
-    manual = (request.config.rootpath / "docs" / "memory.md").read_text(encoding="utf-8")
+    manual = (request.config.rootpath / "docs" / "guides" / "memory.md").read_text(encoding="utf-8")
     add_method(manual.partition("## Adding a method")[2].split("```")[1].removeprefix("python"))
     assert [mode.name for mode in modes.modes()] == sorted([*MODES, "latest"]) and BENCHMARK.recipe() != before
     engine = ScriptedEngine(reply=reply)

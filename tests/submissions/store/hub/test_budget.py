@@ -1,4 +1,4 @@
-"""The commits and requests that docs/store.md counts on."""
+"""The commits and requests that docs/reference/store.md counts on."""
 
 import time
 from collections import Counter
