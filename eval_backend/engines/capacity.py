@@ -13,6 +13,7 @@ from typing import NamedTuple
 from eval_backend.engines.devices import HOW_TO_ADD_A_WORKER, can_run_models, device_given, may_use_vllm
 from submissions.errors import ModelError
 from submissions.settings import Settings
+from submissions.sizes import describe_bytes, describe_parameters
 
 BYTES_PER_PARAMETER = {"float32": 4, "bfloat16": 2, "float16": 2}
 # Beside its weights, a model needs a cache that grows with its size, and on each device room for the libraries.
@@ -50,9 +51,8 @@ def measure_capacity(settings: Settings) -> Capacity:
     dtype = safe_dtype if settings.dtype == "auto" else settings.dtype
     fitting, limit = parameters_in(memory, dtype), settings.max_parameters(device)
     if fitting < limit:
-        log.info(
-            "%.1f GB of memory holds models of up to %.3gB parameters in %s", sum(memory) / 1e9, fitting / 1e9, dtype
-        )
+        sizes = describe_bytes(sum(memory)), describe_parameters(fitting)
+        log.info("%s of memory holds models of up to %s parameters in %s", *sizes, dtype)
     return Capacity(device, min(fitting, limit))
 
 

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from submissions.errors import InputError
 from submissions.settings import Settings
+from submissions.sizes import describe_bytes, describe_excess
 
 # The closing quote is optional, so that a string that is cut off is scanned once.
 # The repeat is possessive, or the matcher would keep a way back from every escape.
@@ -30,9 +31,9 @@ def check_size(path: Path, settings: Settings) -> None:
 
 
 def _check_bytes(path: Path, size: int, settings: Settings, verb: str = "is") -> None:
-    if size > settings.max_data_megabytes * 1e6:
+    if size > (limit := settings.max_data_megabytes * 1e6):
         raise InputError(
-            f"{path} {verb} {size / 1e6:,.1f} MB, over the limit of {settings.max_data_megabytes:,g} MB. "
+            f"{path} {verb} {describe_excess(size, limit, describe_bytes)}, over the limit of {describe_bytes(limit)}. "
             "Raise PREFBOARD_MAX_DATA_MEGABYTES to read it."
         )
 

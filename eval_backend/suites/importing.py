@@ -11,6 +11,7 @@ from eval_backend.files.import_job import MAX_NAME, ImportJob
 from eval_backend.files.import_report import ImportReport
 from submissions.errors import InputError, PrefboardError, pick_name, quoted
 from submissions.settings import Settings
+from submissions.sizes import describe_bytes, describe_excess
 from submissions.store.folder import Store
 from submissions.store.suites import Suites
 
@@ -81,9 +82,9 @@ def _check_size(paths: Sequence[Path], settings: Settings) -> None:
     for path in paths:
         if not path.is_file():
             raise InputError(f"{path} did not arrive as a file. Upload it again.")
-    megabytes = sum(path.stat().st_size for path in paths) / 1e6
-    if megabytes > settings.max_upload_megabytes:
+    size, limit = sum(path.stat().st_size for path in paths), settings.max_upload_megabytes * 1e6
+    if size > limit:
         raise InputError(
-            f"The upload is {megabytes:,.1f} MB, over the limit of {settings.max_upload_megabytes:,g} MB. "
+            f"The upload is {describe_excess(size, limit, describe_bytes)}, over the limit of {describe_bytes(limit)}. "
             "Send only the predictions, or ask the operator to import them."
         )

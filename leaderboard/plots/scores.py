@@ -16,7 +16,8 @@ from leaderboard.plots.parts import (
 )
 from leaderboard.queries.breakdown import Cell
 from leaderboard.queries.standings import Entry
-from leaderboard.tables.model import cell_text, size
+from leaderboard.tables.model import cell_text
+from submissions.sizes import describe_parameters
 
 _GROUPS = {
     "Ranked": (PALETTE[0], "circle"),
@@ -55,7 +56,7 @@ def size_plot(
     ]
     ticks = [step * 10**power for power in range(4, 13) for step in (1, 2, 5)]
     sizes: Figure = {"type": "log", "title": {"text": "Parameters"}, "tickvals": ticks}
-    sizes["ticktext"] = [size(tick).replace(".0B", "B") for tick in ticks]
+    sizes["ticktext"] = [describe_parameters(tick) for tick in ticks]
     # Wide enough to hold a tick, however alike the sizes are.
     powers = [math.log10(entry.run.provenance.parameters or 1) for entry in sized]
     sizes["range"] = [min(powers) - 0.4, max(powers) + 0.4]

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from leaderboard.queries.standings import Entry
 from leaderboard.stats import DEFAULT_SEED
 from submissions.records.suite import Metric
+from submissions.sizes import describe_parameters
 
 # `estimate` holds an Estimate, `difference` a Difference or a Margin, and `run` an Entry.
 # `name` and `remark` are text that may wrap.
@@ -89,12 +90,6 @@ def p_statement(value: float) -> str:
     return "< 0.001" if value < 0.001 else f"= {p_value(value)}"
 
 
-def size(parameters: float) -> str:
-    if parameters < 999.5e3:
-        return f"{parameters / 1e3:.0f}K"
-    return f"{parameters / 1e6:.0f}M" if parameters < 999.5e6 else f"{parameters / 1e9:.1f}B"
-
-
 def interval(kind: CellKind, value: Any) -> str:
     write = points if kind == "difference" else percent
     return "no interval" if value.low is None else f"[{write(value.low)}, {write(value.high)}]"
@@ -148,7 +143,7 @@ def cell_text(kind: CellKind, value: Any) -> str:
         case "p":
             return p_value(value)
         case "size":
-            return size(value)
+            return describe_parameters(value)
         case "rank":
             return str(value[0]) if value[0] == value[1] else f"{value[0]}–{value[1]}"
         case "estimate" | "difference":

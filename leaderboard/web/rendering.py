@@ -18,6 +18,7 @@ from leaderboard.tabs.page import Content, Page
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError
 from submissions.records.base import now
+from submissions.sizes import describe_bytes, describe_parameters
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +81,8 @@ def templates() -> jinja2.Environment:
         "options": _options,
         "breakable": _breakable,
         "count": "{:,}".format,
-        "up_to": "Up to {}B".format,
+        "up_to": lambda billions: f"Up to {describe_parameters(1e9 * float(billions.replace(',', '.')))}",
+        "bytes": describe_bytes,
         "duration": describe_duration,
         "age": lambda moment: describe_duration((now() - moment).total_seconds()),
         "figure": lambda figure: json.dumps(figure, allow_nan=False, separators=(",", ":")),

@@ -15,12 +15,14 @@ from submissions.space import needs_sign_in
 
 # Takes a suite's name, the files, the model's name and the visitor's. Returns the IDs of the runs.
 ImportUpload = Callable[[str, Sequence[Path], str, str], list[str]]
+LIMIT_SCRIPT = Path(__file__).parents[1] / "assets" / "upload_limit.js"
 
 
 def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) -> None:
     with gr.Accordion("Ran it yourself? Upload its predictions", open=False, elem_id="pb-upload") as panel:
         formats = dict.fromkeys(card.upload_help for card in board.suites.current() if card.upload_help)
-        gr.HTML(templates().get_template("upload.html").render(settings=board.settings, help=formats), js_on_load=None)
+        about = templates().get_template("upload.html").render(settings=board.settings, help=formats)
+        gr.HTML(about, js_on_load=LIMIT_SCRIPT.read_text(encoding="utf-8"))
         with gr.Row():
             suite = gr.Dropdown(label="Suite of the predictions", choices=[])
             model = gr.Textbox(label="Name of the model", max_lines=1)

@@ -23,6 +23,7 @@ from prefboard.hosting.space_files import space_files
 from prefboard.hosting.variables import BOARD_ONLY, PRIVATE_STORE, SHARED, STORE, variables_for
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
+from submissions.sizes import describe_bytes
 from submissions.store.layout import MARKER
 
 PAID_PLAN = "a paid plan (PRO for a user, Team or Enterprise for an organisation)"
@@ -156,9 +157,9 @@ def _file_steps(api: HfApi, space: str, files: dict[str, bytes], there: dict[str
             warnings.filterwarnings("ignore", ".*about to commit a data file")  # the starter runs
             api.create_commit(space, [*additions, *removals], commit_message="Deploy Prefboard", repo_type="space")
 
-    megabytes = sum(len(files[name]) for name in changed) / 1e6
+    size = describe_bytes(sum(len(files[name]) for name in changed))
     removal = f", and remove {', '.join(stale)}" if stale else ""
-    what = f"upload {len(changed)} of {len(files)} files ({megabytes:.1f} MB){removal}"
+    what = f"upload {len(changed)} of {len(files)} files ({size}){removal}"
     return [Step(what, commit)] if changed or stale else []
 
 

@@ -15,6 +15,7 @@ from submissions.queue.planning import in_running_order
 from submissions.queue.presence import Presence
 from submissions.records.base import now
 from submissions.records.request import Lease, PinnedModel, Request, Status, Task, WorkerInfo
+from submissions.sizes import describe_parameters
 
 OPEN = ("pending", "running")
 LONGEST_PAUSE_SECONDS = 3600
@@ -199,7 +200,7 @@ class Queue(Presence):
         for at, request in enumerate(requests):
             if request.status == "pending" and (size := request.model.parameters or 0) > limit:
                 reason = (
-                    f"No running worker can take its {size / 1e9:.3g}B parameters. "
+                    f"No running worker can take its {describe_parameters(size)} parameters. "
                     "It waits for a GPU worker, or one with a higher limit."
                 )
                 requests[at] = request.model_copy(update={"reason": reason})

@@ -11,6 +11,7 @@ from submissions.queue.planning import in_running_order, pick_modes, plan_tasks
 from submissions.queue.requests import AlreadySubmitted, Queue
 from submissions.records.request import PinnedModel, Request
 from submissions.records.suite import BENCHMARK_NAMES
+from submissions.sizes import describe_excess, describe_parameters
 from submissions.store.suites import Suites
 
 
@@ -82,10 +83,11 @@ def _check_size(model: PinnedModel, queue: Queue, has_gpu: bool) -> None:
     cure = (
         "raise PREFBOARD_GPU_MAX_BILLIONS"
         if has_gpu
-        else f"start a GPU worker, which takes up to {queue.settings.gpu_max_billions:g}B, "
+        else f"start a GPU worker, which takes up to {describe_parameters(queue.settings.max_parameters('cuda'))}, "
         "or raise PREFBOARD_CPU_MAX_BILLIONS"
     )
+    size = describe_excess(model.parameters or 0, limit, describe_parameters)
     raise ModelError(
-        f"{model.id} is too large: it has {(model.parameters or 0) / 1e9:.3g}B parameters, and this board's "
-        f"{'GPU' if has_gpu else 'CPU'} workers take up to {limit / 1e9:g}B. The operator can {cure}."
+        f"{model.id} is too large: it has {size} parameters, and this board's "
+        f"{'GPU' if has_gpu else 'CPU'} workers take up to {describe_parameters(limit)}. The operator can {cure}."
     )

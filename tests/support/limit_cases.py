@@ -144,7 +144,7 @@ def _pev_file(folder, states):
     return _written(folder / "test.jsonl", "\n".join(lines).encode())
 
 
-OVER_DATA, TOO_DEEP = "over the limit of 1,000 MB", "more than 64 levels deep"
+OVER_DATA, TOO_DEEP = "over the limit of 1 GB", "more than 64 levels deep"
 PAST_DATA = 1000 * MEGABYTE + 1
 # By name: the case, and words of its refusal.
 PAST_LIMITS = {

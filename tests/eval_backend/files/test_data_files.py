@@ -83,7 +83,7 @@ def test_a_depth_limit_beyond_what_python_can_parse_still_gives_a_message(file):
 
 def test_the_size_limit_is_exact_and_names_its_setting(file):
     assert read(file, "[1]".ljust(1000), max_data_megabytes=0.001) == [1]
-    with pytest.raises(PrefboardError, match=r"over the limit of 0\.001 MB.*PREFBOARD_MAX_DATA_MEGABYTES"):
+    with pytest.raises(PrefboardError, match=r"over the limit of 1 kB.*PREFBOARD_MAX_DATA_MEGABYTES"):
         read(file, "[1]".ljust(1001), max_data_megabytes=0.001)
 
 

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from leaderboard.downloads import export_table
 from leaderboard.stats import DEFAULT_SEED
 from leaderboard.tables.export import FORMATS
-from leaderboard.tables.model import p_value, percent, points, size
+from leaderboard.tables.model import p_value, percent, points
 from submissions.errors import PrefboardError
 from tests.support.board_reading import BOARD_URL, exported, query
 from tests.support.boards import HOSTILE_MODEL, HOSTILE_TEXT
@@ -105,4 +105,3 @@ def test_numbers_as_text():
     assert [percent(value) for value in (None, 0.0625, -0.0004, -0.0625, 1)] == ["", "6.3", "0.0", "-6.3", "100.0"]
     assert [points(value) for value in (0, 0.1, -0.1)] == ["0.0", "+10.0", "-10.0"]
     assert [p_value(value) for value in (0.0009, 0.04961, 0.04999, 0.05)] == ["<0.001", "0.0496", "0.0499", "0.050"]
-    assert [size(value) for value in (999_999, 135e6, 999.9e6)] == ["1M", "135M", "1.0B"]

@@ -107,7 +107,7 @@ def test_an_update_sends_only_what_changed_and_keeps_the_seed_the_token_and_the_
 
     (clone / "submissions/old.py").unlink()
     (clone / "leaderboard/__init__.py").write_text("# new")
-    assert run("deploy", "--json").value["steps"] == ["upload 1 of 7 files (0.0 MB), and remove submissions/old.py"]
+    assert run("deploy", "--json").value["steps"] == ["upload 1 of 7 files (5 bytes), and remove submissions/old.py"]
     assert "submissions/old.py" not in space.files and space.files["leaderboard/__init__.py"] == b"# new"
     assert (space.variables, space.secrets) == (variables, {"HF_TOKEN": first_token, "PREFBOARD_FRESH_SEED": SEED})
     run("deploy", "--new-token")

@@ -129,7 +129,7 @@ def test_a_refused_upload_shows_no_folder(store, settings, card, files, tmp_path
         ({"paths": [files["sft"]]}, "^'sft.jsonl', line 1"),
         ({"paths": [tmp_path / "sent"]}, "^'sent' did not arrive as a file"),
         ({"paths": []}, "Upload a file"),
-        ({"settings": settings.model_copy(update={"max_upload_megabytes": 0.001})}, "over the limit of 0.001 MB"),
+        ({"settings": settings.model_copy(update={"max_upload_megabytes": 0.001})}, "over the limit of 1 kB"),
         ({"model": "m" * 81}, "the model's name, in up to 80"),
         ({"uploaded_by": " "}, "your name"),
         ({"suite": "event"}, "takes no uploads"),
