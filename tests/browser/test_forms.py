@@ -51,6 +51,13 @@ def test_an_upload_is_refused_with_its_cause_or_shown_as_self_reported(visitor, 
         expect(form.locator(".file-preview")).to_contain_text(name.partition(".")[0])
         send.click()
 
+    with (tmp_path / "large.jsonl").open("wb") as large:
+        large.truncate(50_000_001)
+    form.locator("input[type=file]").first.set_input_files(large.name)
+    expect(form.locator("[data-max-bytes]")).to_be_visible()
+    expect(form.locator("[data-max-bytes]")).to_contain_text("over the limit of 50 MB")
+    expect(visitor.find(".toast-body")).to_have_count(0)
+
     upload("short.jsonl", lines[2:])
     expect(form.get_by_role("alert")).to_contain_text("2 rows missing")
     upload("whole.jsonl", lines)
