@@ -47,7 +47,7 @@ class Decoding:
     # An engine may cut a reply off once this many of its last tokens only repeat its earlier ones. 0 is never.
     loop_tokens: int = 0
     stop: tuple[str, ...] = ()  # looked for only after any thought has ended, and kept in the text
-    stop_after_call: bool = False  # the reply ends with its first whole tool call
+    stop_after_call: tuple[str, ...] = ()  # the reply ends with its first whole call to one of these functions
     thought_tokens: int = 4096  # also with `thinking` off, since some models always think
 
     @property
