@@ -71,7 +71,8 @@ def overview(board: Board, suites: str | None = None, split: str | None = None, 
         tell(found.note)
     return [
         {
-            **profile.first.run.manifest.model_dump(include={"model", "revision", "split"}),
+            **profile.first.run.manifest.model_dump(include={"model", "revision", "method", "split"}),
+            "precision": profile.first.run.entrant.precision,
             "overall": profile.overall.value if profile.overall else None,
             "ci_low": profile.overall.low if profile.overall else None,
             "ci_high": profile.overall.high if profile.overall else None,
@@ -169,9 +170,11 @@ def _open(board: Board, suite: str, split: str | None, mode: str | None, near: s
 
 def _find(scope: Scope, name: str, mode: str | None, tell: Tell) -> Run:
     run = scope.find(name, any_mode=not mode)
-    modes = {other.manifest.mode for other in scope.current if other.manifest.model == run.manifest.model}
-    if len(modes) > 1 and not mode and not scope.board.run_with_id(name):
+    namesakes = [other for other in scope.current if other.entrant.answers_to(name)]
+    if len({other.manifest.mode for other in namesakes}) > 1 and not mode:
         tell(f"{scope.name(run)} has runs in several modes. This is its {run.manifest.mode} run, {run.id}.")
+    if len({other.entrant.precision for other in namesakes if other.manifest.mode == run.manifest.mode}) > 1:
+        tell(f"{name} has runs in several precisions. This is {scope.name(run)}, {run.id}.")
     return run
 
 
@@ -191,6 +194,8 @@ def _score_row(scope: Scope, entry: Entry) -> Answer:
         "families": score.families,
         "metrics": score.metrics,
         "revision": manifest.revision,
+        "precision": entry.run.entrant.precision,
+        "method": manifest.method,
         "base_model": manifest.base_model,
         "base_revision": manifest.base_revision,
         "parameters": entry.run.provenance.parameters,

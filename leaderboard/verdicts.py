@@ -1,10 +1,10 @@
 """A comparison's result in one sentence."""
 
 from leaderboard.queries.comparison import Paired
-from leaderboard.queries.identity import MODELESS
 from leaderboard.queries.standings import Entry
 from leaderboard.stats import ALPHA
 from leaderboard.tables.model import interval, p_statement, percent
+from submissions.records.run import MODELESS
 
 
 def verdict(a: Entry, b: Entry, pair: Paired) -> str:

@@ -1,10 +1,13 @@
 """One submission, the four open suites, and the overview over them. The engine is scripted."""
 
+import json
+import re
 import shutil
 from statistics import fmean
 
 import pytest
 
+from eval_backend.memory.prefine.prompts import NO_MEMORY
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Runner
 from leaderboard import answers
@@ -19,10 +22,16 @@ from submissions.store.suites import Suites
 from tests.support.board_reading import BOARD_URL, exported, figures_in, view
 from tests.support.boards import model, settings_in
 from tests.support.queueing import OWL, run_next
-from tests.support.scripted_engine import ScriptedEngine
+from tests.support.scripted_engine import ScriptedEngine, favouring, reply_by_chance
 
 SUITES = ["event-open", "pev-open", "rpr-open", "mpt-open"]
 WREN = model("acme/wren", 1)
+
+
+def calls_the_first_function(request, decoding):
+    """Only a run that answers something is ranked."""
+    offered = re.search(r'Functions: \[{"name":"(\w+)"', request.messages[0].content)
+    return f"{offered[1]}()" if offered else reply_by_chance(request, decoding)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +45,7 @@ def board(prepared_store, tmp_path_factory):
     queue.add(
         OWL, [task for task in tasks if task.never_left_out or (task.split, task.mode) == ("lite", "prefine")], []
     )
-    assert run_next(queue).status == "finished"
+    assert run_next(queue, ScriptedEngine(reply=calls_the_first_function)).status == "finished"
     for name in ("event-open", "rpr-open"):
         Runner(WREN, ScriptedEngine(), 5000).run(Assignment.load(store, suites.get(name), "lite", "probe"))
     return Board(store, settings)
@@ -54,6 +63,17 @@ def test_the_overview_holds_each_leaderboards_score_and_an_overall_only_for_all_
     shares = [(row["score"] - card.chance) / (1 - card.chance) for row, card in zip(scores, cards, strict=True)]
     assert owl["overall"] == pytest.approx(fmean(shares)) and owl["ci_low"] < owl["overall"] < owl["ci_high"]
     assert wren["overall"] is None and [row is None for row in wren["suites"].values()] == [False, True, False, True]
+
+
+def test_an_unranked_run_is_shown_and_feeds_no_overall(board, tmp_path):
+    store = Store(shutil.copytree(board.store.root, tmp_path / "store"))
+    mumbling = ScriptedEngine(score=lambda request: [value - 5 for value in favouring(0, request)], version="2")
+    Runner(OWL, mumbling, 5000).run(Assignment.load(store, Suites(store).get("event-open"), "lite", "probe"))
+    changed = Board(store, board.settings)
+    owl, _ = answers.overview(changed)
+    assert all(owl["suites"].values()) and owl["suites"]["event-open"]["rank_low"] is None
+    assert (owl["overall"], owl["ci_low"]) == (None, None)
+    assert "not ranked on event-open" in render_page(changed, "")
 
 
 def test_the_board_opens_on_it_and_older_links_without_a_tab_still_open_the_leaderboard(board):
@@ -88,11 +108,15 @@ def test_its_export_names_every_suite_and_its_permalink_holds_still(board, tmp_p
 
 def test_an_item_shows_its_benchmarks_tables_and_the_chat_as_sent(board):
     first = next(answers.items(board, OWL.id, "mpt-open", mode="prefine"))
-    assert first["panels"] and "I weighed both" in str(first["panels"])
+    (growth,) = [panel for panel in first["panels"] if panel["title"] == "How the memory grew"]
+    assert "I weighed both" in growth["rows"][0][growth["columns"].index("Reasoning")]
     page = render_page(board, f"tab=items&suite=mpt-open&mode=prefine&item={first['id']}")
     assert page.count('class="panel"') == len(first["panels"])
     run = next(run for run in board.runs.all() if run.manifest.mode == "prefine")
-    assert str(first["messages"]).replace("'", '"')[:40] in board.runs.rows(run)["extra"][0].as_py()
+    assert first["messages"] == json.loads(board.runs.rows(run)["extra"][0].as_py())["messages"]
+    # The suite's own copy of the chat has a blank where the memory goes.
+    sent = first["messages"][0]["content"]
+    assert f"Memory of this user: {NO_MEMORY}" in sent and "[the memory that PRefine built]" not in sent + page
 
 
 def test_costs_are_plotted_apart_for_every_mode(board):

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from leaderboard.queries.board import Board
-from leaderboard.queries.identity import identity_of
 from leaderboard.stats import ALPHA, Difference, holm
 from leaderboard.stats.across_suites import MIN_MODELS, excess_gaps
 from submissions.records.run import Flag, Run
@@ -38,14 +37,14 @@ class FreshGap:
 
 
 def on_test_and_fresh(board: Board, card: SuiteCard, runs: list[Run]) -> tuple[tuple[Run, Run], ...]:
-    """The newest run on each split, for each model commit and mode that has both."""
+    """The newest run on each split, for each entrant and mode that has both."""
     fresh_card = card if card.fresh_of else board.suites.fresh_of(card)
     if fresh_card is None:
         return ()
 
     def newest(key: str | None, split: str) -> dict[Hashable, Run]:
         own = (r for r in reversed(runs) if (r.manifest.suite_key, r.manifest.split) == (key, split))
-        return {identity_of(r): r for r in own if r.manifest.kind == "model" and board.runs.has_rows(r)}
+        return {r.seat: r for r in own if r.manifest.kind == "model" and board.runs.has_rows(r)}
 
     test, fresh = newest(fresh_card.fresh_of, TEST), newest(fresh_card.key, FRESH)
     pairs = ((run, fresh[key]) for key, run in test.items() if key in fresh)

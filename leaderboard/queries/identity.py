@@ -1,26 +1,9 @@
-"""What a run is a run of, and which names it answers to."""
+"""Which runs the operator stands behind, and what a name means among runs."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from submissions.records.run import Run
-
-# None is prompted by us, so each stands in every mode.
-MODELESS = ("baseline", "human", "reported")
-
-
-def subject_of(run: Run) -> Hashable:
-    """What was tested, whatever the suite and mode."""
-    manifest = run.manifest
-    return manifest.kind, commit_of(run), manifest.base_revision, manifest.uploaded_by, manifest.engine.get("server")
-
-
-def identity_of(run: Run) -> Hashable:
-    """Of the runs that share this on one split, the newest is the current one."""
-    return subject_of(run), None if run.manifest.kind in MODELESS else run.manifest.mode
-
-
-def commit_of(run: Run) -> tuple[str, str | None]:
-    return run.manifest.model.casefold(), run.manifest.revision
 
 
 def is_ours(run: Run) -> bool:
@@ -28,7 +11,16 @@ def is_ours(run: Run) -> bool:
     return run.manifest.kind not in ("baseline", "reported") and not run.manifest.uploaded_by
 
 
-def answers_to(run: Run, wanted: str) -> bool:
-    model, commit = commit_of(run)
-    name, at, prefix = wanted.rpartition("@")
-    return wanted == model or bool(at and prefix and name == model and (commit or "").startswith(prefix))
+def meant_by(name: str, runs: Sequence[Run], mode: str) -> list[Run]:
+    """The best claims to a name among runs listed newest first. Of an entrant's modes, `mode` comes first."""
+    matches = [run for run in runs if run.entrant.answers_to(name)]
+    preferences: tuple[Callable[[Run], bool], ...] = (
+        lambda run: not run.manifest.uploaded_by,  # a visitor may give an upload any name
+        is_ours,
+        lambda run: run.manifest.mode == mode,
+    )
+    for preferred in preferences:
+        matches = list(filter(preferred, matches)) or matches
+    # A name that leaves only the precision open means the newest.
+    apart_from_precision = {(replace(run.entrant, precision=None), run.manifest.mode) for run in matches}
+    return matches[:1] if len(apart_from_precision) == 1 else matches

@@ -1,16 +1,18 @@
 """Every model across the benchmarks: the headline of each in its default mode, on one split."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
+from math import inf
 
 from leaderboard.queries.board import Board
-from leaderboard.queries.identity import subject_of
 from leaderboard.queries.scope import Scope, open_scope
 from leaderboard.queries.standings import RANKED_KINDS, Entry, entries_of, standings_of
 from leaderboard.stats import Estimate
 from leaderboard.stats.across_suites import overall
 from submissions.errors import NotFoundError, pick_name
+from submissions.records.entrant import Entrant, names_of
 from submissions.records.suite import BENCHMARK_NAMES, LITE, TEST, SuiteCard
 
 OPEN, OFFICIAL = COLLECTIONS = ("open", "official")
@@ -19,7 +21,7 @@ SPLITS = (LITE, TEST)
 
 @dataclass(frozen=True)
 class Profile:
-    """One model commit's results, by benchmark."""
+    """One entrant's results, by benchmark."""
 
     entries: dict[str, Entry]
     overall: Estimate | None
@@ -27,6 +29,11 @@ class Profile:
     @property
     def first(self) -> Entry:
         return next(iter(self.entries.values()))
+
+    @property
+    def counted(self) -> list[Entry]:
+        """The results that Overall may use: ranked ones, on the benchmarks that it is over."""
+        return [entry for name, entry in self.entries.items() if name in BENCHMARK_NAMES and entry.score.rank]
 
 
 @dataclass(frozen=True)
@@ -42,10 +49,12 @@ class Overview:
         return {benchmark: scope for benchmark, scope in self.scopes.items() if scope}
 
     def name(self, profile: Profile) -> str:
-        """With its commit where another row has the same model."""
-        manifest = profile.first.run.manifest
-        shared = sum(other.first.run.manifest.model == manifest.model for other in self.profiles) > 1
-        return f"{manifest.model}@{manifest.revision[:7]}" if shared and manifest.revision else manifest.model
+        """With its commit and precision where those tell it from another row."""
+        return self._names[profile.first.run.entrant]
+
+    @cached_property
+    def _names(self) -> dict[Entrant, str]:
+        return names_of(profile.first.run.entrant for profile in self.profiles)
 
     @property
     def shortcuts(self) -> dict[str, Entry]:
@@ -85,16 +94,16 @@ def open_overview(
     if split:
         return on(pick_name(split, SPLITS, "The overview has no split"))
     test = on(TEST)
-    if _most_results(test) == len(benchmarks):
+    if _most_results(test) == len(BENCHMARK_NAMES):
         return test
     # One early run on `test` must not empty the page of models that have every result on `lite`.
     lack = "no model has as many results on {}" if test.profiles else "{} has only baselines"
     lite = on(LITE, f"Showing {LITE}, since {lack.format(TEST)} so far.")
-    return lite if _most_results(lite) > _most_results(test) else test
+    return lite if _most_results(lite) > _most_results(test) or (lite.profiles and not test.profiles) else test
 
 
 def _most_results(overview: Overview) -> int:
-    return max((len(profile.entries) for profile in overview.profiles), default=0)
+    return max((len(profile.entries.keys() & BENCHMARK_NAMES) for profile in overview.profiles), default=0)
 
 
 def _belongs(card: SuiteCard, collection: str) -> bool:
@@ -107,16 +116,17 @@ def _covers(scope: Scope, entry: Entry) -> bool:
 
 def _profiles(board: Board, scopes: dict[str, Scope | None]) -> list[Profile]:
     """Those with an overall figure first, then those with most results."""
-    by_model: dict[Hashable, dict[str, Entry]] = {}
+    by_entrant: dict[Entrant, dict[str, Entry]] = {}
     for benchmark, scope in scopes.items():
         for entry in entries_of(scope) if scope else ():
             if scope and entry.kind in RANKED_KINDS and not entry.run.manifest.uploaded_by and _covers(scope, entry):
-                by_model.setdefault(subject_of(entry.run), {})[benchmark] = entry
+                by_entrant.setdefault(entry.run.entrant, {})[benchmark] = entry
+    profiles = [Profile(entries, None) for entries in by_entrant.values()]
     profiles = [
-        Profile(entries, _overall(board, list(entries.values())) if len(entries) == len(scopes) else None)
-        for entries in by_model.values()
+        Profile(p.entries, _overall(board, p.counted)) if len(p.counted) == len(BENCHMARK_NAMES) else p
+        for p in profiles
     ]
-    return sorted(profiles, key=lambda p: (-len(p.entries), -p.overall.value if p.overall else 0, p.first.name))
+    return sorted(profiles, key=lambda p: (-p.overall.value if p.overall else inf, -len(p.entries), p.first.name))
 
 
 def _overall(board: Board, entries: Sequence[Entry]) -> Estimate:

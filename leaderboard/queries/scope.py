@@ -9,17 +9,19 @@ from typing import Protocol, TypeVar
 
 from leaderboard.queries.board import Board
 from leaderboard.queries.contamination import FreshGap, fresh_gaps, on_test_and_fresh
-from leaderboard.queries.identity import MODELESS, answers_to, commit_of, identity_of, is_ours
+from leaderboard.queries.identity import is_ours, meant_by
 from leaderboard.queries.memo import Memo
 from leaderboard.queries.results import Results
 from leaderboard.stats import Tally
 from submissions.errors import InputError, NotFoundError
-from submissions.records.run import Flag, Run
-from submissions.records.suite import LITE, TEST, SuiteCard
+from submissions.records.entrant import Entrant, names_of
+from submissions.records.run import MODELESS, Flag, Run
+from submissions.records.suite import LITE, TEST, Mode, SuiteCard
 from submissions.store.split_index import SplitIndex
 
 # A score over fewer items of a gated suite could give their labels away.
 MIN_GATED_ITEMS = 10
+_UNLISTED_MODE = "A mode that was installed on the machine that made these runs."
 
 
 class Counted(Protocol):
@@ -53,8 +55,8 @@ class Scope:
 
     @cached_property
     def current(self) -> list[Run]:
-        """The newest run of each model commit in each mode."""
-        return list({identity_of(run): run for run in reversed(self.runs)}.values())[::-1]
+        """The newest run of each entrant in each mode."""
+        return list({run.seat: run for run in reversed(self.runs)}.values())[::-1]
 
     @cached_property
     def in_mode(self) -> list[Run]:
@@ -99,18 +101,15 @@ class Scope:
         return run.summary.n_items == self.card.split(self.split).n_items
 
     def versions(self, run: Run) -> list[Run]:
-        """The runs of the same model commit and mode, this one included, newest first."""
-        return [other for other in self.runs if identity_of(other) == identity_of(run)]
+        """The runs of the same entrant and mode, this one included, newest first."""
+        return [other for other in self.runs if other.seat == run.seat]
 
     def name(self, run: Run) -> str:
-        """The model's name, with its commit where that is needed to tell it from another."""
-        manifest = run.manifest
-        if manifest.revision and self._commits[manifest.model.casefold()] > 1:
-            return f"{manifest.model}@{manifest.revision[:7]}"
-        return manifest.model
+        """The entrant's name, with its commit and precision where those tell it from another."""
+        return self._names.get(run.entrant) or run.entrant.name()
 
     def trained_on(self, run: Run) -> list[str]:
-        model, commit = commit_of(run)
+        model, commit = run.entrant.commit
         # A server's weights could be those of any commit.
         served = run.manifest.kind == "model" and commit is None
         keys = [key for key in self.declared if key[0] == model] if served else [(model, commit)]
@@ -127,34 +126,31 @@ class Scope:
     def suspicions(self, run: Run) -> list[Flag]:
         """They hold for `lite` too, whose items are among those of `test`."""
         gaps = self.fresh_gaps if self.split in (TEST, LITE) else []
-        return [gap.flag for gap in gaps if gap.flag and identity_of(gap.test) == identity_of(run)]
+        return [gap.flag for gap in gaps if gap.flag and gap.test.seat == run.seat]
 
     def find(self, name: str, any_mode: bool = True) -> Run:
-        """By run ID, `model` or `model@commit`. Of a model's modes, this scope's comes first."""
+        """By run ID, or by `MODEL[@COMMIT][:PRECISION][+METHOD]`. Of an entrant's modes, this scope's comes first."""
         wanted = name.strip().casefold()
         if by_id := [run for run in self.runs if run.id == wanted]:
             return by_id[0]
-        matches = [run for run in (self.current if any_mode else self.in_mode) if answers_to(run, wanted)]
-        # A visitor may give an upload any name, so theirs never displace another run.
-        matches = [run for run in matches if not run.manifest.uploaded_by] or matches
-        matches = [run for run in matches if is_ours(run)] or matches
-        matches = [run for run in matches if run.manifest.mode == self.mode] or matches
+        matches = meant_by(wanted, self.current if any_mode else self.in_mode, self.mode)
         if len(matches) == 1:
             return matches[0]
         if matches:
             choices = ", ".join(f"{run.id} ({self.name(run)}, {run.manifest.mode})" for run in matches[:8])
             raise InputError(f"'{name[:120]}' names {len(matches)} runs. Give one of their IDs: {choices}.")
+        names = {card.key: name for name, card in self.board.suites.named().items()}
         elsewhere = {
-            f"{run.manifest.suite} {run.manifest.split} ({run.manifest.mode})"
+            f"{names.get(run.manifest.suite_key, run.manifest.suite)} {run.manifest.split} ({run.manifest.mode})"
             for run in self.board.shown_runs()
-            if run.id == wanted or answers_to(run, wanted)
+            if run.id == wanted or run.entrant.answers_to(wanted)
         }
         cure = f"It is on: {', '.join(sorted(elsewhere))}." if elsewhere else "`prefboard scores` lists the runs."
         raise NotFoundError(f"There is no run of '{name[:120]}' on {self.card.name} {self.split}. {cure}")
 
     @cached_property
-    def _commits(self) -> Counter[str]:
-        return Counter(model for model, commit in {commit_of(run) for run in self.current} if commit)
+    def _names(self) -> dict[Entrant, str]:
+        return names_of(run.entrant for run in self.current)
 
 
 def open_scope(
@@ -177,9 +173,11 @@ def open_scope(
     if anchor and anchor.suite_key == card.key:
         split = split or anchor.split
         mode = mode or (None if anchor.kind in MODELESS else anchor.mode)
-    mode = card.mode(mode) if mode else None
     on_both = on_test_and_fresh(board, card, runs)
     runs = [run for run in runs if run.manifest.suite_hash == card.hash and run.manifest.suite == card.name]
+    unlisted = {run.manifest.mode for run in runs} - set(card.mode_names)
+    card = card.with_modes(Mode(name=name, description=_UNLISTED_MODE) for name in sorted(unlisted))
+    mode = card.mode(mode) if mode else None
 
     note = None
     if not split:
@@ -194,7 +192,16 @@ def open_scope(
     mode = mode or (card.default_mode if card.default_mode in modes else modes[0])
     rowless = frozenset(run.id for run in runs if not board.runs.has_rows(run))
     scope = Scope(board, card, split, mode, runs, rowless, _declarations(board, every_run), note, on_both)
-    state = card.key, card.added_at, split, mode, note, rowless, frozenset(scope.declared.items())
+    state = (
+        card.key,
+        card.added_at,
+        tuple(card.mode_names),
+        split,
+        mode,
+        note,
+        rowless,
+        frozenset(scope.declared.items()),
+    )
     paired = tuple(run.id for pair in on_both for run in pair)
     return board.medium.get(("scope", *state, paired, *(run.id for run in runs)), lambda: scope)
 
@@ -205,7 +212,7 @@ def _declarations(board: Board, runs: list[Run]) -> Declarations:
     made = [((request.model.id.casefold(), request.model.revision), request.trained_on) for request in requests]
     declared: Declarations = {}
     marked = (run for run in runs if run.provenance.trained_on and not run.manifest.uploaded_by)
-    for commit, benchmarks in [*made, *((commit_of(run), run.provenance.trained_on) for run in marked)]:
+    for commit, benchmarks in [*made, *((run.entrant.commit, run.provenance.trained_on) for run in marked)]:
         declared[commit] = declared.get(commit, frozenset()).union(benchmarks)
     return declared
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from leaderboard.queries.overview import Overview, Profile
 from leaderboard.queries.standings import Entry
 from leaderboard.tables.model import Column, Table, TableRow, marks_of, percent
+from submissions.records.suite import BENCHMARK_NAMES
 
 SHORTCUTS = "shortcuts"
 
@@ -12,13 +13,15 @@ SHORTCUTS = "shortcuts"
 def overview_table(
     overview: Overview, profiles: Sequence[Profile], link: Callable[[Entry], str] = lambda entry: ""
 ) -> Table:
-    trivial = ", ".join(f"{scope.card.name} {percent(scope.card.chance)}%" for scope in overview.present.values())
-    floors = " and ".join(scope.card.name for scope in overview.present.values() if not scope.card.chance)
+    counted = [scope.card for benchmark, scope in overview.present.items() if benchmark in BENCHMARK_NAMES]
+    trivial = ", ".join(f"{card.name} {percent(card.chance)}%" for card in counted)
+    floors = " and ".join(card.name for card in counted if not card.chance)
     guessing = f"On {floors} it is that of an empty answer, and a guess earns more. " if floors else ""
     method = (
-        "Overall is the mean over the suites of (score − b) / (1 − b), where b is the trivial score"
+        f"Overall is the mean of (score − b) / (1 − b) over {', '.join(BENCHMARK_NAMES[:-1])} and "
+        f"{BENCHMARK_NAMES[-1]}, where b is the trivial score"
         f"{f' ({trivial})' if trivial else ''}. So 0 is no better than that, and it can be negative. {guessing}"
-        f"Only a model with all {len(overview.scopes)} results has one, and a missing result is blank."
+        "Only a model with a ranked result on each of these has one, and a missing result is blank."
     )
     columns = [Column("model", "Model", "name"), Column("overall", "Overall", "estimate", method)]
     for benchmark, scope in overview.scopes.items():
@@ -49,6 +52,8 @@ def _profile_row(overview: Overview, profile: Profile, link: Callable[[Entry], s
     cautions = everywhere + [
         f"{suite}: {mark}" for suite, own in marks.items() for mark in own if mark not in everywhere
     ]
+    if unranked := [entry.card.name for entry in profile.entries.values() if entry.score.rank is None]:
+        cautions.append(f"not ranked on {' or '.join(unranked)}")
     cells = {
         "model": overview.name(profile),
         "overall": profile.overall,

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from leaderboard.queries.board import Board
-from leaderboard.queries.identity import MODELESS
 from leaderboard.queries.item_search import SCORED
 from leaderboard.queries.reruns import Reruns
 from leaderboard.queries.scope import Scope, open_scope
@@ -16,7 +15,7 @@ from leaderboard.stats import DEFAULT_SEED
 from leaderboard.tables.model import Table, marks_of
 from leaderboard.tabs.address import Address, Value
 from submissions.errors import PrefboardError
-from submissions.records.run import Run
+from submissions.records.run import MODELESS, Run
 from submissions.records.suite import Where
 
 T = TypeVar("T")
@@ -181,10 +180,16 @@ class Page:
         return {"suite": self.suite_name, "split": scope.split, "mode": scope.mode, "asof": self.address.text("asof")}
 
     def _counterpart(self, run: Run) -> Entry | None:
-        """The same commit where it has a run here. A visitor's upload never stands in for anyone else's run."""
-        subject = run.manifest.model, run.manifest.uploaded_by
-        namesakes = [e for e in self.entries if (e.run.manifest.model, e.run.manifest.uploaded_by) == subject]
-        return min(namesakes, key=lambda entry: entry.run.manifest.revision != run.manifest.revision, default=None)
+        """The same entrant where it has a run here, or else the nearest. An upload stands in for nobody else's."""
+        wanted = run.entrant
+
+        def distance(entry: Entry) -> tuple[bool, ...]:
+            found = entry.run.entrant
+            return found.method != wanted.method, found.revision != wanted.revision, found != wanted
+
+        subject = wanted.model, wanted.uploaded_by
+        namesakes = [e for e in self.entries if (e.run.entrant.model, e.run.entrant.uploaded_by) == subject]
+        return min(namesakes, key=distance, default=None)
 
     def _belongs(self, run: Run, any_mode: bool) -> bool:
         in_mode = any_mode or run.manifest.kind in MODELESS or run.manifest.mode == self.scope.mode

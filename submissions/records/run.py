@@ -1,4 +1,4 @@
-"""A run: one model at one commit on one suite, split and mode."""
+"""A run: one entrant on one suite, split and mode."""
 
 from datetime import datetime
 from typing import Literal
@@ -7,9 +7,12 @@ from pydantic import Field
 
 from submissions.hashing import digest
 from submissions.records.base import Record, now
+from submissions.records.entrant import Entrant
 from submissions.records.suite import suite_key
 
 Kind = Literal["model", "imported", "reported", "baseline", "human"]
+# None is prompted by us, so each stands in every mode.
+MODELESS = ("baseline", "human", "reported")
 
 
 class Calibration(Record):
@@ -28,6 +31,7 @@ class Manifest(Record):
     revision: str | None = None
     base_model: str | None = None
     base_revision: str | None = None
+    method: str | None = None
     suite: str
     suite_hash: str
     split: str
@@ -36,7 +40,7 @@ class Manifest(Record):
     decoding: dict[str, str] = {}
     engine: dict[str, str] = {}
     files: dict[str, str] = {}
-    derived_from: str | None = None  # the run whose replies a judge read again
+    derived_from: str | None = None  # the run whose outputs were scored again, by a judge or by `rescore`
     judgement: str | None = None
     calibration: Calibration | None = None
     uploaded_by: str | None = None  # a visitor who sent their own predictions
@@ -45,6 +49,20 @@ class Manifest(Record):
     @property
     def suite_key(self) -> str:
         return suite_key(self.suite, self.suite_hash)
+
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(
+            kind=self.kind,
+            model=self.model.casefold(),
+            spelling=self.model,
+            revision=self.revision,
+            precision=self.engine.get("dtype"),
+            method=self.method,
+            base_revision=self.base_revision,
+            server=self.engine.get("server"),
+            uploaded_by=self.uploaded_by,
+        )
 
     def new_run_id(self) -> str:
         # Without defaults, so that a field added later leaves the IDs of unchanged work alone.
@@ -115,6 +133,15 @@ class Run(Record):
     summary: Summary
     usage: Usage
     private: bool = False
+
+    @property
+    def entrant(self) -> Entrant:
+        return self.manifest.entrant
+
+    @property
+    def seat(self) -> tuple[Entrant, str | None]:
+        """Of the runs that share this on one split of one edition, the newest is the one that counts."""
+        return self.entrant, None if self.manifest.kind in MODELESS else self.manifest.mode
 
     @property
     def has_rows(self) -> bool:

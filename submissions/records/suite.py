@@ -1,5 +1,6 @@
 """A suite's card: all that the board knows about a benchmark."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from pydantic import Field
@@ -13,7 +14,7 @@ Where = dict[str, list[str]]
 LITE = "lite"
 TEST = "test"
 FRESH = "fresh"
-# In the order that they are shown. A declaration may name one that a store has no suite of.
+# Those that Overall is over, in the order that they are shown. A store need not have a suite of each.
 BENCHMARK_NAMES = ("event", "pev", "rpr", "mpt")
 
 
@@ -88,7 +89,10 @@ class About(Record):
 class SuiteCard(Record):
     name: str
     benchmark: str
-    hash: str
+    hash: str  # of the edition
+    # Editions are ordered by these: the benchmark's own count, then their order in this store. 0 in the first release.
+    code_edition: int = 0
+    sequence: int = 0
     official: bool
     source: str
     recipe: str | None = None  # of a generated suite: tells whether it is current without generating it
@@ -138,6 +142,11 @@ class SuiteCard(Record):
     def all_facets(self) -> list[Facet]:
         return [Facet(name="family", label="Family", values=self.families), *self.facets]
 
+    def with_modes(self, modes: Iterable[Mode]) -> "SuiteCard":
+        """With those of these modes that it lacks."""
+        lacking = {mode.name: mode for mode in modes if mode.name not in self.mode_names}
+        return self.model_copy(update={"modes": [*self.modes, *lacking.values()]}) if lacking else self
+
     def check_runnable(self) -> None:
         if self.missing:
             raise NotFoundError(f"The items of {self.name} are not in this store. {self.missing}")
@@ -159,5 +168,5 @@ class SuiteCard(Record):
 
 
 def suite_key(name: str, suite_hash: str) -> str:
-    """Names one version of a suite."""
+    """Names one edition of a suite."""
     return f"{name}@{suite_hash[:12]}"
