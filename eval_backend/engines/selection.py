@@ -55,6 +55,17 @@ def borrowed_engine(model: object, tokenizer: object, settings: Settings) -> Ite
         yield RewardEngine(checkpoint) if has_score_head(checkpoint.model) else TransformersEngine(checkpoint)
 
 
+def weights_hash(model: object, tokenizer: object) -> str:
+    """Stands for the commit of a model in memory: a SHA-256 of its weights, adapters, settings and tokenizer."""
+    if not can_run_models():
+        raise InputError(HOW_TO_ADD_A_WORKER)
+    from eval_backend.engines.hf.borrowing import borrow
+    from eval_backend.engines.hf.fingerprint import fingerprint
+
+    with borrow(model, tokenizer) as checkpoint:
+        return fingerprint(checkpoint)
+
+
 def settings_like(recorded: Mapping[str, str], settings: Settings) -> Settings:
     """As near as this machine can come to the engine that a manifest records."""
     device = "cpu" if recorded.get("device") == "cpu" else settings.device

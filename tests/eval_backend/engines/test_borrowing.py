@@ -16,7 +16,7 @@ from transformers import (
 )
 
 from eval_backend.engines.protocol import Decoding, Message
-from eval_backend.engines.selection import borrowed_engine
+from eval_backend.engines.selection import borrowed_engine, weights_hash
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 from tests.eval_backend.engines.reference import Reference, ask, assert_scores, branching_requests, load, say
@@ -99,6 +99,40 @@ def test_frequencies_that_a_long_prompt_switched_are_put_back(tmp_path):
     with borrowed_engine(reference.model, reference.tokenizer, Settings()) as engine:
         engine.score_labels([ask("the train " * 64)])
     assert state_of(reference.model, reference.tokenizer) == before
+
+
+def test_the_hash_follows_all_that_changes_an_answer_and_nothing_else(chat_model):
+    reference = Reference(chat_model)
+    model, tokenizer, hashes = reference.model, reference.tokenizer, []
+
+    def changed():
+        hashes.append(weights_hash(model, tokenizer))
+        return hashes[-1] not in hashes[:-1]
+
+    assert changed() and len(hashes[0]) == 64
+    model.train().activation_checkpointing_enable()
+    model.config.use_cache, tokenizer.padding_side = False, "left"
+    tokenizer("Tea?", truncation=True, max_length=2)
+    assert not changed()
+    model.model.norm.weight.data[-1] += 1e-6
+    assert changed()
+    model.config.rms_norm_eps = 0.1
+    assert changed()
+    tokenizer.chat_template += " "
+    assert changed()
+    tokenizer.add_tokens(["Milk?"])
+    assert changed()
+    model = with_lora(model.bfloat16())
+    assert changed()
+    with model.disable_adapter():
+        assert changed()
+    model.get_submodule("base_model.model.model.layers.1.mlp.up_proj").scale_layer(2)
+    assert changed()
+    steering = [0.0]
+    model.get_submodule("base_model.model.model.norm").register_forward_hook(lambda *call: call[2] + steering[0])
+    assert changed() and not changed()
+    steering[0] = 1.0
+    assert changed()
 
 
 def test_what_cannot_be_run_as_it_is_is_refused(chat_model):
