@@ -3,16 +3,36 @@
 from typing import Any
 
 from submissions.queue.fair_share import in_turn
+from submissions.queue.moderation import RunState
 from submissions.queue.requests import Queue
 from submissions.records.request import Request
+from submissions.records.run import Run
 
 
 def submitted(request: Request) -> dict[str, Any]:
-    return {"id": request.id, "model": request.model.id, "revision": request.model.revision, "status": request.status}
+    model = {"model": request.model.id, "revision": request.model.revision}
+    return {"id": request.id, **model, "status": request.status, "notes": request.notes}
 
 
-def changed(request: Request) -> dict[str, Any]:
-    return {**submitted(request), "hidden": request.hidden}
+def changed(subject: Request | RunState) -> dict[str, Any]:
+    """An entry or a run, after an operator's change."""
+    if isinstance(subject, Request):
+        return {**submitted(subject), "hidden": subject.hidden}
+    model = {"model": subject.run.manifest.model, "revision": subject.run.manifest.revision}
+    return {"id": subject.run.id, **model, "status": "finished", "notes": [], "hidden": subject.hidden}
+
+
+def describe_change(subject: Request | RunState) -> str:
+    shown = "hidden" if subject.hidden else "shown"
+    if isinstance(subject, RunState):
+        return f"Run {subject.run.id} ({describe_run(subject.run)}) is now {shown}."
+    return " ".join([f"Entry {subject.id} ({subject.model.id}) is now {subject.status} and {shown}.", *subject.notes])
+
+
+def describe_run(run: Run) -> str:
+    made = run.manifest
+    by = f", uploaded by {made.uploaded_by}" if made.uploaded_by else ""
+    return f"{made.model} on {made.suite} {made.split}, {made.mode}{by}"
 
 
 def queue_positions(requests: list[Request]) -> dict[str, int]:

@@ -7,6 +7,7 @@ from leaderboard.queries.parquet import ParquetTable
 from leaderboard.queries.results import Results
 from leaderboard.stats import Tally
 from submissions.errors import NotFoundError
+from submissions.queue.hiding import HiddenRuns
 from submissions.queue.requests import Queue
 from submissions.records.run import Run
 from submissions.records.suite import SuiteCard
@@ -17,8 +18,6 @@ from submissions.store.judgements import Judgements
 from submissions.store.runs import Runs
 from submissions.store.split_index import SplitIndex
 from submissions.store.suites import Suites
-
-MAX_ID_LENGTH = 60
 
 
 class Board:
@@ -36,14 +35,17 @@ class Board:
         self.small = Memo(4096)
 
     def shown_runs(self) -> list[Run]:
-        """Newest first, without those of entries that an operator has hidden."""
-        hidden = self._hidden_entries()
-        return [run for run in self.runs.all() if run.provenance.request not in hidden]
+        """Newest first, without those that an operator has hidden."""
+        hidden = self.hidden_runs()
+        return [run for run in self.runs.all() if run not in hidden]
+
+    def hidden_runs(self) -> HiddenRuns:
+        return HiddenRuns(self.runs, self.queue.all())
 
     def run_with_id(self, text: str | None) -> Run | None:
-        """For whatever a user typed, which may be too long to name a folder."""
-        run = self.runs.get(text.strip().casefold()) if text and len(text) <= MAX_ID_LENGTH else None
-        return run if run and run.provenance.request not in self._hidden_entries() else None
+        """For whatever a user typed."""
+        run = self.runs.get(text.strip().casefold()) if text else None
+        return run if run and run not in self.hidden_runs() else None
 
     def withholds(self, card: SuiteCard) -> bool:
         return self.for_visitors and card.private
@@ -92,9 +94,6 @@ class Board:
         return self.small.get(
             ("tally", run.id), lambda: Tally(*self.runs.tallies(run, self.index(card, run.manifest.split)))
         )
-
-    def _hidden_entries(self) -> set[str]:
-        return {request.id for request in self.queue.all() if request.hidden}
 
     def _table(self, path: Path) -> ParquetTable:
         with reading_table(path):

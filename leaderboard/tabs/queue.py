@@ -29,6 +29,9 @@ def build(page: Page) -> Content:
     ended = [request for request in reversed(requests) if request.status not in OPEN]
     window = page.window([r for r in live + ended if search in r.model.id.casefold()], PAGE_ROWS)
     values = {"window": window, "positions": positions, "single": bool(wanted), **worker_values(page)}
+    hidden = page.board.hidden_runs()
+    runs = (page.board.runs.get(task.run) for request in window.members for task in request.tasks if task.run)
+    values["hidden_runs"] = {run.id for run in runs if run and run in hidden}
     return Content("queue", {**values, "result_link": _result_link, "again_link": _again_link})
 
 

@@ -72,7 +72,9 @@ def add_api(board: Board) -> None:
         lists = {"suites": suites or [], "modes": modes or [], "trained_on": trained_on or []}
         with _refusing(model=model, revision=revision, **lists):
             user = caller(board.settings, profile, token)
-            return submitted(submit_model(board.queue, model, revision=revision, user=user, **lists))
+            return submitted(
+                submit_model(board.queue, model, revision=revision, user=user, anonymous=not user, **lists)
+            )
 
     def queue() -> list[dict[str, Any]]:
         """Every request, oldest first."""
@@ -93,7 +95,7 @@ def add_api(board: Board) -> None:
     def hide(
         id: str, undo: bool = False, profile: gr.OAuthProfile | None = None, token: gr.OAuthToken | None = None
     ) -> dict[str, Any]:
-        """For operators: takes an entry and its runs off the board, or with undo puts them back."""
+        """For operators: takes a run, or an entry and its runs, off the board. Undo puts them back."""
         with _refusing(id=id, undo=undo):
             check_operator(board, profile, token)
             return changed(moderation.hide(board.queue, id, hidden=not undo))

@@ -55,12 +55,13 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
             if not suites:
                 raise PrefboardError("Tick at least one suite.")
             choices = {"suites": suites, "modes": modes or [], "trained_on": trained_on or []}
-            request = submit(board.queue, model or "", revision=revision, user=user, **choices)
+            request = submit(board.queue, model or "", revision=revision, user=user, anonymous=not user, **choices)
         except AlreadySubmitted as error:
             request, refusal = error.request, error.without_link
         except PrefboardError as error:
             refusal = str(error)
-        return templates().get_template("submitted.html").render(request=request, refusal=refusal)
+        notes = request.notes if request and not refusal else []
+        return templates().get_template("submitted.html").render(request=request, refusal=refusal, notes=notes)
 
     fields = [model, revision, suites, modes, trained_on]
     # The page's script raises `select` when the Submit tab opens.

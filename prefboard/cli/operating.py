@@ -10,9 +10,10 @@ import typer
 
 from eval_backend.logs import configure_logs
 from leaderboard.health import describe_health, health_of, reporting_health
-from leaderboard.queue_answers import queue_entries, submitted
+from leaderboard.queue_answers import describe_run, queue_entries, submitted
 from prefboard.cli.session import Json, Session, StoreOption, tell
 from submissions.errors import PrefboardError
+from submissions.queue.moderation import hidden_runs
 
 log = logging.getLogger(__name__)
 
@@ -70,9 +71,8 @@ def submit(
     choices = {"suites": suite or [], "modes": mode or [], "trained_on": trained_on or []}
     request = submit_model(session.queue, model, revision=revision, user=None, **choices)
     runs = ", ".join(task.label for task in request.tasks)
-    session.answer(
-        submitted(request), f"Queued {request.model.id} at {request.model.revision[:7]} as {request.id}: {runs}."
-    )
+    queued = f"Queued {request.model.id} at {request.model.revision[:7]} as {request.id}: {runs}."
+    session.answer(submitted(request), queued, *request.notes)
 
 
 def _submit_reference(session: Session) -> None:
@@ -93,7 +93,7 @@ def _submit_reference(session: Session) -> None:
 
 
 def queue(context: typer.Context, json: Json = False, store: StoreOption = None) -> None:
-    """List every request, oldest first."""
+    """List every request, oldest first, and the runs that are hidden."""
     session = Session(context, json, store)
     entries = queue_entries(session.queue)
     rows = (
@@ -107,6 +107,8 @@ def queue(context: typer.Context, json: Json = False, store: StoreOption = None)
     )
     header = ["ID", "Model", "Commit", "Status", "By", "Items", "Attempts", "Trained on", "Note"]
     session.answer_table(entries, header, rows, "The queue is empty. Add a model with `prefboard submit MODEL`.")
+    for run in () if session.json else hidden_runs(session.queue):
+        tell(f"Run {run.id} is hidden: {describe_run(run)}.")
 
 
 def health(context: typer.Context, json: Json = False, store: StoreOption = None) -> None:

@@ -42,6 +42,19 @@ def plan_tasks(cards: Sequence[SuiteCard], modes: Sequence[str], model: PinnedMo
     return in_running_order({task.key: task for task in tasks}.values())
 
 
+def unplanned(cards: Sequence[SuiteCard], modes: Sequence[str], tasks: Sequence[Task]) -> list[str]:
+    """A sentence for each suite that gets no run, or none in a mode that was asked for."""
+    notes = []
+    for card in cards:
+        lacking = " or ".join(f"'{mode}'" for mode in dict.fromkeys(modes) if mode not in card.mode_names)
+        if all(task.suite_key != card.key for task in tasks):
+            why = f"it has no mode {lacking}" if lacking else "it has no mode for this kind of model"
+            notes.append(f"{card.name} is not run: {why}. Its modes are {', '.join(card.mode_names)}.")
+        elif lacking:
+            notes.append(f"{card.name} has no mode {lacking}, and is run in the other modes.")
+    return list(dict.fromkeys(notes))  # a `fresh` split has a card of its own
+
+
 def mode_for(card: SuiteCard, asked: str | None, model: PinnedModel) -> str:
     """The mode that was asked for, or else this model's default. Refuses one that the model cannot do."""
     mode = card.mode(asked or _default_mode(card, model))

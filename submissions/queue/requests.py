@@ -10,6 +10,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from submissions.durations import describe_duration
 from submissions.errors import InputError, NotFoundError, quoted
+from submissions.queue.declarations import may_declare, why_not_marked
 from submissions.queue.fair_share import check_quota, in_turn
 from submissions.queue.planning import in_running_order
 from submissions.queue.presence import Presence
@@ -29,13 +30,11 @@ class LeaseLost(Exception):
 
 
 class AlreadySubmitted(InputError):
-    def __init__(self, request: Request, board_url: str, declared: Sequence[str] = ()) -> None:
+    def __init__(self, request: Request, board_url: str, notes: Sequence[str] = ()) -> None:
         self.request = request
-        noted = f" It is now marked as trained on {', '.join(declared)}." if declared else ""
         state = "hidden by an operator" if request.hidden else request.status
-        self.without_link = (
-            f"{request.model.id} at {request.model.revision[:7]} was already submitted and is {state}.{noted}"
-        )
+        fact = f"{request.model.id} at {request.model.revision[:7]} was already submitted and is {state}."
+        self.without_link = " ".join([fact, *notes])
         super().__init__(f"{self.without_link} See entry {request.id}: {board_url}/?tab=queue&request={request.id}")
 
 
@@ -62,26 +61,42 @@ class Queue(Presence):
 
     @atomic
     def add(
-        self, model: PinnedModel, tasks: Sequence[Task], trained_on: Sequence[str], user: str | None = None
+        self,
+        model: PinnedModel,
+        tasks: Sequence[Task],
+        trained_on: Sequence[str],
+        user: str | None = None,
+        *,
+        anonymous: bool = False,
+        notes: Sequence[str] = (),
     ) -> Request:
-        """Queues the tasks that no live or finished request for the same commit covers. `user` is a visitor."""
+        """Queues the tasks that no live or finished request for the same commit covers.
+
+        A visitor is a signed-in `user`, or `anonymous`. `notes` say what was asked for and has no task.
+        """
         with self.store.lock("queue"):
-            earlier = self._requests_for(model)
             known = set(self.trained_on(model))
-            declared = sorted({*known, *trained_on})
-            if new_tasks := [task for task in tasks if not _covering(earlier, task)]:
+            news, notes = sorted(set(trained_on) - known), list(notes)
+            if news and not may_declare(self, self.all(), model, user, anonymous):
+                news, notes = [], [*notes, why_not_marked(news)]
+            declared, covered = sorted({*known, *news}), self.covered(model, tasks)
+            if len(covered) < len(tasks):
                 self.check_quota(user)
-                request = Request(
-                    id=secrets.token_hex(6), model=model, tasks=new_tasks, trained_on=declared, submitted_by=user
-                )
+                asked = {"model": model, "tasks": list(tasks), "trained_on": declared, "submitted_by": user}
+                request = Request.model_validate({"id": secrets.token_hex(6), **asked, "notes": notes})
+                request.leave_to_others(covered)
                 self._write(request)
                 return request
-            first = _covering(earlier, tasks[0])[0]
-            # One visitor does not mark another's entry.
-            may_mark = user is None or user.casefold() == first.user or self.settings.is_operator(user)
-            if news := sorted(set(trained_on) - known) if may_mark else []:
+            first = covered[0][1]
+            if news:
                 self._write(self._read(first.id).model_copy(update={"trained_on": declared}))
-            raise AlreadySubmitted(self.get(first.id), self.settings.board_url, news)
+                notes.insert(0, f"It is now marked as trained on {', '.join(news)}.")
+            raise AlreadySubmitted(self.get(first.id), self.settings.board_url, notes)
+
+    def covered(self, model: PinnedModel, tasks: Sequence[Task]) -> list[tuple[Task, Request]]:
+        """Those of the tasks that a live, finished or hidden request has, each with the first that has it."""
+        earlier = self._requests_for(model)
+        return [(task, others[0]) for task in tasks if (others := _covering(earlier, task))]
 
     def check_quota(self, user: str | None) -> None:
         if user and not self.settings.is_operator(user):

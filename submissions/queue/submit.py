@@ -7,7 +7,7 @@ from submissions.errors import ModelError, PrefboardError, pick_name
 from submissions.models.checks import check_model
 from submissions.models.ids import parse_model_id
 from submissions.models.reference import REFERENCE_MODELS, ReferenceModel
-from submissions.queue.planning import in_running_order, pick_modes, plan_tasks
+from submissions.queue.planning import in_running_order, pick_modes, plan_tasks, unplanned
 from submissions.queue.requests import AlreadySubmitted, Queue
 from submissions.records.request import PinnedModel, Request
 from submissions.records.suite import BENCHMARK_NAMES
@@ -28,8 +28,12 @@ def submit(
     modes: Sequence[str] = (),
     trained_on: Sequence[str] = (),
     user: str | None = None,
+    anonymous: bool = False,
 ) -> Request:
-    """With no suites, every suite at hand. With no modes, each suite's default and a trace mode."""
+    """With no suites, every suite at hand. With no modes, each suite's default and a trace mode.
+
+    With no `user` the operator submits, unless it is an `anonymous` visitor.
+    """
     model_id, revision = parse_model_id(model, revision)
     queue.check_quota(user)  # before the Hub is asked anything
     shelf = Suites(queue.store)
@@ -42,7 +46,9 @@ def submit(
     spellings = {request.model.id.casefold(): request.model.id for request in queue.all()}
     pinned = check_model(spellings.get(model_id.casefold(), model_id), revision, queue.settings.hub_timeout_seconds)
     _check_size(pinned, queue, has_gpu=any(worker.device != "cpu" for worker in queue.workers()))
-    return queue.add(pinned, plan_tasks(cards, modes, pinned), sorted(declared), user)
+    tasks = plan_tasks(cards, modes, pinned)
+    notes = unplanned(cards, modes, tasks) if suites else []
+    return queue.add(pinned, tasks, sorted(declared), user, anonymous=anonymous, notes=notes)
 
 
 class ReferenceOutcome(NamedTuple):

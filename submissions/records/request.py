@@ -1,5 +1,6 @@
 """A submission in the queue, and the workers that serve it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import AwareDatetime, Field
@@ -75,6 +76,7 @@ class Request(Record):
     submitted_at: AwareDatetime = Field(default_factory=now)
     started_at: AwareDatetime | None = None  # when a worker first took it
     hidden: bool = False  # by an operator, along with its runs
+    notes: list[str] = []  # what was asked for and is not among its runs
 
     status: Status = "pending"
     attempts: int = 0
@@ -102,6 +104,13 @@ class Request(Record):
 
     def task(self, key: tuple[str, str, str]) -> Task:
         return next(task for task in self.tasks if task.key == key)
+
+    def leave_to_others(self, covered: Sequence[tuple[Task, "Request"]]) -> None:
+        """Drops these tasks, and notes which entry has each."""
+        for entry in dict.fromkeys(other.id for _, other in covered):
+            labels = ", ".join(task.label for task, other in covered if other.id == entry)
+            self.notes.append(f"Entry {entry} already has {labels}.")
+        self.tasks = [task for task in self.tasks if all(task.key != dropped.key for dropped, _ in covered)]
 
     def stop(self, status: Status, reason: str | None) -> None:
         """Takes the request from its worker. Saved shards keep the progress of the task that was running."""

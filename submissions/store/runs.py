@@ -17,6 +17,7 @@ RUN = "run.json"
 ROWS = "rows.parquet"
 TALLIES = "tallies.parquet"
 SCORE = "score.parquet"
+MAX_ID_LENGTH = 60
 TEXT_ROW_BYTES = 400  # rows larger than this hold replies
 
 
@@ -35,7 +36,8 @@ class Runs:
     def get(self, run_id: str) -> Run | None:
         """None for a damaged one, which running it again replaces."""
         if run_id not in self._known:
-            run = self.store.read(self.folder / run_id / RUN, Run) if run_id.isalnum() else None
+            plausible = run_id.isalnum() and len(run_id) <= MAX_ID_LENGTH  # a longer one may not name a folder
+            run = self.store.read(self.folder / run_id / RUN, Run) if plausible else None
             if run is None:
                 return None
             for name in (ROWS, TALLIES) if run.has_rows and not run.private else ():

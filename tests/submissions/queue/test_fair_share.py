@@ -3,16 +3,15 @@ from datetime import timedelta
 import pytest
 
 from submissions.errors import PrefboardError
-from submissions.queue.moderation import hide, retry
-from submissions.queue.requests import AlreadySubmitted, LeaseLost, Queue
+from submissions.queue.requests import Queue
 from submissions.records.request import Task
 from submissions.store.folder import Store
 from tests.support.queueing import CPU, OWL, with_settings
 
 
-def add(queue, name, user=None, trained_on=()):
+def add(queue, name, user=None):
     tasks = [Task(suite="s", suite_hash="0" * 64, split=split, mode="probe", total=9) for split in ("lite", "test")]
-    return queue.add(OWL.model_copy(update={"id": f"acme/{name}"}), tasks, trained_on, user)
+    return queue.add(OWL.model_copy(update={"id": f"acme/{name}"}), tasks, [], user)
 
 
 def serve_next(queue):
@@ -40,35 +39,3 @@ def test_the_quota_is_per_user_survives_a_restart_and_ends_after_a_day(queue, se
         with restarted.changing(request_id) as request:
             request.submitted_at -= timedelta(days=1)
     assert add(restarted, "m7", user="owl-lab").status == "pending"
-
-
-def test_a_visitor_cannot_mark_another_users_entry(queue):
-    entry = add(queue, "m", user="owl-lab")
-    for user, expected in (("other-lab", []), ("owl-lab", ["pev"])):
-        with pytest.raises(AlreadySubmitted):
-            add(queue, "m", user=user, trained_on=["pev"])
-        assert queue.trained_on(entry.model) == expected
-
-
-def test_a_retry_queues_only_what_did_not_finish(queue):
-    entry = add(queue, "m")
-    with pytest.raises(PrefboardError, match="Only a failed or cancelled"):
-        retry(queue, entry.id)
-    claimed = queue.claim(CPU)
-    queue.finish_task(claimed, entry.tasks[0].key, "run1", [])
-    queue.stop(claimed, "failed", "Out of memory.")
-    assert [task.state for task in retry(queue, entry.id).tasks] == ["done", "waiting"]
-    assert queue.claim(CPU).id == entry.id
-
-
-def test_hiding_stops_an_entry_drops_its_marks_and_can_be_undone(queue):
-    entry = add(queue, "m", user="owl-lab", trained_on=["pev"])
-    claimed = queue.claim(CPU)
-    hide(queue, entry.id)
-    with pytest.raises(LeaseLost):
-        queue.renew(claimed)
-    assert queue.trained_on(entry.model) == []
-    with pytest.raises(AlreadySubmitted, match="hidden by an operator"):
-        add(queue, "m", user="owl-lab")
-    hide(queue, entry.id, hidden=False)
-    assert queue.trained_on(entry.model) == ["pev"] and retry(queue, entry.id).status == "pending"

@@ -1,11 +1,17 @@
+import html
+
 import pytest
 
+from leaderboard.queries.board import Board
+from leaderboard.web.rendering import render_page
 from submissions.errors import PrefboardError
 from submissions.models.checks import known_model_types
 from submissions.queue.requests import AlreadySubmitted
 from submissions.queue.submit import submit
 from tests.support.fake_hub import LLAMA
 from tests.support.queueing import CPU, GPU, with_settings
+from tests.support.sites import add_gated_suite
+from tests.support.small_suites import SMALL_SUITE
 
 pytestmark = pytest.mark.usefixtures("small_suite")
 SWITCH = "{% if enable_thinking %}<think>{% endif %}"
@@ -181,3 +187,17 @@ def test_the_listed_model_types_are_those_of_the_installed_transformers():
         *auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES,
     }
     assert known_model_types() == installed, "Write the sorted names to submissions/model_types.json"
+
+
+def test_a_chosen_suite_that_lacks_the_mode_is_named(hub, queue, cli, tmp_path):
+    hub.add_model("acme/owl")
+    add_gated_suite(queue, tmp_path)
+    asked = ["submit", "acme/owl", "--suite", SMALL_SUITE, "--suite", "pev", "--mode", "cot"]
+    note = "pev is not run: it has no mode 'cot'. Its modes are probe, generate."
+    assert note in cli(queue.settings, *asked).out
+    assert note in cli(queue.settings, *asked).err
+    assert note in html.unescape(render_page(Board(queue.store, queue.settings), "tab=queue"))
+    assert cli(queue.settings, *asked, "--mode", "probe", "--json").value["notes"] == [
+        "pev has no mode 'cot', and is run in the other modes.",
+        f"Entry {queue.all()[0].id} already has {SMALL_SUITE} lite (cot), {SMALL_SUITE} test (cot).",
+    ]
