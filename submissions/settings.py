@@ -65,6 +65,7 @@ class Settings(BaseSettings):
     server_concurrency: int = Field(default=8, ge=1)
     server_timeout_seconds: float = Field(default=300, gt=0)
     server_retries: int = Field(default=5, ge=0)
+    server_crash_is_error: bool = False
 
     cpu_max_billions: float = Field(default=2, gt=0)
     gpu_max_billions: float = Field(default=80, gt=0)

@@ -1,9 +1,12 @@
 """What a benchmark may ask of an engine, and what it gets back."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
+
+from submissions.errors import ServerError
 
 Result = TypeVar("Result")
 
@@ -117,6 +120,25 @@ class Batch(Generic[Result]):
     results: Sequence[Result | Failure]
     prompt_tokens: int
     computed_tokens: int
+    served_by: Mapping[str, int] = field(default_factory=dict)  # requests, by a server's model and provider
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch[Result]"]) -> "Batch[Result]":
+        return cls(
+            [result for batch in batches for result in batch.results],
+            sum(batch.prompt_tokens for batch in batches),
+            sum(batch.computed_tokens for batch in batches),
+            dict(sum((Counter(batch.served_by) for batch in batches), Counter[str]())),
+        )
+
+
+class BatchUnfinished(ServerError):
+    """A server's fault left some requests without an answer. That is no result, so they must be asked again."""
+
+    def __init__(self, message: str, answered: Mapping[int, Batch[Any]], server_is_up: bool = False) -> None:
+        super().__init__(message)
+        self.answered = answered  # each a batch of one, by its request's position
+        self.server_is_up = server_is_up
 
 
 @dataclass(frozen=True)

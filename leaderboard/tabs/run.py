@@ -23,9 +23,11 @@ def build(page: Page) -> Content:
         "Licence": run.provenance.licence,
         "Prompt tokens": f"{run.usage.prompt_tokens:,}" if run.usage.prompt_tokens else None,
         "Computed tokens": f"{run.usage.computed_tokens:,}" if run.usage.prompt_tokens else None,
+        "Completion tokens": f"{run.usage.completion_tokens:,}" if run.usage.completion_tokens else None,
     }
     sections = {
         "Engine": manifest.engine,
+        "Requests served": {name: f"{count:,}" for name, count in run.usage.served_by.items()},
         "Calibration": {name: value for name, value in run.calibration or () if value is not None},
         "Decoding": manifest.decoding,
         "Checks when the model loaded": run.provenance.diagnostics,

@@ -1,5 +1,6 @@
 """A run: one entrant on one suite, split and mode."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Literal
 
@@ -95,9 +96,11 @@ class Usage(Record):
     computed_tokens: int = 0
     completion_tokens: int = 0  # thoughts included. Runs of the first release did not count them
     seconds: float = 0
+    served_by: dict[str, int] = {}  # requests, by the model and provider that a server named in its replies
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(**{name: value + getattr(other, name) for name, value in self})
+        sums = {name: value + getattr(other, name) for name, value in self if name != "served_by"}
+        return Usage(**sums, served_by=Counter(self.served_by) + Counter(other.served_by))
 
 
 class PublishedGap(Record):
