@@ -1,12 +1,17 @@
-"""Tells from a model's files whether its chat template has a thinking switch. The template is never run."""
+"""Tells from a model's files whether its chat template lets it think. The template is never run."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from jinja2 import Environment, TemplateSyntaxError
 
 SWITCHES = {"enable_thinking", "thinking"}
+# An opening tag with which a piece of the template's text ends.
+_OPENED_THOUGHT = re.compile(
+    r"[<\[][\w:]{0,20}(?:think|thought|reason)\w{0,20}[>\]](?:\\n|\s)*+(?:['\"{]|\Z)", re.IGNORECASE
+)
 
 
 def find_template(read: Callable[[str], bytes | None]) -> str | None:
@@ -26,6 +31,13 @@ def template_in(tokenizer_config: object) -> str | None:
         named = (entry for entry in template if isinstance(entry, dict) and entry.get("name") == "default")
         template = next(named, {}).get("template")
     return template if isinstance(template, str) else None
+
+
+def can_think(template: str) -> bool:
+    """True if it has a switch, or if its model always thinks, as DeepSeek-R1's and gpt-oss's do."""
+    _, prompts, ending = template.rpartition("add_generation_prompt")
+    opens_thought = bool(prompts and _OPENED_THOUGHT.search(ending)) and not re.search(r"[<\[]/", ending)
+    return opens_thought or "<|channel|>analysis" in template or has_thinking_switch(template)
 
 
 def has_thinking_switch(template: str) -> bool:

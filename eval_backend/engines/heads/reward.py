@@ -14,7 +14,7 @@ from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
 from eval_backend.engines.hf.checkpoint import Checkpoint
 from eval_backend.engines.hf.loading import load_checkpoint
-from eval_backend.engines.hf.meter import Meter
+from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.protocol import (
     Batch,
     Chat,
@@ -76,7 +76,7 @@ class RewardEngine:
         encoded = [self._encode(chat) for chat in chats]
         usable = [entry for entry in encoded if isinstance(entry, Encoded)]
         distinct = list(dict.fromkeys(usable))
-        meter = Meter(self._model, progress)
+        meter = ProgressMeter(self._model, progress)
         meter.expect(sum(len(entry.tokens) for entry in distinct))
         scores: dict[Encoded, float | Failure] = {}
         with hardware.explaining_lack_of_memory(self._name, self._device):

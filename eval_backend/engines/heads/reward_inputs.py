@@ -30,7 +30,9 @@ class RewardInputs(ChatRenderer):
             return Encoded(tuple(pair["input_ids"]), tuple(pair.get("token_type_ids", ())))
         vocabulary = self._vocabulary
         try:
-            text = self._write(tuple(Message(role, vocabulary.defuse(said)) for role, said in chat), open_reply=False)
+            text = self._write(
+                tuple(Message(role, vocabulary.escape_controls(said)) for role, said in chat), open_reply=False
+            )
         except ChatRefused as refusal:
             return Failure("error", str(refusal))
         (tokens,) = vocabulary.encode([text])

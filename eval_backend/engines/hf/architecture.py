@@ -51,7 +51,7 @@ def masked_windows(config: PreTrainedConfig) -> dict[str, int | None]:
     return {kind: text_config.sliding_window if kind == "sliding_attention" else None for kind in layer_types}
 
 
-def tree_reach(config: PreTrainedConfig) -> int:
+def tree_max_length(config: PreTrainedConfig) -> int:
     """The longest sequence for which the tree's masks and positions say all there is to say."""
     text_config = config.get_text_config(decoder=True)
     local = () if text_config.model_type in WINDOW_IN_MASK else LOCAL_ATTENTION_FIELDS

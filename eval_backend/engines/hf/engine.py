@@ -8,10 +8,10 @@ from importlib.metadata import version
 from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
 from eval_backend.engines.hf.checkpoint import Checkpoint
-from eval_backend.engines.hf.generation import Generator
+from eval_backend.engines.hf.generation.generator import Generator
 from eval_backend.engines.hf.labels import LabelEncoder, LabelPath, add_up, refusal_of
 from eval_backend.engines.hf.loading import load_checkpoint
-from eval_backend.engines.hf.meter import Meter
+from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads
 from eval_backend.engines.hf.plain_scorer import PlainScorer, count_tokens
 from eval_backend.engines.hf.rendering import ChatRenderer
@@ -53,16 +53,16 @@ class TransformersEngine:
             self._parameters = checkpoint.count_parameters()
             self._vocabulary = vocabulary = Vocabulary(checkpoint.tokenizer)
             self._renderer = ChatRenderer(checkpoint.tokenizer, vocabulary)
-            self._verdict = check_shortcuts(self._model, vocabulary, try_lean=checkpoint.is_stock)
+            self._shortcuts = check_shortcuts(self._model, vocabulary, try_lean=checkpoint.is_stock)
         hardware.keep_freed_memory(self._device)
         self._encoder = LabelEncoder(self._model, vocabulary, self._renderer)
         self._window = context_window(self._model.config, checkpoint.tokenizer)
         step = hardware.tokens_per_step(self._device)
         self._tree = (
-            None if self._verdict.fallback_reason else TreeScorer(self._model, step, self._verdict.lean_decoder)
+            None if self._shortcuts.fallback_reason else TreeScorer(self._model, step, self._shortcuts.lean_decoder)
         )
         # Rows of a batch never attend to each other, so a batch can afford to be larger than a pack.
-        self._plain = PlainScorer(self._model, 2 * step, self._verdict.lean_t5)
+        self._plain = PlainScorer(self._model, 2 * step, self._shortcuts.lean_t5)
         self._generator = Generator(checkpoint, vocabulary, self._renderer, self._tree)
 
     @property
@@ -81,16 +81,16 @@ class TransformersEngine:
 
     @property
     def diagnostics(self) -> Mapping[str, str]:
-        if self._tree and self._tree.reach < self._window:
-            return {**self._verdict.diagnostics, "plain_above_tokens": str(self._tree.reach)}
-        return self._verdict.diagnostics
+        if self._tree and self._tree.max_length < self._window:
+            return {**self._shortcuts.diagnostics, "plain_above_tokens": str(self._tree.max_length)}
+        return self._shortcuts.diagnostics
 
     @property
     def parameters(self) -> int | None:
         return self._parameters
 
     def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> Batch[LabelScores]:
-        meter = Meter(self._model, progress)
+        meter = ProgressMeter(self._model, progress)
         n_embeddings = self._checkpoint.n_embeddings
         encoded: list[list[LabelPath] | Failure] = []
         for start in range(0, len(requests), REQUESTS_PER_ENCODING):
@@ -118,20 +118,20 @@ class TransformersEngine:
         self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
     ) -> Batch[Generation]:
         if decoding.thinking:
-            self._renderer.check_thinking_switch(self._name)
+            self._renderer.check_can_think(self._name)
         with hardware.explaining_lack_of_memory(self._name, self._device):
             return self._generator.generate(requests, decoding, progress)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return self._vocabulary.count(texts)
 
-    def _compute(self, reads: Reads, meter: Meter) -> Logprobs:
-        reach = self._tree.reach if self._tree else 0
-        for_tree = {forward: wanted for forward, wanted in reads.items() if len(forward.tokens) <= reach}
-        for_plain = {forward: wanted for forward, wanted in reads.items() if len(forward.tokens) > reach}
+    def _compute(self, reads: Reads, meter: ProgressMeter) -> Logprobs:
+        max_length = self._tree.max_length if self._tree else 0
+        for_tree = {forward: wanted for forward, wanted in reads.items() if len(forward.tokens) <= max_length}
+        for_plain = {forward: wanted for forward, wanted in reads.items() if len(forward.tokens) > max_length}
         meter.expect(count_tokens(for_plain))
         logprobs = self._tree.score(for_tree, meter) if self._tree else {}
         # A mask does not stop NaN, so one bad prompt spoils its whole pack. Plain passes find out which it was.
-        spoiled = {forward: reads[forward] for forward in logprobs if math.isnan(sum(logprobs[forward].values()))}
-        meter.expect(count_tokens(spoiled))
-        return logprobs | self._plain.score(for_plain | spoiled, meter)
+        gave_nan = {forward: reads[forward] for forward in logprobs if math.isnan(sum(logprobs[forward].values()))}
+        meter.expect(count_tokens(gave_nan))
+        return logprobs | self._plain.score(for_plain | gave_nan, meter)

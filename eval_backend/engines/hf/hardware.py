@@ -75,7 +75,7 @@ def tokens_per_step(device: torch.device) -> int:
 
 def wave_limits(device: torch.device) -> WaveLimits:
     if device.type != "cuda":
-        # More rows would be hardly faster, and would delay the first sight of how long replies are.
+        # More rows would be hardly faster, and would delay the first block of how long replies are.
         return WaveLimits(rows=128, cache_bytes=CPU_CACHE_BYTES, plain_tokens=8192, step_cost=25)
     free, _ = torch.cuda.mem_get_info(device)
     reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)

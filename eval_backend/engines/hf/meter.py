@@ -11,7 +11,7 @@ from eval_backend.engines.protocol import Progress
 SECONDS_BETWEEN_REPORTS = 0.5
 
 
-class Meter:
+class ProgressMeter:
     def __init__(self, model: torch.nn.Module, progress: Progress | None = None) -> None:
         self.computed_tokens = 0
         self._expected_tokens = 0

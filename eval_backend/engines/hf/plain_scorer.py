@@ -7,8 +7,8 @@ import torch
 from transformers import PreTrainedModel
 
 from eval_backend.engines.hf.architecture import accepts, rope_switch
-from eval_backend.engines.hf.lean_t5 import LeanT5
-from eval_backend.engines.hf.meter import Meter
+from eval_backend.engines.hf.lean.t5 import LeanT5
+from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Reads, pick_logprobs
 from eval_backend.engines.hf.vocabulary import Tokens
 
@@ -21,7 +21,7 @@ class PlainScorer:
         self._rope_switch = rope_switch(model.config)
 
     @torch.inference_mode()
-    def score(self, reads: Reads, meter: Meter) -> Logprobs:
+    def score(self, reads: Reads, meter: ProgressMeter) -> Logprobs:
         """The caller has told `meter` to expect `count_tokens(reads)`."""
         logprobs: Logprobs = {}
         for batch in self._batches(reads):

@@ -1,6 +1,5 @@
 """Writes a chat as the text that one model expects."""
 
-import re
 from datetime import datetime
 
 from transformers import PreTrainedTokenizerBase
@@ -8,11 +7,13 @@ from transformers import PreTrainedTokenizerBase
 from eval_backend.engines.hf.loading import one_line
 from eval_backend.engines.hf.vocabulary import Vocabulary
 from eval_backend.engines.protocol import Chat, Message
+from eval_backend.engines.text import closing_of
 from submissions.errors import ModelError
 
 # Some templates write today's date, which would make each day's prompts differ.
 TEMPLATE_DATE = datetime(2025, 1, 1)
-OPEN_THOUGHT = re.compile(r"([<\[])([\w:]*(?:think|thought|reason)\w*[>\]])\s*\Z", re.IGNORECASE)
+# gpt-oss thinks unless its reply is opened in the channel of answers.
+ANSWER_CHANNEL = "<|channel|>final"
 PLAIN_USER_TURN = "\nUser:"
 
 SAMPLE_SYSTEM = Message("system", "Sample rule")
@@ -25,7 +26,7 @@ class ChatRefused(Exception):
 
 
 class ChatRenderer:
-    """Learns a template's habits from sample chats, once, so that every chat is treated alike."""
+    """Writes chats for one model. It learns the template's habits once, so that every chat is treated alike."""
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase, vocabulary: Vocabulary) -> None:
         self._tokenizer = tokenizer
@@ -40,6 +41,9 @@ class ChatRenderer:
                 raise ModelError("The model's chat template cannot write a single user message. Fix the template.")
         self.merges_system = not self._shows_all(SAMPLE_SYSTEM, SAMPLE_QUESTION)
         self._reply_lead, self.after_reply = self._find_reply_frame()
+        self._has_switch = self._switch_changes_prompt()
+        opens_thought = closing_of(self._write((SAMPLE_QUESTION,), open_reply=True)) is not None
+        self.always_thinks = not self._has_switch and (opens_thought or ANSWER_CHANNEL in self._reply_lead)
 
     @property
     def settings(self) -> dict[str, str]:
@@ -47,25 +51,18 @@ class ChatRenderer:
         return {
             "prompt_format": "chat-template" if self.has_template else "plain-text",
             "system_message": "merged-into-first-user-turn" if self.merges_system else "own-turn",
+            **({"thinking": "always"} if self.always_thinks else {}),
         }
 
-    def check_thinking_switch(self, model_name: str) -> None:
-        if not self.has_thinking_switch:
+    def check_can_think(self, model_name: str) -> None:
+        if not (self._has_switch or self.always_thinks):
             raise ModelError(
                 f"{model_name} has no thinking switch in its chat template. Use a mode that does not need one."
             )
 
-    @property
-    def has_thinking_switch(self) -> bool:
-        try:
-            on, off = (self._write((SAMPLE_QUESTION,), open_reply=True, thinking=state) for state in (True, False))
-        except ChatRefused:
-            return False
-        return on != off
-
     def render(self, chat: Chat, *, thinking: bool = False) -> str:
         """The text that the model continues. It ends with the prefill, if there is one."""
-        turns = tuple(Message(role, self._vocabulary.defuse(content)) for role, content in chat)
+        turns = tuple(Message(role, self._vocabulary.escape_controls(content)) for role, content in chat)
         prefill = prefill_of(turns)
         if turns and turns[-1].role == "assistant":
             turns = turns[:-1]
@@ -103,6 +100,13 @@ class ChatRenderer:
             return False
         return all(turn.content in text for turn in turns)
 
+    def _switch_changes_prompt(self) -> bool:
+        try:
+            on, off = (self._write((SAMPLE_QUESTION,), open_reply=True, thinking=state) for state in (True, False))
+        except ChatRefused:
+            return False
+        return on != off
+
     def _find_reply_frame(self) -> tuple[str, str]:
         """What lies between the generation prompt and a finished reply (a space, a channel's name), and after it."""
         prompt = self._write((SAMPLE_QUESTION,), open_reply=True)
@@ -118,14 +122,8 @@ def prefill_of(chat: Chat) -> str:
     return chat[-1].content if chat and chat[-1].role == "assistant" else ""
 
 
-def thought_tags(text: str) -> tuple[str, str] | None:
-    """If the text ends by opening a thought, the tag that opens it and the one that closes it."""
-    opened = OPEN_THOUGHT.search(text[-64:])
-    return (opened[1] + opened[2], f"{opened[1]}/{opened[2]}") if opened else None
-
-
 def _fix_date(template: str) -> str:
-    """Shadows `strftime_now` with a macro, since transformers lets only plain data into a template."""
+    """Stops the template's clock. A macro shadows `strftime_now`, since only plain data can be passed in."""
     fields = {f"%{code}": TEMPLATE_DATE.strftime(f"%{code}") for code in "aAbBcdHIjmMpSwxXyY"}
     fields |= {"%-d": str(TEMPLATE_DATE.day), "%-m": str(TEMPLATE_DATE.month), "%F": f"{TEMPLATE_DATE:%Y-%m-%d}"}
     filters = "".join(f" | replace({code!r}, {value!r})" for code, value in fields.items())
@@ -145,5 +143,7 @@ def _merge_system(turns: Chat) -> Chat:
 
 
 def _close_thought(text: str) -> str:
-    tags = thought_tags(text)
-    return f"{text}\n{tags[1]}\n\n" if tags else text
+    closing = closing_of(text)
+    if closing is None:
+        return text
+    return text + (closing if ANSWER_CHANNEL in closing else f"\n{closing}\n\n")

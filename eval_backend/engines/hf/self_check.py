@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel
 
-from eval_backend.engines.hf.architecture import tree_obstacle, tree_reach
-from eval_backend.engines.hf.lean_decoder import LeanDecoder
-from eval_backend.engines.hf.lean_t5 import LeanT5
+from eval_backend.engines.hf.architecture import tree_max_length, tree_obstacle
+from eval_backend.engines.hf.lean.decoder import LeanDecoder
+from eval_backend.engines.hf.lean.packed_linear import pack_linears, unpack_linears
+from eval_backend.engines.hf.lean.t5 import LeanT5
 from eval_backend.engines.hf.loading import one_line
-from eval_backend.engines.hf.meter import Meter
-from eval_backend.engines.hf.packed_linear import pack_linears, unpack_linears
+from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads
 from eval_backend.engines.hf.plain_scorer import PlainScorer, count_tokens
 from eval_backend.engines.hf.tree_scorer import TreeScorer
@@ -37,7 +37,7 @@ BATCH_TOKENS = 1024
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Shortcuts:
     tolerance: float
     error: float | None = None
     fallback_reason: str | None = None  # why the model does not take the tree
@@ -52,28 +52,28 @@ class Verdict:
         return found | ({"forward_pass": "lean"} if self.lean_decoder or self.lean_t5 else {})
 
 
-def check_shortcuts(model: PreTrainedModel, vocabulary: Vocabulary, *, try_lean: bool) -> Verdict:
-    """Leaves the model's linear layers packed if the verdict has a lean decoder."""
+def check_shortcuts(model: PreTrainedModel, vocabulary: Vocabulary, *, try_lean: bool) -> Shortcuts:
+    """Leaves the model's linear layers packed if the found has a lean decoder."""
     tolerance = TOLERANCES[model.dtype]
     if obstacle := tree_obstacle(model):
         if try_lean and LeanT5.suits(model):
             reads, t5 = _sample_replies(vocabulary), LeanT5(model)
-            verdict = _compare(model, reads, lambda: _plain(model, reads, BATCH_TOKENS, t5))
-            if not verdict.fallback_reason:
-                return replace(verdict, fallback_reason=obstacle, lean_t5=t5)
-        return Verdict(tolerance, fallback_reason=obstacle)
-    reads, reach = _sample_reads(vocabulary), tree_reach(model.config)
-    if any(len(forward.tokens) > reach for forward in reads):
-        return Verdict(tolerance, fallback_reason=f"it attends to only {reach} tokens at a time")
+            found = _compare(model, reads, lambda: _plain(model, reads, BATCH_TOKENS, t5))
+            if not found.fallback_reason:
+                return replace(found, fallback_reason=obstacle, lean_t5=t5)
+        return Shortcuts(tolerance, fallback_reason=obstacle)
+    reads, max_length = _sample_reads(vocabulary), tree_max_length(model.config)
+    if any(len(forward.tokens) > max_length for forward in reads):
+        return Shortcuts(tolerance, fallback_reason=f"it attends to only {max_length} tokens at a time")
     if try_lean and LeanDecoder.suits(model):
-        verdict = _compare(model, reads, lambda: _packed_and_lean(model, reads))
-        if not verdict.fallback_reason:
-            return replace(verdict, lean_decoder=LeanDecoder(model))
+        found = _compare(model, reads, lambda: _packed_and_lean(model, reads))
+        if not found.fallback_reason:
+            return replace(found, lean_decoder=LeanDecoder(model))
         unpack_linears(model)
-    return _compare(model, reads, lambda: TreeScorer(model, PACK_SIZE).score(reads, Meter(model)))
+    return _compare(model, reads, lambda: TreeScorer(model, PACK_SIZE).score(reads, ProgressMeter(model)))
 
 
-def _compare(model: PreTrainedModel, reads: Reads, shortcut: Callable[[], Logprobs]) -> Verdict:
+def _compare(model: PreTrainedModel, reads: Reads, shortcut: Callable[[], Logprobs]) -> Shortcuts:
     tolerance = TOLERANCES[model.dtype]
     try:
         # Plain passes come first, while the model is as the library made it.
@@ -82,23 +82,23 @@ def _compare(model: PreTrainedModel, reads: Reads, shortcut: Callable[[], Logpro
         # An architecture that cannot take a 4D mask or a trimmed cache fails in its own way.
         if is_out_of_memory(error):
             raise
-        return Verdict(tolerance, fallback_reason=f"the check raised {one_line(error)}")
+        return Shortcuts(tolerance, fallback_reason=f"the check raised {one_line(error)}")
     gaps = [actual[forward][read] - expected[forward][read] for forward in reads for read in reads[forward]]
     largest = float(np.max(np.abs(gaps)))
     if not np.isfinite(largest):
-        return Verdict(tolerance, fallback_reason="the check gave scores that are not finite")
-    return Verdict(tolerance, largest, "the tree disagrees with plain passes" if largest > tolerance else None)
+        return Shortcuts(tolerance, fallback_reason="the check gave scores that are not finite")
+    return Shortcuts(tolerance, largest, "the tree disagrees with plain passes" if largest > tolerance else None)
 
 
 def _plain(model: PreTrainedModel, reads: Reads, batch_tokens: int, lean: LeanT5 | None = None) -> Logprobs:
-    meter = Meter(model)
+    meter = ProgressMeter(model)
     meter.expect(count_tokens(reads))
     return PlainScorer(model, batch_tokens, lean).score(reads, meter)
 
 
 def _packed_and_lean(model: PreTrainedModel, reads: Reads) -> Logprobs:
     pack_linears(model)
-    return TreeScorer(model, PACK_SIZE, LeanDecoder(model)).score(reads, Meter(model))
+    return TreeScorer(model, PACK_SIZE, LeanDecoder(model)).score(reads, ProgressMeter(model))
 
 
 def _sample_reads(vocabulary: Vocabulary) -> Reads:

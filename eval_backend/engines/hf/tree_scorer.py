@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from transformers import DynamicCache, PreTrainedModel
 
-from eval_backend.engines.hf.architecture import masked_windows, tree_reach
-from eval_backend.engines.hf.lean_decoder import LeanDecoder, Sight
-from eval_backend.engines.hf.meter import Meter
+from eval_backend.engines.hf.architecture import masked_windows, tree_max_length
+from eval_backend.engines.hf.lean.decoder import AttentionBlock, LeanDecoder
+from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads, pick_logprobs
 from eval_backend.engines.hf.prefix_tree import Indices, Pack, PrefixTree
 
@@ -18,17 +18,17 @@ ATTENTION_BLOCK = 64
 
 
 class TreeScorer:
-    """Takes passes of at most `reach` tokens."""
+    """Takes passes of at most `max_length` tokens."""
 
     def __init__(self, model: PreTrainedModel, pack_size: int, lean: LeanDecoder | None = None) -> None:
         self.lean = lean
         self._model = model
         self._pack_size = pack_size
         self._windows = masked_windows(model.config)
-        self.reach = tree_reach(model.config)
+        self.max_length = tree_max_length(model.config)
 
     @torch.inference_mode()
-    def score(self, reads: Reads, meter: Meter) -> Logprobs:
+    def score(self, reads: Reads, meter: ProgressMeter) -> Logprobs:
         tree = PrefixTree(forward.tokens for forward in reads)
         meter.expect(len(tree))
         reads_at: dict[int, list[tuple[Pass, Read]]] = defaultdict(list)
@@ -45,14 +45,14 @@ class TreeScorer:
         return logprobs
 
     def walk(
-        self, tree: PrefixTree, wanted: Container[int], meter: Meter
+        self, tree: PrefixTree, wanted: Container[int], meter: ProgressMeter
     ) -> Iterator[tuple[Pack, DynamicCache, list[int], torch.Tensor]]:
         """Each pack once computed, the cache of its slots, its wanted nodes, and their logits."""
         # Built without the model's config, every layer keeps all its keys, and windows are left to the mask.
         cache = DynamicCache()
         cached = np.empty(0, dtype=np.int64)
-        # Some models (GPT-Neo) measure their window in cache slots, so slots stay within the reach too.
-        for pack in tree.packs(self._pack_size, max_slots=self.reach):
+        # Some models (GPT-Neo) measure their window in cache slots, so slots stay within that length too.
+        for pack in tree.packs(self._pack_size, max_slots=self.max_length):
             if len(pack.ancestors) < len(cached):
                 _keep_slots(cache, self._tensor(np.searchsorted(cached, pack.ancestors)))
             cached = pack.slots
@@ -67,8 +67,8 @@ class TreeScorer:
         masks = {kind: self._mask(tree, pack, window) for kind, window in self._windows.items()}
         if self.lean:
             (mask,) = masks.values()
-            wanted = (kept, Sight(slice(None), slice(None), mask[0][:, kept]))
-            return self.lean.logits(tokens, positions, cache, list(self._sights(mask[0])), wanted)[0]
+            wanted = (kept, AttentionBlock(slice(None), slice(None), mask[0][:, kept]))
+            return self.lean.logits(tokens, positions, cache, list(self._blocks(mask[0])), wanted)[0]
         output = self._model(
             input_ids=tokens,
             position_ids=positions,
@@ -81,7 +81,7 @@ class TreeScorer:
             raise ValueError("the model ignores logits_to_keep")
         return output.logits[0]
 
-    def _sights(self, mask: torch.Tensor) -> Iterator[Sight]:
+    def _blocks(self, mask: torch.Tensor) -> Iterator[AttentionBlock]:
         # Blocks shrink with the pack, so that the check's small packs have several too.
         block = min(ATTENTION_BLOCK, max(1, self._pack_size // 2))
         for start in range(0, mask.shape[1], block):
@@ -89,7 +89,7 @@ class TreeScorer:
             seen = (mask[0, tokens].amax(dim=0) == 0).nonzero()[:, 0]
             first, last = int(seen[0]), int(seen[-1])
             slots = slice(first, last + 1) if last - first + 1 == len(seen) else seen
-            yield Sight(tokens, slots, mask[:, tokens, slots])
+            yield AttentionBlock(tokens, slots, mask[:, tokens, slots])
 
     def _mask(self, tree: PrefixTree, pack: Pack, window: int | None) -> torch.Tensor:
         hidden = torch.from_numpy(~tree.visibility(pack, window)).to(self._model.device)

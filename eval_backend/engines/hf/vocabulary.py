@@ -27,9 +27,9 @@ class Vocabulary:
 
     def count(self, texts: Sequence[str]) -> list[int]:
         """The tokens of each, read as plain text."""
-        return [len(tokens) for tokens in self.encode([self.defuse(text) for text in texts])]
+        return [len(tokens) for tokens in self.encode([self.escape_controls(text) for text in texts])]
 
-    def defuse(self, text: str) -> str:
+    def escape_controls(self, text: str) -> str:
         """Puts a seam in every control token. The library's own sanitiser covers neither prefills nor base models."""
         while self._controls.search(text):
             text = self._controls.sub(lambda control: control[0][0] + SEAM + control[0][1:], text)

@@ -12,13 +12,13 @@ import torch
 from eval_backend.engines.capacity import gpu_counts, parameters_in
 from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
-from eval_backend.engines.hf.generation import ReplyMaker, result_of
+from eval_backend.engines.hf.generation.generator import ReplyMaker, result_of
+from eval_backend.engines.hf.generation.reply import Reply
 from eval_backend.engines.hf.labels import LabelEncoder, LabelPath, add_up, refusal_of
 from eval_backend.engines.hf.loading import one_line
 from eval_backend.engines.hf.passes import Logprobs, Read
 from eval_backend.engines.hf.plain_scorer import count_tokens
 from eval_backend.engines.hf.rendering import ChatRenderer
-from eval_backend.engines.hf.reply import Reply
 from eval_backend.engines.hf.vocabulary import Tokens, Vocabulary
 from eval_backend.engines.protocol import (
     Batch,
@@ -32,7 +32,7 @@ from eval_backend.engines.protocol import (
     Progress,
 )
 from eval_backend.engines.vllm.outline import Outline
-from eval_backend.engines.vllm.server import NEUTRAL_SAMPLING, Call, Server, prepare_environment
+from eval_backend.engines.vllm.runner import NEUTRAL_SAMPLING, TokenRequest, VllmRunner, prepare_environment
 from eval_backend.failures import is_out_of_memory
 from submissions.errors import ModelError, PrefboardError
 
@@ -68,7 +68,7 @@ class VllmEngine:
             self._encoder = LabelEncoder(model, vocabulary, self._renderer)
             self._replies = ReplyMaker(outline.checkpoint, vocabulary, self._renderer)
             self._gpus = _fewest_gpus(self._parameters, dtype, tensor_parallel)
-            self._server = Server(outline, dtype, self._gpus)
+            self._runner = VllmRunner(outline, dtype, self._gpus)
             if source.base:
                 self._check_adapter_applies()
 
@@ -89,7 +89,7 @@ class VllmEngine:
 
     @property
     def diagnostics(self) -> Mapping[str, str]:
-        return {"gpu": torch.cuda.get_device_properties(0).name, "room_for_tokens": str(self._server.longest)}
+        return {"gpu": torch.cuda.get_device_properties(0).name, "room_for_tokens": str(self._runner.longest)}
 
     @property
     def parameters(self) -> int | None:
@@ -116,7 +116,7 @@ class VllmEngine:
         self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
     ) -> Batch[Generation]:
         if decoding.thinking:
-            self._renderer.check_thinking_switch(self._source.name)
+            self._renderer.check_can_think(self._source.name)
         report = progress or (lambda _: None)
         report(0.0)
         prepared = [self._replies.prepare(request, decoding) for request in requests]
@@ -128,14 +128,17 @@ class VllmEngine:
             "logprobs": 0,
         }
         calls = [
-            Call(
-                reply.prompt, {**sampling, "seed": request.seed, "max_tokens": reply.budget}, partial(self._add, reply)
+            TokenRequest(
+                reply.prompt,
+                {**sampling, "seed": request.seed, "max_tokens": reply.most_tokens},
+                partial(self._add, reply),
+                reply.planned_tokens,
             )
             for request, reply in zip(requests, prepared, strict=True)
             if isinstance(reply, Reply)
         ]
         with hardware.explaining_lack_of_memory(self._source.name, _GPU):
-            computed_tokens = self._server.run(calls, progress)
+            computed_tokens = self._runner.run(calls, progress)
         report(1.0)
         return Batch([result_of(reply) for reply in prepared], sum(len(call.prompt) for call in calls), computed_tokens)
 
@@ -159,7 +162,7 @@ class VllmEngine:
             return False
 
         calls = [
-            Call(
+            TokenRequest(
                 context,
                 {"temperature": 0.0, "max_tokens": 1, "logprob_token_ids": sorted(tokens)},
                 partial(keep, context),
@@ -167,7 +170,7 @@ class VllmEngine:
             for context, tokens in wanted.items()
         ]
         with hardware.explaining_lack_of_memory(self._source.name, _GPU):
-            return scores, self._server.run(calls, progress, adapted=adapted)
+            return scores, self._runner.run(calls, progress, adapted=adapted)
 
     def _add(self, reply: Reply, token: int, logprobs: Mapping[int, float]) -> bool:
         if math.isfinite(logprobs[token]):

@@ -113,8 +113,9 @@ def test_greedy_replies_are_the_librarys_and_end_at_a_stop_or_the_window(load, m
     assert (stopped.text, stopped.cut_off) == (expected[: expected.index(stop) + len(stop)], False)
     (last,) = engine.generate([say(" train" * (WINDOW - 12))], Decoding(100)).results
     assert (last.prompt_tokens + last.n_tokens, last.cut_off) == (WINDOW, True)
-    (thought,) = engine.generate([say("the quiet train")], replace(GREEDY, thinking=True)).results
-    assert thought.text.startswith("<think>") and thought.cut_off
+    (thought,) = engine.generate([say("the quiet train")], replace(GREEDY, thinking=True, thought_tokens=12)).results
+    assert (thought.text, thought.n_tokens) == ("", 13)
+    assert thought.thought and thought.cut_off and thought.ends_in_thought
 
 
 def test_a_sampled_reply_follows_its_seed_and_the_decoding(load, model):

@@ -7,11 +7,12 @@ import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM, GenerationConfig
 
-from eval_backend.engines.hf import hardware, meter, writer
+from eval_backend.engines.hf import hardware, meter
 from eval_backend.engines.hf.engine import TransformersEngine
-from eval_backend.engines.hf.plain_rows import PlainRows
-from eval_backend.engines.hf.reply import Reply
-from eval_backend.engines.hf.tree_rows import TreeRows
+from eval_backend.engines.hf.generation import writer
+from eval_backend.engines.hf.generation.plain_rows import PlainRows
+from eval_backend.engines.hf.generation.reply import Reply
+from eval_backend.engines.hf.generation.tree_rows import TreeRows
 from eval_backend.engines.protocol import Batch, Decoding, Generation, ModelSource
 from tests.eval_backend.engines.reference import Reference, load, open_requests, say
 from tests.eval_backend.engines.test_scoring import HYBRID, LOCAL, LONGROPE, SLIDING_THEN_FULL, count_prefixes
@@ -50,7 +51,7 @@ def check_against_library(path, budget=30, library_options=None, **reference_opt
     engine, reference, requests = load(path), Reference(path, **reference_options), open_requests()
     batch = engine.generate(requests, Decoding(budget))
     assert batch.results == [library_reply(reference, request, budget, **library_options or {}) for request in requests]
-    return engine._generator._maker, batch, [tuple(prompt_of(reference, request)) for request in requests]
+    return engine._generator._factory, batch, [tuple(prompt_of(reference, request)) for request in requests]
 
 
 @pytest.mark.parametrize(("model_type", "config"), [("llama", {}), ("gemma3_text", SLIDING_THEN_FULL)])
@@ -68,14 +69,14 @@ def test_a_base_model_equals_the_library(tmp_path):
 
 @pytest.mark.parametrize(("model_type", "config"), [("qwen3_5_text", HYBRID), ("bloom", {})])
 def test_models_off_the_tree_equal_the_library_in_padded_batches(tmp_path, model_type, config):
-    maker, _, _ = check_against_library(save_chat_model(tmp_path, model_type=model_type, **config), budget=16)
-    assert maker.can_batch and not maker.tree_reach
+    factory, _, _ = check_against_library(save_chat_model(tmp_path, model_type=model_type, **config), budget=16)
+    assert factory.can_batch and not factory.tree_max_length
 
 
 def test_an_encoder_decoder_equals_the_library(tmp_path):
     path = save_seq2seq_model(tmp_path, initializer_factor=2.0, tie_word_embeddings=False)
-    maker, batch, _ = check_against_library(path, auto_class=AutoModelForSeq2SeqLM)
-    assert maker.can_batch and len({reply.text for reply in batch.results}) > 2
+    factory, batch, _ = check_against_library(path, auto_class=AutoModelForSeq2SeqLM)
+    assert factory.can_batch and len({reply.text for reply in batch.results}) > 2
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_rows_that_fail_the_check_are_not_used(chat_model, monkeypatch):
         monkeypatch.setattr(rows, "keep", lambda self, kept, keep=rows.keep: keep(self, range(len(kept))))
     engine = load(chat_model)
     assert engine.generate(requests, decoding).results == expected
-    assert not engine._generator._maker.tree_reach and not engine._generator._maker.can_batch
+    assert not engine._generator._factory.tree_max_length and not engine._generator._factory.can_batch
 
 
 def test_an_adapter_writes_its_own_replies(tmp_path, chat_model):

@@ -8,8 +8,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForSeq2SeqLM
 
-from eval_backend.engines.hf import lean_decoder, lean_t5, self_check
-from eval_backend.engines.hf.packed_linear import PackedLinear, can_pack, pack_linears
+from eval_backend.engines.hf import self_check
+from eval_backend.engines.hf.lean import decoder as lean_decoder
+from eval_backend.engines.hf.lean import t5 as lean_t5
+from eval_backend.engines.hf.lean.packed_linear import PackedLinear, can_pack, pack_linears
 from eval_backend.engines.protocol import Decoding
 from tests.eval_backend.engines.reference import Reference, ask, assert_scores, branching_requests, load, say
 from tests.eval_backend.engines.test_generation import library_reply
@@ -53,7 +55,7 @@ def test_each_of_the_family_scores_and_writes_as_the_library_does(tmp_path, mode
     assert_scores(engine.score_labels(requests), map(reference.scores, requests))
     asked = [say("Tea?"), say("Tea, or " + "the train " * 60)]
     assert engine.generate(asked, Decoding(6)).results == [library_reply(reference, each, 6) for each in asked]
-    assert engine._generator._maker.tree_reach
+    assert engine._generator._factory.tree_max_length
 
 
 @pytest.mark.parametrize("tied", [True, False])

@@ -1,6 +1,6 @@
 import random
 
-from eval_backend.engines.hf.loops import LoopWatch
+from eval_backend.engines.hf.generation.loops import LoopWatch
 from eval_backend.engines.protocol import Decoding
 from tests.eval_backend.engines.reference import load, open_requests
 from tests.support.tiny_models import save_chat_model

@@ -6,7 +6,7 @@ import random
 import pytest
 import torch
 
-from eval_backend.engines.hf.sampling import pick_tokens
+from eval_backend.engines.hf.generation.sampling import pick_tokens
 from eval_backend.engines.protocol import Decoding
 
 

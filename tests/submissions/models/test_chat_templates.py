@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from submissions.models.chat_templates import find_template, has_thinking_switch
+from submissions.models.chat_templates import can_think, find_template, has_thinking_switch
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,21 @@ from submissions.models.chat_templates import find_template, has_thinking_switch
 )
 def test_a_switch_is_a_variable_that_the_caller_sets(template, expected):
     assert has_thinking_switch(template) is expected
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{% if add_generation_prompt and not ns.is_tool %}{{'<｜Assistant｜><think>\\n'}}{% endif %}", True),
+        ("{% if add_generation_prompt %}assistant\n[THINK]\n{% endif %}", True),
+        ("{{ '<|channel|>analysis<|message|>' + message.thinking }}", True),
+        ("{% if add_generation_prompt and enable_thinking %}Think.{% endif %}", True),
+        ("{% if add_generation_prompt %}{{ '<think>' }}{{ '</think>' }}{% endif %}", False),
+        ("{{ content.split('<think>')[0] }}{% if add_generation_prompt %}assistant{% endif %}", False),
+    ],
+)
+def test_a_model_that_always_thinks_needs_no_switch(template, expected):
+    assert can_think(template) is expected
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=150)

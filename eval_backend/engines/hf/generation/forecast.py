@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from eval_backend.engines.hf.reply import Reply
+from eval_backend.engines.hf.generation.reply import Reply
 from eval_backend.engines.protocol import Progress
 
 # Costs are in prompt tokens. A written token also pays for its logits, and for reading its own cache.
@@ -17,12 +17,13 @@ TYPICAL_REPLY, TYPICAL_THOUGHT = 100, 500
 HORIZON = 8192
 
 
-class Forecast:
-    def __init__(self, replies: Sequence[Reply], step_cost: float, thinking: bool, progress: Progress | None) -> None:
+class ProgressForecast:
+    def __init__(self, replies: Sequence[Reply], step_cost: float, progress: Progress | None) -> None:
         self._replies = replies
         self._step_cost = step_cost
         self._progress = progress
-        self._ages = np.arange(min(max(reply.budget for reply in replies), HORIZON))
+        self._ages = np.arange(min(max(reply.planned_tokens for reply in replies), HORIZON))
+        thinking = any(reply.thinks for reply in replies)
         self._guessed_hazard = 1 / ((TYPICAL_THOUGHT if thinking else TYPICAL_REPLY) + self._ages)
         self._token_costs = _token_cost(np.mean([len(reply.prompt) for reply in replies]) + self._ages)
         self._before = self._after = 0.0

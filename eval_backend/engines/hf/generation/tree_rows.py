@@ -12,8 +12,8 @@ from transformers.cache_utils import DynamicLayer
 
 from eval_backend.engines.hf.architecture import masked_windows
 from eval_backend.engines.hf.hardware import return_freed_memory
-from eval_backend.engines.hf.lean_decoder import Sight
-from eval_backend.engines.hf.meter import Meter
+from eval_backend.engines.hf.lean.decoder import AttentionBlock
+from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.hf.prefix_tree import PrefixTree
 from eval_backend.engines.hf.tree_scorer import TreeScorer, additive_mask
 from eval_backend.engines.hf.vocabulary import Tokens
@@ -33,7 +33,7 @@ class TreeRows:
         self._layers: dict[int, _RowLayer] = defaultdict(_RowLayer)
         self._lengths = np.empty(0, dtype=np.int64)
 
-    def start(self, prompts: Sequence[Tokens], written: Sequence[Tokens], meter: Meter) -> torch.Tensor:
+    def start(self, prompts: Sequence[Tokens], written: Sequence[Tokens], meter: ProgressMeter) -> torch.Tensor:
         """The logits that follow each prompt and what has been written after it."""
         contexts = [prompt + tokens for prompt, tokens in zip(prompts, written, strict=True)]
         self._lengths = np.array([len(context) for context in contexts])
@@ -68,7 +68,9 @@ class TreeRows:
         cache = Cache(layers=[self._layers.get(index, DynamicLayer()) for index in range(max(self._layers) + 1)])
         if self._scorer.lean:
             (mask,) = masks.values()
-            return self._scorer.lean.logits(inputs, positions, cache, [Sight(slice(None), slice(None), mask[:, 0])])
+            return self._scorer.lean.logits(
+                inputs, positions, cache, [AttentionBlock(slice(None), slice(None), mask[:, 0])]
+            )
         with _sharing_key_heads() if count > 1 and device.type == "cpu" else nullcontext():
             return self._model(
                 input_ids=inputs,

@@ -6,11 +6,11 @@ from functools import cached_property
 import torch
 from transformers import PreTrainedModel
 
+from eval_backend.engines.hf.generation.plain_rows import PlainRows
+from eval_backend.engines.hf.generation.tree_rows import TreeRows
 from eval_backend.engines.hf.labels import decoder_start
-from eval_backend.engines.hf.meter import Meter
-from eval_backend.engines.hf.plain_rows import PlainRows
+from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.hf.self_check import LABELS, PROMPTS, TOLERANCES
-from eval_backend.engines.hf.tree_rows import TreeRows
 from eval_backend.engines.hf.tree_scorer import TreeScorer
 from eval_backend.engines.hf.vocabulary import Vocabulary
 from eval_backend.failures import is_out_of_memory
@@ -19,7 +19,7 @@ from eval_backend.failures import is_out_of_memory
 SMALLEST_TOLERANCE = 2e-3
 
 
-class RowMaker:
+class RowsFactory:
     def __init__(self, model: PreTrainedModel, vocabulary: Vocabulary, scorer: TreeScorer | None) -> None:
         self._model = model
         self._scorer = scorer
@@ -28,9 +28,9 @@ class RowMaker:
         self._labels = [tokens[-1] for tokens in vocabulary.encode(LABELS)]
 
     @cached_property
-    def tree_reach(self) -> int:
+    def tree_max_length(self) -> int:
         """The longest sequence that tree rows take, or 0."""
-        return self._scorer.reach if self._scorer and self._agrees(self.tree_rows) else 0
+        return self._scorer.max_length if self._scorer and self._agrees(self.tree_rows) else 0
 
     @cached_property
     def can_batch(self) -> bool:
@@ -50,7 +50,7 @@ class RowMaker:
         kept = (0, 2)
         try:
             rows = make_rows()
-            rows.start(self._prompts, [()] * len(self._prompts), Meter(self._model))
+            rows.start(self._prompts, [()] * len(self._prompts), ProgressMeter(self._model))
             rows.keep(kept)
             actual = rows.step([[self._labels[row]] for row in kept])[:, 0]
         except Exception as error:
@@ -64,4 +64,4 @@ class RowMaker:
 
     def _alone(self, row: int) -> torch.Tensor:
         rows = PlainRows(self._model, self._start, cached=False)
-        return rows.start([self._prompts[row]], [(self._labels[row],)], Meter(self._model))
+        return rows.start([self._prompts[row]], [(self._labels[row],)], ProgressMeter(self._model))

@@ -7,7 +7,7 @@ from transformers import Cache, PreTrainedModel
 from transformers.modeling_outputs import ModelOutput
 
 from eval_backend.engines.hf.architecture import accepts
-from eval_backend.engines.hf.meter import Meter
+from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.hf.vocabulary import Tokens
 
 
@@ -23,7 +23,7 @@ class PlainRows:
         self._takes_positions = accepts(model, "position_ids")
         self._options = {"logits_to_keep": 1} if accepts(model, "logits_to_keep") else {}
 
-    def start(self, prompts: Sequence[Tokens], written: Sequence[Tokens], meter: Meter) -> torch.Tensor:
+    def start(self, prompts: Sequence[Tokens], written: Sequence[Tokens], meter: ProgressMeter) -> torch.Tensor:
         """The logits that follow each prompt and what has been written after it."""
         count = sum(map(len, [*prompts, *written]))
         meter.expect(count)

@@ -27,11 +27,14 @@ NEUTRAL_SAMPLING = {"repetition_penalty": 1.0, "presence_penalty": 0.0, "frequen
 
 
 @dataclass(frozen=True)
-class Call:
+class TokenRequest:
+    """A prompt to continue, token by token."""
+
     prompt: Tokens
     sampling: Mapping[str, Any]
     # Given each new token and the log-probabilities at its place. Returns whether it wants another.
     take: Callable[[int, Mapping[int, float]], bool]
+    planned_tokens: int = 1  # the GPU must have room for these, beside the prompt
 
 
 def prepare_environment() -> None:
@@ -40,7 +43,9 @@ def prepare_environment() -> None:
         os.environ.setdefault(name, value)
 
 
-class Server:
+class VllmRunner:
+    """Holds one model in vLLM, in this process."""
+
     def __init__(self, outline: Outline, dtype: str, tensor_parallel: int) -> None:
         from vllm import LLM
         from vllm.lora.request import LoRARequest
@@ -70,7 +75,7 @@ class Server:
         self._ids = count()
         self.longest: int = llm.model_config.max_model_len
 
-    def run(self, calls: Sequence[Call], progress: Progress | None = None, *, adapted: bool = True) -> int:
+    def run(self, calls: Sequence[TokenRequest], progress: Progress | None = None, *, adapted: bool = True) -> int:
         """Steps the engine itself, to report progress and end replies early. Returns the prompt tokens computed."""
         self._check_room(calls)
         engine, adapter = self._llm.llm_engine, self._adapter if adapted else None
@@ -94,16 +99,16 @@ class Server:
                 engine.abort_request(list(running))
         return sum(computed.values())
 
-    def _check_room(self, calls: Sequence[Call]) -> None:
+    def _check_room(self, calls: Sequence[TokenRequest]) -> None:
         """An item that fits the model and not this GPU is no fault of the model, so it may not count against it."""
-        needed = max((len(call.prompt) + call.sampling["max_tokens"] for call in calls), default=0)
+        needed = max((len(call.prompt) + call.planned_tokens for call in calls), default=0)
         if needed > self.longest:
             raise ModelError(
                 f"An item needs {needed:,} tokens, and vLLM has room for {self.longest:,} of {self._name} here. "
                 "Use a worker with more GPU memory, or set PREFBOARD_ENGINE=transformers."
             )
 
-    def _deliver(self, call: Call, output: Any) -> bool:
+    def _deliver(self, call: TokenRequest, output: Any) -> bool:
         (new,) = output.outputs
         for token, scores in zip(new.token_ids, new.logprobs or (), strict=True):
             if not call.take(token, {other: score.logprob for other, score in scores.items()}):
@@ -113,7 +118,7 @@ class Server:
         return True
 
 
-def _in_vllm_terms(call: Call) -> tuple[Any, Any]:
+def _in_vllm_terms(call: TokenRequest) -> tuple[Any, Any]:
     from vllm.inputs import tokens_input
     from vllm.sampling_params import RequestOutputKind, SamplingParams
 

@@ -8,13 +8,13 @@ from torch import nn
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import Cache, PreTrainedModel
 
-from eval_backend.engines.hf.packed_linear import can_pack
+from eval_backend.engines.hf.lean.packed_linear import can_pack
 
 # Each is tested against the library's own pass, and checked again whenever it loads.
 FAMILY = ("llama", "mistral", "qwen2", "qwen3")
 
 
-class Sight(NamedTuple):
+class AttentionBlock(NamedTuple):
     """Some tokens of a pass, the slots of the cache that any of them sees, and an additive mask of one by the other."""
 
     tokens: slice
@@ -39,13 +39,13 @@ class LeanDecoder:
         tokens: torch.Tensor,
         positions: torch.Tensor,
         cache: Cache,
-        sights: Sequence[Sight],
-        wanted: tuple[torch.Tensor, Sight] | None = None,
+        blocks: Sequence[AttentionBlock],
+        wanted: tuple[torch.Tensor, AttentionBlock] | None = None,
     ) -> torch.Tensor:
-        """`sights` cover the tokens in order. `wanted` names the only tokens whose logits count, and what they see."""
+        """`blocks` cover the tokens in order. `wanted` names the only tokens whose logits count, and what they see."""
         hidden = self._body.embed_tokens(tokens)
         cos, sin = (part[:, :, None] for part in self._body.rotary_emb(hidden, positions))
-        sights = [self._for_each_head(sight) for sight in sights]
+        blocks = [self._for_each_head(block) for block in blocks]
         for index, layer in enumerate(self._body.layers):
             attention, mlp = layer.self_attn, layer.mlp
             normed = normalise(hidden, layer.input_layernorm)
@@ -54,13 +54,13 @@ class LeanDecoder:
             keys, values = cache.update(keys.transpose(1, 2), values.transpose(1, 2), index)
             if wanted and index == len(self._body.layers) - 1:
                 # Later tokens need only the last layer's keys and values.
-                kept, sight = wanted
+                kept, block = wanted
                 if not len(kept):
                     return hidden.new_empty(len(hidden), 0, self._head.weight.shape[0])
                 hidden, normed, cos, sin = (part[:, kept] for part in (hidden, normed, cos, sin))
-                sights = [self._for_each_head(sight)]
+                blocks = [self._for_each_head(block)]
             queries = _rotate(self._heads(attention.q_proj(normed), getattr(attention, "q_norm", None)), cos, sin)
-            hidden = attention.o_proj(self._attend(queries, keys, values, sights), plus=hidden)
+            hidden = attention.o_proj(self._attend(queries, keys, values, blocks), plus=hidden)
             normed = normalise(hidden, layer.post_attention_layernorm)
             hidden = mlp.down_proj(mlp.up_proj(normed, times=mlp.gate_proj(normed, silu=True)), plus=hidden)
         return self._head(normalise(hidden, self._body.norm))
@@ -69,16 +69,16 @@ class LeanDecoder:
         heads = states.unflatten(-1, (-1, self._head_size))
         return heads if norm is None else normalise(heads, norm)
 
-    def _for_each_head(self, sight: Sight) -> Sight:
-        return sight._replace(mask=sight.mask.repeat_interleave(self._group, dim=1)[:, None])
+    def _for_each_head(self, block: AttentionBlock) -> AttentionBlock:
+        return block._replace(mask=block.mask.repeat_interleave(self._group, dim=1)[:, None])
 
     def _attend(
-        self, queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, sights: Sequence[Sight]
+        self, queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, blocks: Sequence[AttentionBlock]
     ) -> torch.Tensor:
         """Heads that share their keys go in as further queries, so the keys are read once and never copied."""
         grouped = queries.unflatten(2, (-1, self._group)).transpose(1, 2)
         mixed = torch.empty_like(grouped)
-        for tokens, slots, mask in sights:
+        for tokens, slots, mask in blocks:
             seen = (_select(keys, slots), _select(values, slots))
             found = scaled_dot_product_attention(grouped[:, :, tokens].flatten(2, 3), *seen, attn_mask=mask)
             mixed[:, :, tokens] = found.unflatten(2, (-1, self._group))

@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 from transformers.models.t5.modeling_t5 import T5Attention, T5LayerFF
 
-from eval_backend.engines.hf.lean_decoder import normalise
+from eval_backend.engines.hf.lean.decoder import normalise
 from eval_backend.engines.hf.vocabulary import Tokens
 
 
