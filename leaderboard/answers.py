@@ -1,6 +1,6 @@
 """The JSON answers of the API and the command line, which therefore give the same numbers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from leaderboard.queries import comparison
@@ -37,7 +37,7 @@ def rankings(
     tell: Tell,
 ) -> Iterator[tuple[Scope, list[Entry]]]:
     """Without a mode, one for each mode that has runs."""
-    whole = _open(board, suite, split, mode, None, tell)
+    whole = _open(board, suite, split, mode, tell)
     for name in [whole.mode] if mode else whole.modes_with_runs:
         scope = whole.in_other_mode(name)
         for note in standings_of(scope).notes:
@@ -80,6 +80,7 @@ def overview(board: Board, suites: str | None = None, split: str | None = None, 
                 scope.card.name: _score_row(scope, entry) if (entry := profile.entries.get(benchmark)) else None
                 for benchmark, scope in found.present.items()
             },
+            "notes": [found.note] if found.note else [],
         }
         for profile in found.profiles
     ]
@@ -95,8 +96,10 @@ def compare(
     seed: int | None = None,
     tell: Tell = _silent,
 ) -> Answer:
-    scope = _open(board, suite, split, mode, a if board.run_with_id(a) else b, tell)
+    scope = _open(board, suite, split, mode, tell, a, b)
     first, second = (_find(scope, name, mode, tell) for name in (a, b))
+    if first.id == second.id:
+        tell(f"A and B are the same run, {first.id}.")
     seed = DEFAULT_SEED if seed is None else seed
     result = comparison.compare(scope, first, second, seed)
     if result is None:
@@ -117,6 +120,7 @@ def compare(
         "suite": scope.card.name,
         "split": scope.split,
         "seed": seed,
+        "notes": _notes_on(scope),
     }
 
 
@@ -133,7 +137,7 @@ def items(
     tell: Tell = _silent,
 ) -> Iterator[Answer]:
     """Anything wrong with the question is raised at once. The items are read as they are asked for."""
-    scope = _open(board, suite, split, mode, a, tell)
+    scope = _open(board, suite, split, mode, tell, a)
     run = _find(scope, a, mode, tell)
     positions = find_items(scope, run, ItemFilter(outcome=outcome, text=search))[offset:][:limit]
     columns = read_items(scope, positions), read_chats(scope, run, positions), scope.results(run).rows(positions)
@@ -142,6 +146,7 @@ def items(
             "id": item.id,
             "family": item.family,
             "cluster": item.cluster,
+            "split": scope.split,
             "messages": messages,
             "gold": item.gold,
             "answer": row.answer,
@@ -160,12 +165,23 @@ def items(
     )
 
 
-def _open(board: Board, suite: str, split: str | None, mode: str | None, near: str | None, tell: Tell) -> Scope:
-    scope = open_scope(board, suite, split, mode, near=near)
-    notes: Sequence[str | None] = [scope.note, *scope.card.notes, *scope.family_notes]
-    for note in filter(None, notes):
+def _open(
+    board: Board,
+    suite: str,
+    split: str | None,
+    mode: str | None,
+    tell: Tell,
+    a: str | None = None,
+    b: str | None = None,
+) -> Scope:
+    scope = open_scope(board, suite, split, mode, near=a, beside=b)
+    for note in _notes_on(scope):
         tell(note)
     return scope
+
+
+def _notes_on(scope: Scope) -> list[str]:
+    return [*filter(None, [scope.note]), *scope.card.notes, *scope.family_notes]
 
 
 def _find(scope: Scope, name: str, mode: str | None, tell: Tell) -> Run:
@@ -209,7 +225,7 @@ def _score_row(scope: Scope, entry: Entry) -> Answer:
         "suite": manifest.suite,
         "suite_hash": manifest.suite_hash,
         "split": manifest.split,
-        "notes": [*scope.card.notes, *standings_of(scope).notes, *scope.family_notes],
+        "notes": [*_notes_on(scope), *standings_of(scope).notes],
         "description": entry.run.provenance.description,
         "uploaded_by": manifest.uploaded_by,
         "calibration": entry.run.calibration.model_dump() if entry.run.calibration else None,

@@ -1,13 +1,14 @@
 """Every model across the benchmarks: the headline of each in its default mode, on one split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from math import inf
 
 from leaderboard.queries.board import Board
 from leaderboard.queries.scope import Scope, open_scope
+from leaderboard.queries.splits import is_sparse, left_on_lite, sparse_note
 from leaderboard.queries.standings import RANKED_KINDS, Entry, entries_of, standings_of
 from leaderboard.stats import Estimate
 from leaderboard.stats.across_suites import overall
@@ -82,24 +83,30 @@ def open_overview(
     known = pinned or [card for card in board.suites.current() if _belongs(card, OPEN)]
     benchmarks = dict.fromkeys([*BENCHMARK_NAMES, *(card.benchmark for card in known)])
 
-    def on(name: str, note: str | None = None) -> Overview:
+    def on(name: str) -> Overview:
         scopes = {
             benchmark: open_scope(board, card.key, name, card.default_mode, as_of=as_of)
             if (card := cards.get(benchmark)) and name in card.split_names
             else None
             for benchmark in benchmarks
         }
-        return Overview(collection, name, note, scopes, _profiles(board, scopes))
+        return Overview(collection, name, None, scopes, _profiles(board, scopes))
 
     if split:
         return on(pick_name(split, SPLITS, "The overview has no split"))
-    test = on(TEST)
-    if _most_results(test) == len(BENCHMARK_NAMES):
-        return test
-    # One early run on `test` must not empty the page of models that have every result on `lite`.
-    lack = "no model has as many results on {}" if test.profiles else "{} has only baselines"
-    lite = on(LITE, f"Showing {LITE}, since {lack.format(TEST)} so far.")
-    return lite if _most_results(lite) > _most_results(test) or (lite.profiles and not test.profiles) else test
+    return _fuller(on(TEST), on(LITE))
+
+
+def _fuller(test: Overview, lite: Overview) -> Overview:
+    """One early run on `test` must not empty the page of models that have their results on `lite`."""
+    on_test, on_lite = ({profile.first.run.entrant for profile in found.profiles} for found in (test, lite))
+    if on_lite and not on_test:
+        return replace(lite, note=f"Showing {LITE}, since {TEST} has only baselines so far.")
+    if _most_results(lite) > _most_results(test):
+        return replace(lite, note=f"Showing {LITE}, since no model has as many results on {TEST} so far.")
+    if is_sparse(on_test, on_lite):
+        return replace(lite, note=sparse_note(on_test, on_lite))
+    return replace(test, note=left_on_lite(on_test, on_lite))
 
 
 def _most_results(overview: Overview) -> int:

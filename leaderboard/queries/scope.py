@@ -12,9 +12,11 @@ from leaderboard.queries.contamination import FreshGap, fresh_gaps, on_test_and_
 from leaderboard.queries.identity import is_ours, meant_by
 from leaderboard.queries.memo import Memo
 from leaderboard.queries.results import Results
+from leaderboard.queries.splits import pick_split
 from leaderboard.stats import Tally
 from submissions.errors import InputError, NotFoundError
 from submissions.records.entrant import Entrant, names_of
+from submissions.records.judgement import Judgement
 from submissions.records.run import MODELESS, Flag, Run
 from submissions.records.suite import LITE, TEST, Mode, SuiteCard
 from submissions.store.split_index import SplitIndex
@@ -47,6 +49,7 @@ class Scope:
     declared: Declarations
     note: str | None = None
     on_both: tuple[tuple[Run, Run], ...] = ()  # each model's newest runs on `test` and on `fresh`, in every mode
+    judged_by: datetime | None = None  # later judgements are left out
     memo: Memo = field(default_factory=lambda: Memo(16), init=False, compare=False)
 
     @property
@@ -71,6 +74,11 @@ class Scope:
 
     def results(self, run: Run) -> Results:
         return self.board.results(run, self.card)
+
+    def judgements_of(self, run_id: str) -> list[Judgement]:
+        """Newest first."""
+        found = self.board.judgements.of_run(run_id)
+        return [one for one in found if self.judged_by is None or one.created_at <= self.judged_by]
 
     @property
     def chance(self) -> float:
@@ -160,18 +168,25 @@ def open_scope(
     mode: str | None = None,
     *,
     near: str | None = None,
+    beside: str | None = None,
     as_of: datetime | None = None,
+    judged_by: datetime | None = None,
+    fullest: bool = False,
 ) -> Scope:
-    """What is not given is taken from the run whose ID is `near`, or else from where there is most to see."""
+    """What is not given is taken from the runs that `near` and `beside` name, or else from where there are results.
+
+    With `fullest`, a few results on `test` do not outweigh many on `lite`.
+    """
     every_run = board.shown_runs()
     runs = [run for run in every_run if as_of is None or run.created_at <= as_of]
-    anchor = next((run.manifest for run in runs if near and run.id == near.strip().casefold()), None)
+    names = [name.strip().casefold() for name in (near, beside) if name]
+    by_id = {run.id: run for run in runs if run.id in names}
+    anchor = next((by_id[name].manifest for name in names if name in by_id), None)
     suite = suite or (anchor.suite_key if anchor else _fullest_suite(board, runs).key)
     card = board.suites.get(suite, split)
     if anchor and not split and (own := board.suites.get(anchor.suite_key)).fresh_of == card.key:
         card = own
     if anchor and anchor.suite_key == card.key:
-        split = split or anchor.split
         mode = mode or (None if anchor.kind in MODELESS else anchor.mode)
     on_both = on_test_and_fresh(board, card, runs)
     runs = [run for run in runs if run.manifest.suite_hash == card.hash and run.manifest.suite == card.name]
@@ -181,17 +196,18 @@ def open_scope(
 
     note = None
     if not split:
-        with_results = {run.manifest.split for run in runs if is_ours(run) and mode in (None, run.manifest.mode)}
-        split = TEST if TEST in card.split_names else card.split_names[-1]
-        if split not in with_results and LITE in with_results:
-            in_mode = f" in mode {mode}" if mode else ""
-            split, note = LITE, f"Showing {LITE}, since {split} has only baselines{in_mode} so far."
+        named = {name: _meant(name, by_id.get(name), card, runs) for name in names}
+        if anchor and anchor.suite_key == card.key:
+            named = {name: own for name, own in named.items() if name in by_id}
+        split, note = pick_split(card, runs, mode, named, fullest)
+        if anchor and anchor.suite_key == card.key and anchor.split != split:
+            split, note = anchor.split, None
     split = card.split(split).name
     runs = [run for run in runs if run.manifest.split == split]
     modes = _modes_of(card, [run for run in runs if is_ours(run)] or runs)
     mode = mode or (card.default_mode if card.default_mode in modes else modes[0])
     rowless = frozenset(run.id for run in runs if not board.runs.has_rows(run))
-    scope = Scope(board, card, split, mode, runs, rowless, _declarations(board, every_run), note, on_both)
+    scope = Scope(board, card, split, mode, runs, rowless, _declarations(board, every_run), note, on_both, judged_by)
     state = (
         card.key,
         card.added_at,
@@ -199,11 +215,22 @@ def open_scope(
         split,
         mode,
         note,
+        judged_by,
         rowless,
         frozenset(scope.declared.items()),
     )
     paired = tuple(run.id for pair in on_both for run in pair)
     return board.medium.get(("scope", *state, paired, *(run.id for run in runs)), lambda: scope)
+
+
+def _meant(name: str, with_id: Run | None, card: SuiteCard, runs: list[Run]) -> list[Run]:
+    """The runs of this suite that a name could mean. The ID of a run on another suite means its entrant."""
+    if with_id is None:
+        found = [run for run in runs if run.entrant.answers_to(name)]
+        return list(filter(is_ours, found)) or found
+    if with_id.manifest.suite_key == card.key:
+        return [with_id]
+    return [run for run in runs if run.entrant == with_id.entrant]
 
 
 def _declarations(board: Board, runs: list[Run]) -> Declarations:

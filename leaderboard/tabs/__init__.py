@@ -29,6 +29,7 @@ class Tab(NamedTuple):
 
 
 LEADERBOARD = "leaderboard"
+_LEADERBOARD_PARAMS = ("suite", "split", "mode", "run", "runs", "search", "kind", "size", "columns", "page", "asof")
 TABS = {
     "overview": Tab("Overview", overview.build),
     "leaderboard": Tab("Leaderboard", leaderboard.build),
@@ -45,5 +46,6 @@ TABS = {
 
 
 def tab_of(address: Address) -> str:
-    """The bare address opens the overview. A link that names a suite or a run and no tab is to the leaderboard."""
-    return address.choice("tab", TABS) or (LEADERBOARD if address.params else "overview")
+    """With no tab named it is the overview, unless the address sets something that only the leaderboard has."""
+    is_leaderboard = address.only(*_LEADERBOARD_PARAMS).params and not address.only("suites", "version").params
+    return address.choice("tab", TABS) or (LEADERBOARD if is_leaderboard else "overview")

@@ -1,7 +1,9 @@
 """A page's query string, which holds all of its state. That is why every view has a permalink."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import lru_cache
 from urllib.parse import parse_qs, urlencode
 
@@ -9,6 +11,8 @@ from submissions.errors import InputError, pick_name
 
 Value = str | int | float | Sequence[str] | None
 MAX_TEXT = 300
+# Names that say nothing of a view, and so stay out of its links: Gradio's, the page script's, and trackers'.
+_NOT_OURS = re.compile(r"__.*|view|lang|deep_link|ticked|utm_.*|fbclid|gclid")
 
 
 class Address:
@@ -19,9 +23,8 @@ class Address:
 
     @classmethod
     def parse(cls, query: str) -> "Address":
-        # Names that begin with two underscores are Gradio's own.
         params = parse_qs(query.removeprefix("?"))
-        kept = {name: values for name, values in params.items() if not name.startswith("__")}
+        kept = {name: values for name, values in params.items() if not _NOT_OURS.fullmatch(name)}
         return cls({name: [value.replace("\0", "") for value in values] for name, values in kept.items()})
 
     def __str__(self) -> str:
@@ -32,6 +35,11 @@ class Address:
 
     def only(self, *names: str) -> "Address":
         return Address({name: self.params.get(name) for name in names})
+
+    def without(self, *names: str) -> "Address":
+        """A name that ends in a full stop stands for all that begin with it."""
+        prefixes = tuple(name for name in names if name.endswith("."))
+        return Address({n: values for n, values in self.params.items() if not (n in names or n.startswith(prefixes))})
 
     def text(self, name: str) -> str | None:
         return self.params[name][0].strip()[:MAX_TEXT] or None if name in self.params else None
@@ -68,6 +76,14 @@ class Address:
     def whole(self, name: str) -> int | None:
         value = self.number(name)
         return None if value is None else int(value)
+
+    def moment(self, name: str) -> datetime | None:
+        given = self.text(name)
+        try:
+            moment = datetime.fromisoformat(given) if given else None
+        except ValueError:
+            raise InputError(f"'{given}' is no good as '{name}'. Give a time such as 2026-12-01T12:00:00Z.") from None
+        return moment.replace(tzinfo=moment.tzinfo or UTC) if moment else None
 
 
 @lru_cache(maxsize=4096)

@@ -2,10 +2,10 @@
 
 from leaderboard.plots.overview import MAX_LINES, profile_plot
 from leaderboard.queries.overview import COLLECTIONS, SPLITS, open_overview
+from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry
 from leaderboard.tables.overview import overview_table
-from leaderboard.tabs.address import Address
-from leaderboard.tabs.page import Content, Page, timestamp
+from leaderboard.tabs.page import Content, Page
 
 PAGE_ROWS = 30
 
@@ -14,19 +14,24 @@ def build(page: Page) -> Content:
     address = page.address = page.address.changed(tab="overview")  # the bare address names no tab
     # The tab bar brings along another tab's split, which need not be one that all suites have.
     split = (address.text("split") or "").casefold()
+    if split not in SPLITS:
+        page.drop("split", f"The overview has only {' and '.join(SPLITS)}, since all suites have those.")
     overview = open_overview(
-        page.board, address.text("suites"), split if split in SPLITS else None, page.as_of, address.many("version")
+        page.board, address.text("suites"), page.address.text("split"), page.as_of, address.many("version")
     )
     scopes = list(overview.present.values())
     page.pins = {
         "suites": overview.collection,
         "split": overview.split,
         "version": [scope.card.key for scope in scopes],
-        "asof": timestamp([run for scope in scopes for run in scope.runs]),
     }
 
     def link(entry: Entry) -> str:
-        return str(Address({"tab": "run", "run": entry.run.id, "asof": address.text("asof")}))
+        return page.goto("run", run=entry.run.id)
+
+    def board_link(scope: Scope) -> str:
+        suite = scope.card.key if address.many("version") else scope.card.name
+        return page.goto("leaderboard", suite=suite, split=scope.split)
 
     words = (address.text("search") or "").casefold().split()
     found = [profile for profile in overview.profiles if all(w in overview.name(profile).casefold() for w in words)]
@@ -36,6 +41,7 @@ def build(page: Page) -> Content:
         "window": window,
         "collections": COLLECTIONS,
         "splits": SPLITS,
+        "board_link": board_link,
         "profile": profile_plot(overview, window.members, link),
         "max_lines": MAX_LINES,
         "notices": page.notices(),

@@ -1,8 +1,8 @@
 """What every tab starts from: the address, the scope that it names, and links to other views."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -14,14 +14,23 @@ from leaderboard.queries.standings import Entry, entries_of, entry_for
 from leaderboard.stats import DEFAULT_SEED
 from leaderboard.tables.model import Table, marks_of
 from leaderboard.tabs.address import Address, Value
+from leaderboard.tabs.choices import Choice, follow, instead
 from submissions.errors import PrefboardError
-from submissions.records.run import MODELESS, Run
+from submissions.records.run import MODELESS
 from submissions.records.suite import Where
 
 T = TypeVar("T")
 Options = list[tuple[str, str]]  # of a menu: value, label
 FACET_PARAM = "f."
-_SCOPE_PARAMS = ("suite", "split", "mode", "asof")
+TRACE_PARAM = "t."
+_PIN_PARAMS = ("asof", "judged")
+_SCOPE_PARAMS = ("suite", "split", "mode", *_PIN_PARAMS)
+_RUN_PARAMS = ("run", "other")
+_PAIRED_TABS = ("compare", "items")
+_FILTER_PARAMS = (
+    *("search", "kind", "size", "runs", "outcome", "cell", "confidence", "all_fail", "lost"),
+    *(FACET_PARAM, TRACE_PARAM),
+)
 
 
 @dataclass(frozen=True)
@@ -54,23 +63,35 @@ class Page:
         chosen_rows: Collection[str] = (),
     ) -> None:
         self.board = board
-        self.address = address
+        # A row stays chosen while a filter hides it.
+        self.address = address.without(*_FILTER_PARAMS) if chosen_rows else address
         self.notices = notices
         self.reruns = Reruns(board)
         self.exporting = exporting
         self.chosen_rows = chosen_rows
         self.pins: dict[str, Value] = {}  # for the permalink of a view that has no one scope
+        self.changes: dict[str, str] = {}  # by parameter, why this view is not the one that was asked for
         self._link_starts: dict[tuple[str, str], str] = {}
         self._resolved: dict[str, Value] = {}
 
     @cached_property
     def scope(self) -> Scope:
-        suite, split, mode, _ = map(self.address.text, _SCOPE_PARAMS)
-        return open_scope(self.board, suite, split, mode, near=self.address.text("run"), as_of=self.as_of)
+        suite, split, mode, run, other = map(self.address.text, ("suite", "split", "mode", *_RUN_PARAMS))
+        return open_scope(
+            self.board,
+            suite,
+            split,
+            mode,
+            near=run,
+            beside=other if self._is_paired else None,
+            as_of=self.as_of,
+            judged_by=self.address.moment("judged"),
+            fullest=True,
+        )
 
     @property
     def as_of(self) -> datetime | None:
-        return _moment(self.address.text("asof"))
+        return self.address.moment("asof")
 
     @cached_property
     def suite_name(self) -> str:
@@ -93,25 +114,33 @@ class Page:
 
     def subject(self) -> Entry:
         """The run that the address names, or else the best that can be opened and is no baseline."""
-        candidates = sorted(
-            self.entries, key=lambda entry: (not entry.run.has_rows, entry.kind == "baseline", entry.score.rank is None)
-        )
-        if not candidates:
+        rival = self.board.run_with_id(self.address.text("other")) if self._is_paired else None
+
+        def place(entry: Entry) -> tuple[bool, ...]:
+            is_rival = rival is not None and entry.run.entrant == rival.entrant
+            return not entry.run.has_rows, is_rival, entry.kind == "baseline", entry.score.rank is None
+
+        if (default := min(self.entries, key=place, default=None)) is None:
             raise PrefboardError(f"{self.scope.card.name} has no run on {self.scope.split} yet.")
-        return self.chosen("run", candidates[0]) or candidates[0]
+        return self._settle("run", self._named("run", default)) or default
 
     def chosen(self, param: str, default: Entry | None = None) -> Entry | None:
-        """After a change of suite, split or mode, the same model's run there takes the place of the one named."""
-        name, entry = self.address.text(param), default
-        run = self.board.run_with_id(name)
-        if run and self._belongs(run, any_mode=param != "run"):
-            entry = entry_for(self.scope, run)
-        elif run:
-            entry = self._counterpart(run) or default
-        elif name:
-            entry = entry_for(self.scope, self.scope.find(name, any_mode=param != "run"))
-        self._resolved[param] = entry.run.id if entry else None
-        return entry
+        """The run that the address sets beside the subject, which is never the subject itself."""
+        subject, choice = self.subject(), self._named(param, default)
+        if choice.entry and choice.entry.run.id == subject.run.id:
+            # Where a change of mode has made A into B, the pair is kept by changing sides.
+            was = self.board.run_with_id(self.address.text("run"))
+            if was and was.id != subject.run.id and any(member.id == was.id for member in self.scope.runs):
+                default = entry_for(self.scope, was)
+            in_full = default is not None and default.run.entrant == subject.run.entrant
+            choice = Choice(default, f"A and B would be the same run, so {instead(default, True, in_full)}.")
+        return self._settle(param, choice)
+
+    def drop(self, param: str, why: str) -> None:
+        """Takes out of the address what this view cannot honour, and tells the visitor."""
+        if param in self.address.params:
+            self.address = self.address.without(param)
+            self.changes[param] = why
 
     def run_options(self, selected: Entry | None, every_mode: bool = False) -> Options:
         scope = self.scope
@@ -120,6 +149,8 @@ class Page:
         labels = {entry.run.id: marked[entry.run.id] for entry in self.entries if totals_too or entry.run.has_rows}
         others = [run for run in scope.current if every_mode and run.has_rows and run.id not in labels]
         labels |= {run.id: f"{scope.name(run)} · mode {run.manifest.mode}" for run in others}
+        if every_mode:  # the menu of run B
+            labels.pop(str(self._resolved.get("run")), None)
         if selected:
             labels.setdefault(selected.run.id, f"{selected.name} · superseded")
         return list(labels.items())
@@ -143,6 +174,10 @@ class Page:
         """This view, changed. It names the scope and the runs, so that a new result does not move it elsewhere."""
         return str(self.address.changed(**{**self._scope_params, **self._resolved, **changes}))
 
+    def scope_link(self) -> str:
+        """What a change of suite, split or mode starts from. A run that is missing here may be there again."""
+        return self.link(**{param: self.address.text(param) for param in _RUN_PARAMS if param in self.changes})
+
     def goto(self, tab: str, **params: Value) -> str:
         return str(Address({"tab": tab, **self._scope_params, **params}))
 
@@ -163,48 +198,73 @@ class Page:
         return self.run_link(entry, "items", **{**facets, **scored, **params})
 
     def tab_link(self, tab: str) -> str:
-        return str(Address({"tab": tab, **self.address.only(*_SCOPE_PARAMS, "run").params}))
+        return str(Address({"tab": tab, **self.address.only(*_SCOPE_PARAMS, *_RUN_PARAMS).params}))
 
     def permalink(self, **changes: Value) -> str:
-        """Pinned to this version of the suite and to the runs published so far, so its numbers never move."""
+        """Pinned to this edition and to the runs and judgements published so far, so its numbers never move."""
+        if self.pins:
+            return str(self.address.without(*_SCOPE_PARAMS, *_RUN_PARAMS).changed(**self.pins, **self._moments))
         if not self.has_scope:
-            return str(self.address.changed(**self.pins))
-        runs = [*self.scope.runs, *(run for pair in self.scope.on_both for run in pair)]
-        return self.link(**{"suite": self.scope.card.key, "asof": timestamp(runs), **changes})
+            return str(self.address)
+        return self.link(**{"suite": self.scope.card.key, **self._moments, **changes})
+
+    @property
+    def defaults(self) -> str:
+        """What the page's script writes into an address that lacks it, so that a new result swaps nothing."""
+        return str(Address({"suite": self.suite_name if self.has_scope else None, **self._resolved}))
+
+    @property
+    def place(self) -> str:
+        """Where rows are ticked. It stays the same under search, filters and paging."""
+        return str(Address({**self._scope_params, **self.pins}))
+
+    @cached_property
+    def _moments(self) -> dict[str, Value]:
+        """They take in the whole board, since a pin goes along to other suites and splits.
+
+        Judgements have a moment of their own: a link from before they were pinned has `asof` alone, and shows them all.
+        """
+        runs_by = _newest((run.created_at for run in self.board.shown_runs()), self.as_of)
+        judged = (judgement.created_at for judgement in self.board.judgements.all())
+        judged_by = _newest(judged, self.address.moment("judged")) or runs_by
+        return {"asof": _stamp(runs_by), "judged": _stamp(judged_by)}
 
     @property
     def _scope_params(self) -> dict[str, Value]:
+        pin: dict[str, Value] = {name: self.address.text(name) for name in _PIN_PARAMS}
         if not self.has_scope:
-            return {}
-        scope = self.scope
-        return {"suite": self.suite_name, "split": scope.split, "mode": scope.mode, "asof": self.address.text("asof")}
+            return pin
+        return {"suite": self.suite_name, "split": self.scope.split, "mode": self.scope.mode, **pin}
 
-    def _counterpart(self, run: Run) -> Entry | None:
-        """The same entrant where it has a run here, or else the nearest. An upload stands in for nobody else's."""
-        wanted = run.entrant
+    @property
+    def _is_paired(self) -> bool:
+        return (self.address.text("tab") or "").casefold() in _PAIRED_TABS
 
-        def distance(entry: Entry) -> tuple[bool, ...]:
-            found = entry.run.entrant
-            return found.method != wanted.method, found.revision != wanted.revision, found != wanted
+    def _named(self, param: str, default: Entry | None) -> Choice:
+        name, beside = self.address.text(param), param != "run"
+        if not name:
+            return Choice(default)
+        if (run := self.board.run_with_id(name)) is None:
+            return Choice(entry_for(self.scope, self.scope.find(name, any_mode=beside)))
+        # B changes mode along with A where they had the same one, and else keeps its own.
+        first = self.board.run_with_id(self.address.text("run"))
+        together = first and first.manifest.kind not in MODELESS and first.manifest.mode == run.manifest.mode
+        keeps_mode = beside and not together and run.manifest.mode in self.scope.card.mode_names
+        return follow(self.scope, run, run.manifest.mode if keeps_mode else self.scope.mode, default, beside)
 
-        subject = wanted.model, wanted.uploaded_by
-        namesakes = [e for e in self.entries if (e.run.entrant.model, e.run.entrant.uploaded_by) == subject]
-        return min(namesakes, key=distance, default=None)
-
-    def _belongs(self, run: Run, any_mode: bool) -> bool:
-        in_mode = any_mode or run.manifest.kind in MODELESS or run.manifest.mode == self.scope.mode
-        return in_mode and any(member.id == run.id for member in self.scope.runs)
+    def _settle(self, param: str, choice: Choice) -> Entry | None:
+        self._resolved[param] = choice.entry.run.id if choice.entry else None
+        if choice.change:
+            self.changes[param] = choice.change
+        return choice.entry
 
 
-def timestamp(runs: Sequence[Run]) -> str | None:
-    """The `asof` that takes in all of these runs."""
-    newest = max((run.created_at for run in runs), default=None)
-    return newest.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ") if newest else None
+def _newest(moments: Iterable[datetime], limit: datetime | None) -> datetime | None:
+    """The limit itself where nothing is as old, so that what a pin leaves out stays out."""
+    return max((moment for moment in moments if limit is None or moment <= limit), default=limit)
 
 
-def _moment(text: str | None) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(text) if text else None
-    except ValueError:
-        raise PrefboardError(f"'{text}' is no good as 'asof'. Give a time such as 2026-12-01T12:00:00Z.") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC) if moment else None
+def _stamp(moment: datetime | None) -> str | None:
+    if moment is None:
+        return None
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")

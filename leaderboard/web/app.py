@@ -9,11 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import gradio as gr
+from starlette.middleware import Middleware
 
 from leaderboard.queries.board import Board
 from leaderboard.tabs import TABS
 from leaderboard.web.api import add_api
 from leaderboard.web.operator_form import add_operator_form
+from leaderboard.web.own_query import OwnQuery
 from leaderboard.web.rendering import render_page
 from leaderboard.web.routes import board_routes
 from leaderboard.web.sign_in import may_have_operator
@@ -59,7 +61,7 @@ def start_board(
         blocks.launch(
             server_name=settings.host,
             server_port=settings.port,
-            app_kwargs={"routes": board_routes(board, notices)},
+            app_kwargs={"routes": board_routes(board, notices), "middleware": [Middleware(OwnQuery)]},
             theme=gr.themes.Default(primary_hue="sky", neutral_hue="slate", font=FONTS),
             # In the head, since Gradio rewrites the selectors of a style sheet that it is handed.
             head=f"<style>{(ASSETS / 'board.css').read_text(encoding='utf-8')}</style>",

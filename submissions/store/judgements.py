@@ -35,6 +35,9 @@ class Judgements:
         self.store = store
         self.folder = store.root / "judgements"
 
+    def all(self) -> list[Judgement]:
+        return self.store.read_all(self.folder.glob(f"*/*/{JUDGEMENT}"), Judgement)
+
     def of_run(self, run_id: str) -> list[Judgement]:
         """Newest first."""
         found = self.store.read_all((self.folder / run_id).glob(f"*/{JUDGEMENT}"), Judgement)
