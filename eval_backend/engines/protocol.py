@@ -188,6 +188,16 @@ class CountsTokens(Protocol):
     def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
 
 
+class Gauge(Protocol):
+    """What a model would cost on this machine, known without loading its weights."""
+
+    def count(self, chats: Sequence[Chat]) -> tuple[int, int]:
+        """The tokens of these prompts, and how many of them would be computed."""
+
+    @property
+    def tokens_per_second(self) -> float: ...
+
+
 class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         """Vectors of length 1. Each depends on its own text alone, within rounding."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow as pa
 from eval_backend.benchmarks import get_benchmark
 from eval_backend.benchmarks.protocol import Benchmark
 from eval_backend.engines.protocol import Chat
+from eval_backend.running.trials import trial_flag, trial_items
 from submissions.hashing import digest
 from submissions.records.run import Flag, Manifest, Provenance, Run, Summary, Usage
 from submissions.records.suite import SuiteCard
@@ -37,10 +38,18 @@ class Assignment:
     split: str
     mode: str
     items: Sequence[Item]
+    limit: int | None = field(default=None, kw_only=True)  # of a trial
 
     @classmethod
-    def load(cls, store: Store, card: SuiteCard, split: str, mode: str) -> "Assignment":
-        return cls(store, card, split, mode, Suites(store).items(card, split))
+    def load(cls, store: Store, card: SuiteCard, split: str, mode: str, limit: int | None = None) -> "Assignment":
+        items = Suites(store).items(card, split)
+        if limit:
+            items = trial_items(items, Suites(store).index(card, split), limit)
+        return cls(store, card, split, mode, items, limit=limit)
+
+    @property
+    def label(self) -> str:
+        return f"{self.card.name} {self.split} ({self.mode})"
 
     @cached_property
     def benchmark(self) -> Benchmark:
@@ -65,7 +74,7 @@ class Assignment:
 
     def manifest(self, **subject: object) -> Manifest:
         place = {"suite": self.card.name, "suite_hash": self.card.hash, "split": self.split, "mode": self.mode}
-        return Manifest.model_validate({**place, "prompt_hash": self.prompt_hash, **subject})
+        return Manifest.model_validate({**place, "prompt_hash": self.prompt_hash, "limit": self.limit, **subject})
 
     def calibrated(self, manifest: Manifest, given: Sequence[Run] = ()) -> Manifest:
         """With what a run of the same subject fitted on the card's fit split: one of `given`, or else the newest.
@@ -94,7 +103,9 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
     answered = np.zeros(index.size, dtype=bool)
     answered[positions] = encode(rows["outcome"], ANSWERED) >= 0
 
-    assessment = assignment.benchmark.assess(manifest, [assignment.items[at] for at in positions], rows)
+    items = {item.id: item for item in assignment.items}
+    assessment = assignment.benchmark.assess(manifest, [items[item_id] for item_id in rows["id"].to_pylist()], rows)
+    trial = [trial_flag(rows.num_rows)] if manifest.limit else []
     metrics = assessment.metrics | index.metrics(num, den, np.ones(index.size, dtype=bool))
     outcomes = Counter(rows["outcome"].to_pylist())
     summary = Summary(
@@ -105,7 +116,7 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
         outcomes=dict(outcomes),
         n_items=rows.num_rows,
         n_headline=int(index.headline[positions[encode(rows["outcome"], ["unscored"]) < 0]].sum()),
-        flags=[*_origin_flags(manifest), *assessment.flags, *_unanswered_flags(outcomes)],
+        flags=[*trial, *_origin_flags(manifest), *assessment.flags, *_unanswered_flags(outcomes)],
         fitted=assessment.fitted,
     )
     if manifest.prompt_hash:

@@ -55,6 +55,7 @@ class Runner:
     open_embedder: Callable[[ModelSource], Embedder] = open_embedder
     make_shards: Callable[[Assignment, Shards], None] = lambda assignment, shards: None  # elsewhere, as on a cluster
     again: bool = False  # asks every item anew, into a run of its own, even if the store has this very run
+    label: str | None = None  # for the board, in place of the model's own name
 
     def run(self, assignment: Assignment) -> Run:
         return self.finish(assignment).run
@@ -91,7 +92,8 @@ class Runner:
         base = self.model.base
         return assignment.manifest(
             kind="model",
-            model=self.model.id,
+            model=self.label or self.model.id,
+            source=self.model.id if self.label and self.provenance.place is None else None,
             revision=self.model.revision or None,
             base_model=base.id if base else None,
             base_revision=base.revision if base else None,

@@ -31,7 +31,7 @@ class Subject:
 
 def resolve_subject(name: str, revision: str | None, settings: Settings) -> Subject:
     """For the operator only: a local checkpoint or adapter folder, or else a Hub model."""
-    if folder := _folder_named(name):
+    if folder := folder_named(name):
         try:
             return _in_folder(folder, settings)
         except OSError as error:
@@ -42,7 +42,7 @@ def resolve_subject(name: str, revision: str | None, settings: Settings) -> Subj
     return Subject.on_hub(check_model(*model_id, settings.hub_timeout_seconds, allow_private=True))
 
 
-def _folder_named(name: str) -> Path | None:
+def folder_named(name: str) -> Path | None:
     try:
         folder = Path(name).expanduser()
         return folder.resolve() if name.strip() and folder.is_dir() else None
@@ -50,19 +50,31 @@ def _folder_named(name: str) -> Path | None:
         return None
 
 
+def holds_weights(folder: Path) -> bool:
+    return any(folder.glob("*.safetensors"))
+
+
+def content_hash(folder: Path) -> str:
+    return digest((path.name, file_digest(path)) for path in _model_files(folder))
+
+
+def _model_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file())
+
+
 def _in_folder(folder: Path, settings: Settings) -> Subject:
-    files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file())
-    if not any(path.suffix == ".safetensors" for path in files):
+    files = _model_files(folder)
+    if not holds_weights(folder):
         raise ModelError(f"{folder} has no safetensors weights. Save the model there with save_pretrained.")
     base = _base_of(folder, settings) if (folder / ADAPTER_CONFIG).is_file() else None
-    content_hash = digest((path.name, file_digest(path)) for path in files)
+    revision = content_hash(folder)
     if base is None and is_classifier(config := config_in(folder)):
         check_reward_head(str(folder), config)
-        return Subject(PinnedModel(id=folder.name, revision=content_hash, reward_head=True), ModelSource(str(folder)))
+        return Subject(PinnedModel(id=folder.name, revision=revision, reward_head=True), ModelSource(str(folder)))
     template = find_template(lambda name: (folder / name).read_bytes() if folder / name in files else None)
     thinks = has_thinking_switch(template) if template else bool(base and base.model.thinking_switch)
     return Subject(
-        PinnedModel(id=folder.name, revision=content_hash, thinking_switch=thinks, base=base.model if base else None),
+        PinnedModel(id=folder.name, revision=revision, thinking_switch=thinks, base=base.model if base else None),
         ModelSource(str(folder), base=base.source if base else None),
     )
 
@@ -73,7 +85,7 @@ def _base_of(adapter: Path, settings: Settings) -> Subject:
         name = str(config["base_model_name_or_path"] or "")
     except (ValueError, KeyError, TypeError):
         raise ModelError(f"{adapter / ADAPTER_CONFIG} does not name a 'base_model_name_or_path'.") from None
-    if (base := _folder_named(name)) and (base / ADAPTER_CONFIG).is_file():
+    if (base := folder_named(name)) and (base / ADAPTER_CONFIG).is_file():
         raise ModelError(f"The base of {adapter} is itself an adapter. Merge that one into its own base first.")
     try:
         subject = resolve_subject(name, str(config.get("revision") or ""), settings)

@@ -17,7 +17,7 @@ from eval_backend.running.rounds import Rounds
 from eval_backend.running.subjects import resolve_subject
 from submissions.errors import InputError
 from submissions.models.ids import looks_like_path
-from submissions.records.run import Manifest, Run
+from submissions.records.run import IN_MEMORY, Manifest, Run
 from submissions.settings import Settings
 from submissions.store.folder import Store
 from submissions.store.runs import Runs
@@ -110,7 +110,7 @@ def weights_of(manifest: Manifest, folder: str | None, settings: Settings) -> Mo
     if _COMMIT.fullmatch(manifest.revision or ""):
         if folder:
             raise InputError(f"This run names a commit of {manifest.model} on the Hub. Leave out --folder.")
-        return ModelSource(manifest.model, manifest.revision, hub_base)
+        return ModelSource(manifest.source or manifest.model, manifest.revision, hub_base)
     if not folder:
         raise InputError(f"{manifest.model} was run from a local folder. Give that folder with --folder.")
     subject = resolve_subject(folder if looks_like_path(folder) else f"./{folder}", None, settings)
@@ -133,11 +133,13 @@ def _assignment_of(store: Store, run: Run) -> Assignment:
         )
     if manifest.derived_from:
         raise InputError(f"A judge rescored run {run.id}. Verify its original, {manifest.derived_from}.")
+    if run.provenance.place == IN_MEMORY:
+        raise InputError(f"Run {run.id} was made with a model in memory. Save the model, and run its folder.")
     suites = Suites(store)
     card = suites.get(manifest.suite_key)
     if not (suites.has_items(card) and Runs(store).has_rows(run)):
         raise InputError(f"The items of run {run.id} are private. Set PREFBOARD_PRIVATE_STORE to their store.")
-    return Assignment.load(store, card, manifest.split, manifest.mode)
+    return Assignment.load(store, card, manifest.split, manifest.mode, manifest.limit)
 
 
 def _check_same_questions(assignment: Assignment, run: Run) -> None:

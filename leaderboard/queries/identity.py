@@ -8,7 +8,7 @@ from submissions.records.run import Run
 
 def is_ours(run: Run) -> bool:
     """A result that the operator stands behind. Only these decide where the board opens, or what a name means."""
-    return run.manifest.kind not in ("baseline", "reported") and not run.manifest.uploaded_by
+    return run.manifest.kind not in ("baseline", "reported") and not (run.manifest.uploaded_by or run.manifest.limit)
 
 
 def meant_by(name: str, runs: Sequence[Run], mode: str) -> list[Run]:

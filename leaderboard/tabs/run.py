@@ -8,6 +8,7 @@ from leaderboard.queries.traces import traces_of
 from leaderboard.tables.differences import published_gaps_table
 from leaderboard.tables.standings import default_columns, entry_cells, optional_columns, standings_table
 from leaderboard.tabs.page import Content, Page
+from submissions.records.run import IN_MEMORY
 from submissions.store.tables import OUTCOMES
 
 COMMIT_LENGTH = 40  # a local folder is known by a longer hash, of its content
@@ -51,14 +52,15 @@ def build(page: Page) -> Content:
 
 def _command(page: Page, entry: Entry) -> str | None:
     manifest = entry.run.manifest
-    if manifest.kind != "model":
+    if manifest.kind != "model" or entry.run.provenance.place == IN_MEMORY:
         return None
+    name = manifest.source or manifest.model
     if manifest.engine.get("engine") == "openai":
-        model = [manifest.model, "--engine", "openai", "--base-url", "SERVER_URL"]
+        model = [name, "--engine", "openai", "--base-url", "SERVER_URL"]
     elif len(manifest.revision or "") > COMMIT_LENGTH:
         model = [f"PATH/TO/{manifest.model}"]
     else:
-        model = [manifest.model, *(["--revision", manifest.revision] if manifest.revision else [])]
+        model = [name, *(["--revision", manifest.revision] if manifest.revision else [])]
     dtype = ["--dtype", manifest.engine["dtype"]] if "dtype" in manifest.engine else []
     # On a CPU there is no other engine to confuse it with.
     engine = ["--engine", manifest.engine["engine"]] if manifest.engine.get("device", "cpu") != "cpu" else []
@@ -66,4 +68,6 @@ def _command(page: Page, entry: Entry) -> str | None:
     card = page.scope.card
     would_fit = card.fit_split not in (None, manifest.split) and manifest.mode == card.default_mode
     fit = ["--no-fit"] if would_fit and not manifest.calibration else []
-    return shlex.join(["prefboard", "run", *model, *place, *engine, *dtype, *fit])
+    label = ["--name", manifest.model] if manifest.source else []
+    trial = ["--limit", str(manifest.limit)] if manifest.limit else fit
+    return shlex.join(["prefboard", "run", *model, *label, *place, *engine, *dtype, *trial])

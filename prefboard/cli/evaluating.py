@@ -1,35 +1,31 @@
 """Commands that run a model in this process, with no queue and no time limit."""
 
-from contextlib import ExitStack
-from functools import partial
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from prefboard.cli.opening import (
-    BaseUrl,
-    Dtype,
-    EngineOption,
-    Revision,
-    engine_setting,
-    open_model,
-    open_on_cluster,
-    reporter,
-)
-from prefboard.cli.session import Json, Mode, Session, StoreOption, Suite, tell
-from submissions.errors import InputError, pick_name
-from submissions.queue.planning import mode_for
-from submissions.records.base import now
-from submissions.records.run import Provenance, Run
-from submissions.records.suite import TEST, SuiteCard
+from prefboard.cli.opening import BaseUrl, Dtype, EngineOption, Revision, find_run, reporter
+from prefboard.cli.session import Json, Mode, Session, StoreOption, tell
+from submissions.durations import describe_duration
+from submissions.records.suite import TEST
+
+if TYPE_CHECKING:
+    from eval_backend.running.estimating import Estimate
+    from eval_backend.running.runner import Finished, Pace
 
 
 def run(
     context: typer.Context,
     model: Annotated[str, typer.Argument(help="A Hub ID, a checkpoint or adapter folder, or a server's model name.")],
-    suite: Suite,
+    suite: Annotated[list[str], typer.Option(help="A suite's name, or all. It may repeat.")],
     split: str = TEST,
     mode: Mode = None,
+    name: Annotated[str | None, typer.Option(help="What the board calls the model.")] = None,
+    limit: Annotated[int | None, typer.Option(help="A trial on so many items. It is never ranked.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count items, requests, tokens and time.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="Ask anew, even if the store has this very run.")] = False,
     engine: EngineOption = None,
     base_url: BaseUrl = None,
     revision: Revision = None,
@@ -41,69 +37,76 @@ def run(
     json: Json = False,
     store: StoreOption = None,
 ) -> None:
-    """Run a model on one split and publish the result. Run it again to resume."""
-    from eval_backend.running.publishing import Assignment
-    from eval_backend.running.runner import Runner
-    from submissions.queue.submit import declarable_benchmarks
+    """Run a model on one split of each suite, and publish the results. Run it again to resume."""
+    from eval_backend.running.candidates import engine_setting
+    from eval_backend.running.evaluation import Evaluation, Options
+    from prefboard.evaluating import run_answer
+
+    options = Options(
+        model,
+        suite,
+        split,
+        mode,
+        name=name,
+        limit=limit,
+        again=again,
+        fit=fit,
+        trained_on=trained_on or (),
+        revision=revision,
+        base_url=base_url,
+        ray=ray,
+        actors=actors,
+    )
+    session = Session(context, json, store, dtype=dtype, engine=engine_setting(engine, base_url))
+    session.prepare(*([] if options.wants_all else suite))
+    evaluation = Evaluation(options, session.store, session.settings, tell)
+    if dry_run:
+        estimates = evaluation.estimates()
+        session.answer([estimate._asdict() for estimate in estimates], *_estimate_lines(estimates))
+        return
+    answers = []
+    for finished in evaluation.run(_reporting):
+        answers.append(run_answer(*finished))
+        if not session.json:
+            session.answer(None, _run_line(session, finished))
+    if session.json:
+        session.answer(answers)
+
+
+@contextmanager
+def _reporting(label: str) -> Iterator[Callable[["Pace"], None]]:
+    report = reporter(label)
+    yield lambda pace: report(pace.share, pace.seconds_left)
+
+
+def _run_line(session: Session, finished: "Finished") -> str:
+    from leaderboard.tables.model import metric_text, percent
     from submissions.store.suites import Suites
 
-    if ray is None and actors:
-        raise InputError("--actors counts the actors on a Ray cluster. Give --ray too, or leave it out.")
-    if ray is not None and base_url is not None:
-        raise InputError("--ray loads the model on a cluster's nodes, and cannot use a server. Give one of them.")
-    session = Session(context, json, store, dtype=dtype, engine=engine_setting(engine, base_url))
-    session.prepare(suite)
-    suites = Suites(session.store)
-    card = suites.get(suite, split)
-    card.check_runnable()
-    split, asked = card.split(split).name, mode and card.mode(mode)
-    declared = {pick_name(name, declarable_benchmarks(suites), "There is no benchmark") for name in trained_on or []}
-    check = partial(mode_for, card, asked)
-    with ExitStack() as stack:
-        cluster = None
-        if ray is None:
-            pinned, opened = open_model(session, model, revision, base_url, check)
-        else:
-            pinned, cluster = stack.enter_context(open_on_cluster(session, model, revision, ray, actors, check))
-            opened = cluster
-        mode = mode_for(card, asked, pinned) if base_url is None else card.mode(asked)
-        declared |= set(session.queue.trained_on(pinned))
-
-        def run_on(name: str) -> Run:
-            report = reporter(f"{card.name} {name} ({mode})")
-            runner = Runner(pinned, opened, session.settings.shard_items, Provenance(trained_on=sorted(declared)))
-            runner.watch = lambda pace: report(pace.share, pace.seconds_left)
-            if cluster:
-                runner.make_shards = partial(cluster.make_shards, watch=runner.watch)
-            return runner.run(Assignment.load(session.store, card, name, str(mode)))
-
-        fit_first = [card.fit_split] if fit and card.fit_split and mode == card.default_mode else []
-        began = now()
-        runs = [run_on(name) for name in dict.fromkeys([*fit_first, split])]
-    if runs[-1].created_at < began:
-        tell(f"The store already had this very run. `prefboard verify {runs[-1].id}` runs a sample of it again.")
-    if not declared <= set(runs[-1].provenance.trained_on):
-        tell("This run was published before and never changes. Declare --trained-on with `prefboard submit` instead.")
-    for flag in runs[-1].summary.flags:
-        tell(f"Flag: {flag.label}. {flag.reason}")
-    session.answer([_run_answer(done) for done in runs], *(_run_line(card, done) for done in runs))
-
-
-def _run_answer(run: Run) -> dict[str, object]:
-    tokens = run.usage.model_dump(include={"prompt_tokens", "computed_tokens"})
-    return {"run": run.id, "split": run.manifest.split, "mode": run.manifest.mode, **tokens, "score": run.summary.score}
-
-
-def _run_line(card: SuiteCard, run: Run) -> str:
-    from leaderboard.tables.model import metric_text, percent
-
-    summary, usage = run.summary, run.usage
+    run = finished.run
+    card, summary, usage = Suites(session.store).get(run.manifest.suite_key), run.summary, run.usage
     scores = [] if summary.score is None else [f"{card.headline.label} {percent(summary.score)}%"]
     scores += [metric_text(m, v) for m in card.metrics if m.pinned and (v := summary.metrics.get(m.name)) is not None]
+    written = f", and wrote {usage.completion_tokens:,}" if usage.completion_tokens else ""
+    work = f"Computed {usage.computed_tokens:,} of {usage.prompt_tokens:,} prompt tokens{written}."
     return (
-        f"Run {run.id} on {run.manifest.split}: {', '.join(scores) or 'no headline item'}. "
-        f"Computed {usage.computed_tokens:,} of {usage.prompt_tokens:,} prompt tokens."
+        f"Run {run.id} of {run.manifest.model} on {card.name} {run.manifest.split}: "
+        f"{', '.join(scores) or 'no headline item'}. {'The model was asked nothing.' if finished.reused else work}"
     )
+
+
+def _estimate_lines(estimates: "list[Estimate]") -> Iterator[str]:
+    for each in estimates:
+        written = f" and {each.completion_tokens:,} written (at most {each.max_completion_tokens:,})"
+        yield (
+            f"{each.suite} {each.split} ({each.mode}): {each.items:,} items, {each.requests:,} requests, "
+            f"about {each.prompt_tokens:,} prompt tokens{written if each.max_completion_tokens else ''}. "
+            f"Time expected: {describe_duration(each.seconds)}, from {each.basis}."
+        )
+    if len(estimates) > 1:
+        requests, seconds = sum(each.requests for each in estimates), sum(each.seconds for each in estimates)
+        yield f"In all: {requests:,} requests and {describe_duration(seconds)}."
+    yield "Nothing was run. Work that the store already has is counted too."
 
 
 def judge(
@@ -121,14 +124,16 @@ def judge(
 ) -> None:
     """Have a blinded judge read a run's traces or free replies. A judge that fails a gate moves no score."""
     from eval_backend.judges.judging import judge_run
-    from leaderboard.queries.board import Board
-    from leaderboard.queries.scope import open_scope
+    from eval_backend.running.candidates import engine_setting, find_candidate
 
     session = Session(context, json, store, engine=engine_setting(engine, base_url))
-    judged = open_scope(Board(session.store, session.settings), suite, split, mode, near=a).find(a, mode is None)
-    pinned, opened = open_model(session, judge, revision, base_url)
+    judged = find_run(session, a, suite, split, mode)
+    candidate = find_candidate(judge, session.settings, revision=revision, base_url=base_url)
+    pinned = candidate.model
     name = f"{pinned.id}@{pinned.revision[:12]}" if pinned.revision else pinned.id
-    result = judge_run(session.store, judged, opened, name, reporter("Judging"))
+    tell(f"Loading {pinned.id}")
+    with candidate.opened() as opened:
+        result = judge_run(session.store, judged, opened, name, reporter("Judging"))
     session.answer(
         {**result.model_dump(mode="json"), "passed": result.passed},
         f"The {result.task} judge {'passed' if result.passed else 'failed, and moves no score'}.",

@@ -1,10 +1,11 @@
 """The command that runs a sample of a stored run again."""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from prefboard.cli.opening import EngineName, open_model, reporter
+from prefboard.cli.opening import EngineName, find_run, reporter
 from prefboard.cli.session import Json, Mode, Session, Split, StoreOption, tell
 from submissions.errors import InputError
 from submissions.records.run import Manifest
@@ -38,14 +39,12 @@ def verify(
 ) -> None:
     """Run a sample of a run again and report agreement. Nothing is stored, and a real mismatch gives status 3."""
     from eval_backend.running.verifying import verify_run
-    from leaderboard.queries.board import Board
-    from leaderboard.queries.scope import open_scope
     from submissions.store.suites import Suites
 
     session = Session(context, json, store)
     if not Suites(session.store).named():
         session.prepare()  # a new store has yet to get its baselines and starter runs
-    run = open_scope(Board(session.store, session.settings), suite, split, mode, near=a).find(a, mode is None)
+    run = find_run(session, a, suite, split, mode)
 
     def reopen(manifest: Manifest) -> "Engine":
         return _reopen(session, manifest, folder, base_url, engine)
@@ -59,14 +58,16 @@ def verify(
 def _reopen(
     session: Session, manifest: Manifest, folder: str | None, base_url: str | None, engine: EngineName | None
 ) -> "Engine":
-    from eval_backend.engines.selection import open_engine, settings_like
+    from eval_backend.engines.selection import open_engine, open_server, settings_like
     from eval_backend.running.verifying import weights_of
     from submissions.hub import lengthen_hub_timeout
 
     if manifest.revision is None:
         if base_url is None or folder or engine not in (None, EngineName.openai):
             raise InputError(f"{manifest.model} was run on a server. Give only its address, with --base-url.")
-        return open_model(session, manifest.model, None, base_url)[1]
+        return open_server(
+            manifest.source or manifest.model, base_url, os.environ.get("OPENAI_API_KEY"), session.settings
+        )
     if base_url is not None or engine == EngineName.openai:
         raise InputError("This run pins its weights, which a server cannot do. Leave out --base-url and --engine.")
     lengthen_hub_timeout(session.settings)

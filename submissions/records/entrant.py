@@ -23,6 +23,7 @@ class Entrant:
     base_revision: str | None = None
     server: str | None = None
     uploaded_by: str | None = None
+    trial: bool = False  # on a few items, so that it never takes the place of a whole run
 
     @property
     def commit(self) -> tuple[str, str | None]:

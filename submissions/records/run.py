@@ -14,6 +14,7 @@ from submissions.records.suite import suite_key
 Kind = Literal["model", "imported", "reported", "baseline", "human"]
 # None is prompted by us, so each stands in every mode.
 MODELESS = ("baseline", "human", "reported")
+IN_MEMORY = "memory"
 
 
 class Calibration(Record):
@@ -33,10 +34,12 @@ class Manifest(Record):
     base_model: str | None = None
     base_revision: str | None = None
     method: str | None = None
+    source: str | None = None  # the Hub ID or the server's name for the model, where `model` is a label
     suite: str
     suite_hash: str
     split: str
     mode: str
+    limit: int | None = None  # of a trial, which asks only so many items
     prompt_hash: str | None = None
     decoding: dict[str, str] = {}
     engine: dict[str, str] = {}
@@ -63,6 +66,7 @@ class Manifest(Record):
             base_revision=self.base_revision,
             server=self.engine.get("server"),
             uploaded_by=self.uploaded_by,
+            trial=self.limit is not None,
         )
 
     def new_run_id(self) -> str:
@@ -123,6 +127,7 @@ class Provenance(Record):
     licence: str | None = None
     trained_on: list[str] = []
     request: str | None = None
+    place: str | None = None  # of a local model: IN_MEMORY, or a hash of its folder's path
     diagnostics: dict[str, str] = {}
     null_check: bool = False  # a baseline that tests the scoring, such as an oracle, and is no shortcut to beat
     published_gaps: list[PublishedGap] = []
