@@ -1,18 +1,13 @@
 """The `prefboard` command. Each command imports what it needs when it runs, so that the light ones start at once."""
 
-import logging
-import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import typer
 
-from eval_backend.failures import redact
-from eval_backend.logs import configure_logs, logs_are_json
 from prefboard.cli import data, evaluating, hosting, moderating, operating, reading, verifying
-from prefboard.cli.session import Json, StoreOption, printable, tell
-from submissions.errors import PrefboardError
+from prefboard.cli.failing import reporting_errors
+from prefboard.cli.session import Json, StoreOption, tell
 
 USAGE_STATUS = 2
 
@@ -54,25 +49,3 @@ def main() -> None:
             tell(f"Error: {message} `{command} --help` lists what it takes.")
             status = USAGE_STATUS
     sys.exit(status)
-
-
-@contextmanager
-def reporting_errors() -> Iterator[None]:
-    """Logs go to standard error, and a failure is one line with no traceback."""
-    configure_logs()
-    try:
-        yield
-    except PrefboardError as error:
-        _fail(str(error))
-    except Exception as error:
-        if os.environ.get("PREFBOARD_TRACEBACK"):
-            raise
-        cause = redact(f"{type(error).__name__}: {error}")
-        _fail(f"{cause}. Set PREFBOARD_TRACEBACK=1 to see where this happened.")
-
-
-def _fail(message: str) -> None:
-    if not logs_are_json():
-        sys.exit(f"Error: {printable(message)}")
-    logging.getLogger(__name__).error("%s", message)
-    sys.exit(1)

@@ -12,7 +12,7 @@ from eval_backend.suites.importing import import_upload
 from eval_backend.suites.preparing import prepare_store
 from leaderboard.health import reporting_health
 from leaderboard.web.app import start_board
-from prefboard.cli import reporting_errors
+from prefboard.cli.failing import reporting_errors
 from submissions.queue.requests import Queue
 from submissions.settings import Settings, load_settings
 from submissions.store.folder import Store
