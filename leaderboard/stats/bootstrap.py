@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,61 +14,96 @@ PLAIN_FROM_CLUSTERS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Bootstrap:
-    tallies: tuple[Tally, ...]
-    draws: Floats
-    """Resampled scores, of shape (runs, resamples)."""
-    n_clusters: int
+class Design:
+    """Which clusters are drawn, and how. Under one design, a run's draws do not depend on the other runs."""
+
+    occupied: Flags
+    """The cells in which any run has items."""
+    rows: Flags
+    """The clusters that are drawn."""
     same_cells: bool
     """Whether all runs have items in the same cells, so that each alone would have had these weights."""
     plain: bool
     """Pev-Bench's sampler and percentiles, with no small-sample correction."""
-    stratified: bool
+    n_resamples: int
+    seed: int
+
+    @classmethod
+    def of(cls, tallies: Sequence[Tally], n_resamples: int, seed: int, force_plain: bool) -> "Design":
+        cells = np.array([tally.occupied for tally in tallies])
+        counts = cells.sum(axis=1)
+        plain = force_plain or bool(counts[counts > 0].min() >= PLAIN_FROM_CLUSTERS)
+        rows = np.array([_rows_drawn(tally, plain) for tally in tallies])
+        same_cells = bool((cells == cells[0]).all() and (rows == rows[0]).all())
+        return cls(cells.any(axis=0), rows.any(axis=0), same_cells, plain, n_resamples, seed)
+
+    @cached_property
+    def n_clusters(self) -> int:
+        return int(self.occupied.any(axis=1).sum())
+
+    @cached_property
+    def stratified(self) -> bool:
+        return bool(not self.plain and self.occupied.any(axis=0).sum() > 1 and self.occupied.sum(axis=1).max() == 1)
+
+    def draws_as(self, other: "Design") -> bool:
+        settings = [(design.same_cells, design.plain, design.n_resamples, design.seed) for design in (self, other)]
+        same_clusters = np.array_equal(self.occupied, other.occupied) and np.array_equal(self.rows, other.rows)
+        return same_clusters and settings[0] == settings[1]
+
+    def draw(self, tallies: Sequence[Tally]) -> Floats:
+        """Resampled scores, of shape (runs, resamples)."""
+        families = np.flatnonzero(self.occupied.any(axis=0))
+        if self.stratified:
+            strata = [(self.occupied[:, family], np.array([family])) for family in families]
+        else:
+            strata = [(self.rows, families)]
+        sums = np.zeros((len(tallies), self.n_resamples))
+        # Often one row serves all runs.
+        n_families = np.zeros((1 if self.same_cells else len(tallies), self.n_resamples))
+        for position, (rows, columns) in enumerate(strata):
+            sampler = Sampler(int(rows.sum()), self.n_resamples, self.seed, None if self.plain else position)
+            tables = [_FamilyTable(tallies, rows, family) for family in columns]
+            span = slice(0, 0)
+            for weights in WEIGHT_CACHE.blocks(sampler):
+                span = slice(span.stop, span.stop + weights.shape[1])
+                for table in tables:
+                    scores, drawn = table.scores(weights)
+                    sums[:, span] += scores
+                    n_families[:, span] += drawn[: len(n_families)]
+
+        # A resample can miss all of a run's clusters only when the run has very few; it then keeps the observed score.
+        np.divide(sums, np.maximum(n_families, 1), out=sums)
+        np.copyto(sums, [[tally.score] for tally in tallies], where=n_families == 0)
+        return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    design: Design
+    tallies: tuple[Tally, ...]
+    draws: Floats
+
+    @property
+    def n_clusters(self) -> int:
+        return self.design.n_clusters
 
     @property
     def n_resamples(self) -> int:
-        return self.draws.shape[1]
+        return self.design.n_resamples
+
+    @property
+    def plain(self) -> bool:
+        return self.design.plain
 
     @property
     def method(self) -> str:
-        sampler = "stratified cluster bootstrap" if self.stratified else "cluster bootstrap"
+        sampler = "stratified cluster bootstrap" if self.design.stratified else "cluster bootstrap"
         return f"{sampler}, {'percentile' if self.plain else 'expanded percentile'}"
 
 
 def draw_bootstrap(tallies: Sequence[Tally], n_resamples: int, seed: int, force_plain: bool) -> Bootstrap:
-    occupied = np.logical_or.reduce([tally.occupied for tally in tallies])
-    families = np.flatnonzero(occupied.any(axis=0))
-    counts = np.array([tally.occupied.sum(axis=0) for tally in tallies])
-    plain = force_plain or bool(counts[counts > 0].min() >= PLAIN_FROM_CLUSTERS)
-    stratified = not plain and len(families) > 1 and bool(occupied.sum(axis=1).max() == 1)
-
-    rows_drawn = [_rows_drawn(tally, plain) for tally in tallies]
-    if stratified:
-        strata = [(occupied[:, family], np.array([family])) for family in families]
-    else:
-        strata = [(np.logical_or.reduce(rows_drawn), families)]
-
-    sums = np.zeros((len(tallies), n_resamples))
-    n_families = np.zeros((len(tallies), n_resamples))
-    for position, (rows, columns) in enumerate(strata):
-        sampler = Sampler(int(rows.sum()), n_resamples, seed, None if plain else position)
-        tables = [_FamilyTable(tallies, rows, family) for family in columns]
-        span = slice(0, 0)
-        for weights in WEIGHT_CACHE.blocks(sampler):
-            span = slice(span.stop, span.stop + weights.shape[1])
-            for table in tables:
-                scores, drawn = table.scores(weights)
-                sums[:, span] += scores
-                n_families[:, span] += drawn
-
-    # A resample can miss all of a run's clusters only when the run has very few; it then keeps the observed score.
-    draws = np.repeat([[tally.score] for tally in tallies], n_resamples, axis=1)
-    np.divide(sums, n_families, out=draws, where=n_families > 0)
-    same_cells = all(
-        (tally.occupied == occupied).all() and (rows == rows_drawn[0]).all()
-        for tally, rows in zip(tallies, rows_drawn, strict=True)
-    )
-    return Bootstrap(tuple(tallies), draws, int(occupied.any(axis=1).sum()), same_cells, plain, stratified)
+    design = Design.of(tallies, n_resamples, seed, force_plain)
+    return Bootstrap(design, tuple(tallies), design.draw(tallies))
 
 
 def _rows_drawn(tally: Tally, plain: bool) -> Flags:
@@ -84,7 +120,7 @@ class _FamilyTable:
         self._clusters = np.flatnonzero(den.any(axis=0))
         table = np.vstack([num, den[:1] if (den == den[0]).all() else den])[:, self._clusters]
         # Single precision is twice as quick, and exact for sums of halves below 2**23.
-        exact = (2 * table == np.rint(2 * table)).all() and np.abs(table).max() * rows.sum() < 2**23
+        exact = (2 * table == np.rint(2 * table)).all() and np.abs(table).max(initial=0) * rows.sum() < 2**23
         self._table = table.astype(np.float32 if exact else np.float64)
 
     def scores(self, weights: Weights) -> tuple[Floats, Flags]:

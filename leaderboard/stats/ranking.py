@@ -1,110 +1,129 @@
 """All pairs at once, by the bootstrap's largest studentised difference, and the rank ranges that follow."""
 
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+
 import numpy as np
-from scipy.special import ndtri
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
 
-from leaderboard.stats.bootstrap import Bootstrap
-from leaderboard.stats.correction import ROUNDING, Correction, correct
-from leaderboard.stats.exact import hoeffding_tail
-from leaderboard.stats.paired import cluster_gaps, difference
+from leaderboard.stats.bootstrap import Bootstrap, Design
+from leaderboard.stats.correction import ROUNDING
+from leaderboard.stats.pair_table import PairTable
 from leaderboard.stats.results import ALPHA, DETECTABLE_ERRORS, Flags, Floats, Pairwise
+from leaderboard.stats.tally import Tally
 
-BLOCK_RESAMPLES = 2000
-# On few clusters the bootstrap overrates how much the pairs move together: 20 equal models on 18 clusters were
-# separated 12% of the time. Below these degrees of freedom p is at least Sidak's, which takes pairs as independent.
-FEW_DEGREES = 200
-# Beyond this normal score a pair's own test always agrees that it differs.
-BEYOND_DOUBT = 3.5
+Places = NDArray[np.intp]
+# Beyond a normal score of 3.5 a pair's own test always agrees that it differs.
+BEYOND_DOUBT = float(ndtr(-3.5))
 
 TOO_FEW_TO_RANK = "There are too few independent clusters, overall or in one family, to tell some runs apart reliably."
 NO_VARIANCE_TO_RANK = "No gap between runs varies between clusters, so the ranks rest on a cautious sign test."
 
 
+class Ranking:
+    """The rank ranges of a set of runs, which are named by their places among the tallies."""
+
+    def __init__(self, table: PairTable, tallies: Sequence[Tally]) -> None:
+        self._table, self._slots = table, np.array([table.slots[tally] for tally in tallies])
+        self._scores = np.array([tally.score for tally in tallies])
+        self._n_pairs = len(tallies) * (len(tallies) - 1) / 2
+        self._members = np.bincount(self._slots, minlength=len(table.tallies)) > 0
+        self._largest = np.sort(table.largest_gaps.among(self._members, table["precision"])).astype(np.float64)
+        separated = self._separated()
+        self.rank_low = 1 + separated.sum(axis=0)
+        self.rank_high = len(tallies) - separated.sum(axis=1)
+        self.warning = self._warning()
+
+    @cached_property
+    def detectable(self) -> float | None:
+        """The true gap that the median pair's comparison would find 80% of the time."""
+        in_slot_order = np.sort(self._slots)
+        table = self._table["se"]
+        errors = np.concatenate([table[slot].take(in_slot_order[:n]) for n, slot in enumerate(in_slot_order)])
+        errors = errors[~np.isnan(errors)]
+        return DETECTABLE_ERRORS * float(np.median(errors, overwrite_input=True)) if len(errors) else None
+
+    def delta(self, rows: Sequence[int] | Places, columns: Sequence[int] | Places) -> Floats:
+        delta = self._scores[rows, None] - self._scores[columns]
+        return np.where(np.abs(delta) <= ROUNDING, 0, delta)
+
+    def p(self, rows: Sequence[int] | Places, columns: Sequence[int] | Places) -> Floats:
+        """For these pairs, with all pairs allowed for."""
+        first, second = self._slots[rows], self._slots[columns]
+        tail, measurable, few = (self._table[n][np.ix_(first, second)] for n in ("tail", "measurable", "few_degrees"))
+        smallest = 1 / (len(self._largest) + 1)
+        p = (1 + len(self._largest) - np.searchsorted(self._largest, -ndtri(tail))) / (len(self._largest) + 1)
+        p = np.where(few, np.maximum(p, 1 - (1 - 2 * np.minimum(tail, 0.5)) ** self._n_pairs), p)
+        p = np.where(measurable, p, np.clip(2 * self._n_pairs * tail, smallest, 1))
+        p[self.delta(rows, columns) == 0] = 1
+        # With two or three runs the adjustment is so slight that it could otherwise contradict the pair's own test.
+        for i, j in np.argwhere(measurable & (p < ALPHA) & (tail > BEYOND_DOUBT)).tolist():
+            p[i, j] = max(p[i, j], self._table.own_p(first[i], second[j]))
+        return p
+
+    def pairwise(self) -> Pairwise:
+        everyone = np.arange(len(self._slots))
+        return Pairwise(
+            delta=self.delta(everyone, everyone),
+            se=self._table["se"][np.ix_(self._slots, self._slots)],
+            p=self.p(everyone, everyone),
+            separated=self._separated(),
+            rank_low=self.rank_low,
+            rank_high=self.rank_high,
+            detectable=self.detectable,
+            warning=self.warning,
+        )
+
+    def _separated(self) -> Flags:
+        """Where `p` is under ALPHA and the gap positive. Each of its rules is turned into a limit on the tail."""
+        size, n_pairs = len(self._members), max(self._n_pairs, 1)
+        tail, measurable, few, ahead = (
+            self._table[name][:size, :size] for name in ("tail", "measurable", "few_degrees", "ahead")
+        )
+        n_rejecting = int((np.arange(1, len(self._largest) + 1) / (len(self._largest) + 1) < ALPHA).sum())
+        by_bootstrap = tail < ndtr(-self._largest[-n_rejecting])
+        by_sidak = tail < -np.expm1(np.log1p(-ALPHA) / n_pairs) / 2
+        by_bonferroni = tail < ALPHA / (2 * n_pairs)
+        separated = ahead & (measurable & by_bootstrap & (by_sidak | ~few) | ~measurable & by_bonferroni)
+        doubtful = separated & measurable & (tail > BEYOND_DOUBT) & self._members & self._members[:, None]
+        for first, second in np.argwhere(doubtful).tolist() if doubtful.any() else ():
+            separated[first, second] = self._table.own_p(first, second) < ALPHA
+        return separated[self._slots].take(self._slots, axis=1)
+
+    def _warning(self) -> str | None:
+        if len(self._slots) == 1:
+            return None
+        too_few, measurable = (self._table[n][self._members].any(axis=0) for n in ("too_few", "measurable"))
+        if too_few[self._members].any():
+            return TOO_FEW_TO_RANK
+        return None if measurable[self._members].any() else NO_VARIANCE_TO_RANK
+
+
+class Ranker:
+    """Ranks one set of runs after another. It knows a run by its `Tally` object, and works out only what is new."""
+
+    def __init__(self, n_resamples: int, seed: int) -> None:
+        self._settings = n_resamples, seed
+        self._table: PairTable | None = None
+        self._lock = threading.Lock()
+
+    def rank(self, tallies: Sequence[Tally]) -> Ranking:
+        design = Design.of(tallies, *self._settings, force_plain=False)
+        with self._lock:
+            # Taken out meanwhile, so that a table which an error left half filled is not used again.
+            table, self._table = self._table, None
+            if table is None or not table.design.draws_as(design):
+                table = PairTable(design)
+            if new := [tally for tally in tallies if tally not in table.slots]:
+                table.add(new, design.draw(new))
+            ranking = Ranking(table, tallies)
+            self._table = table
+        return ranking
+
+
 def pairwise(bootstrap: Bootstrap) -> Pairwise:
-    scores = np.array([tally.score for tally in bootstrap.tallies])
-    n_runs = len(scores)
-    delta = scores[:, None] - scores
-    delta[np.abs(delta) <= ROUNDING] = 0
-    centred = bootstrap.draws - bootstrap.draws.mean(axis=1, keepdims=True)
-    deviation = np.sqrt(_squared_distances(centred) / bootstrap.n_resamples)
-    correction = _correct_pairs(bootstrap)
-    measurable = ~correction.too_few & ~correction.no_variance & (deviation > ROUNDING)
-    precision = np.divide(1, deviation, out=np.zeros_like(deviation), where=measurable)
-
-    # The resampled differences are divided by a fixed deviation, so they are near normal; the observed ones are t.
-    tails = correction.nominal_tail(-np.abs(delta) * precision)
-    normal_scores = -ndtri(tails)
-    largest = np.sort(_largest_studentised(centred, precision))
-    p = (1 + len(largest) - np.searchsorted(largest, normal_scores)) / (len(largest) + 1)
-    sidak = 1 - (1 - 2 * tails) ** (n_runs * (n_runs - 1) / 2)
-    p = np.where(correction.degrees < FEW_DEGREES, np.maximum(p, sidak), p)
-    p[delta == 0] = 1
-    for first, second in _pairs(~measurable & (delta != 0)):
-        p[first, second] = p[second, first] = _sign_flip_bound(bootstrap, first, second)
-    # With two or three runs the adjustment is so slight that it could otherwise contradict the pair's own test.
-    for first, second in _pairs(measurable & (p < ALPHA) & (normal_scores < BEYOND_DOUBT)):
-        p[first, second] = p[second, first] = max(p[first, second], difference(bootstrap, first, second).p)
-
-    separated = (p < ALPHA) & (delta > 0)
-    se = np.where(measurable, deviation * correction.inflation, np.nan)
-    return Pairwise(
-        delta=delta,
-        se=se,
-        p=p,
-        separated=separated,
-        rank_low=1 + separated.sum(axis=0),
-        rank_high=n_runs - separated.sum(axis=1),
-        detectable=DETECTABLE_ERRORS * float(np.median(se[measurable])) if measurable.any() else None,
-        warning=_warning(correction.too_few, measurable),
-    )
-
-
-def _pairs(chosen: Flags) -> list[list[int]]:
-    return np.argwhere(np.triu(chosen, 1)).tolist()
-
-
-def _squared_distances(rows: Floats) -> Floats:
-    products = rows @ rows.T
-    lengths = np.diag(products)[:, None] + np.diag(products)
-    distances = lengths - (products + products.T)
-    # Equal rows leave a remainder of rounding, which must not pass for variance.
-    return np.where(distances > ROUNDING * lengths, distances, 0)
-
-
-def _correct_pairs(bootstrap: Bootstrap) -> Correction:
-    residuals = np.stack([tally.residuals().T for tally in bootstrap.tallies], axis=1)
-    variances = np.stack([_squared_distances(family) for family in residuals], axis=-1)
-    clusters = np.array([tally.effective_clusters for tally in bootstrap.tallies])
-    return correct(variances, np.minimum(clusters[:, None], clusters), bootstrap.n_clusters, bootstrap.n_resamples)
-
-
-def _largest_studentised(centred: Floats, precision: Floats) -> Floats:
-    """For each resample, the largest of |centred[i] - centred[j]| * precision[i, j]."""
-    n_runs, n_resamples = centred.shape
-    scale = precision.astype(np.float32)
-    largest = np.zeros(n_resamples)
-    for start in range(0, n_resamples, BLOCK_RESAMPLES):
-        block = centred[:, start : start + BLOCK_RESAMPLES].astype(np.float32)
-        so_far = largest[start : start + BLOCK_RESAMPLES]
-        for run in range(1, n_runs):
-            gaps = block[:run] - block[run]
-            np.abs(gaps, out=gaps)
-            gaps *= scale[run, :run, None]
-            np.maximum(so_far, gaps.max(axis=0), out=so_far)
-    return largest
-
-
-def _sign_flip_bound(bootstrap: Bootstrap, first: int, second: int) -> float:
-    """A p for a pair that has no standard error, with Bonferroni's correction for all pairs."""
-    n_runs = len(bootstrap.tallies)
-    gaps = cluster_gaps(bootstrap.tallies[first], bootstrap.tallies[second])
-    bound = n_runs * (n_runs - 1) * float(hoeffding_tail(abs(gaps.sum()), gaps @ gaps))
-    return min(1.0, max(bound, 1 / (bootstrap.n_resamples + 1)))
-
-
-def _warning(too_few: Flags, measurable: Flags) -> str | None:
-    if len(measurable) == 1:
-        return None
-    if too_few.any():
-        return TOO_FEW_TO_RANK
-    return None if measurable.any() else NO_VARIANCE_TO_RANK
+    table = PairTable(bootstrap.design)
+    table.add(bootstrap.tallies, bootstrap.draws)
+    return Ranking(table, bootstrap.tallies).pairwise()

@@ -47,7 +47,7 @@ class Resamples:
     def _alone(self, i: int) -> tuple[Bootstrap, int]:
         """A bootstrap of run i's own cells, and its position there."""
         shared = self._bootstrap
-        if shared.same_cells:
+        if shared.design.same_cells:
             return shared, i
         return draw_bootstrap([shared.tallies[i]], shared.n_resamples, self._seed, self._force_plain), 0
 

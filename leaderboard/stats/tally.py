@@ -40,11 +40,11 @@ class Tally:
     def occupied(self) -> Flags:
         return self.den > 0
 
-    @property
+    @cached_property
     def used_clusters(self) -> Flags:
         return self.den.sum(axis=1) > 0
 
-    @property
+    @cached_property
     def is_empty(self) -> bool:
         return not self.occupied.any()
 
