@@ -1,1 +1,33 @@
 """Prefboard: does an LLM assistant notice what its user wants?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from submissions.errors import InputError, ModelError, NotFoundError, PrefboardError, ServerError, StoreError
+
+if TYPE_CHECKING:
+    from prefboard.reading import Board
+    from prefboard.suites import load_suite
+
+__all__ = [
+    "Board",
+    "InputError",
+    "ModelError",
+    "NotFoundError",
+    "PrefboardError",
+    "ServerError",
+    "StoreError",
+    "load_suite",
+]
+# Each is imported on first use, since every command imports this package and the light ones must start at once.
+_HOMES = {"Board": "prefboard.reading", "load_suite": "prefboard.suites"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'prefboard' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -9,7 +9,7 @@ import typer
 from prefboard.cli.session import Json, Mode, Session, Split, StoreOption, Suite, print_table, printable, tell
 
 if TYPE_CHECKING:
-    from leaderboard.queries.board import Board
+    from prefboard.cli.board import CommandBoard
 
 RunName = Annotated[str, typer.Argument(help="A run ID, or a model's name where that is unambiguous.")]
 
@@ -22,7 +22,6 @@ def overview(
     store: StoreOption = None,
 ) -> None:
     """Show each model's headline on every benchmark, and an overall figure for those that have them all."""
-    from leaderboard import answers
     from leaderboard.queries.overview import open_overview
     from leaderboard.tables.model import cell_text
     from leaderboard.tables.overview import overview_table
@@ -30,9 +29,9 @@ def overview(
     session = Session(context, json, store)
     board = _open_board(session)
     if session.json:
-        session.answer(answers.overview(board, suites, split, tell))
+        board.print_json(board.overview(suites, split))
         return
-    found = open_overview(board, suites, split)
+    found = open_overview(board.opened(), suites, split)
     table = overview_table(found, found.profiles)
     print(f"{table.title}, in percent")
     rows = ([cell_text(c.kind, row.cells.get(c.key)) for c in table.columns] for row in table.rows)
@@ -56,11 +55,11 @@ def scores(
     from leaderboard.tables.standings import default_columns, standings_table
 
     session = Session(context, json, store)
-    board = _open_board(session, suite)
+    board = _open_board(session)
     if session.json:
-        session.answer(answers.scores(board, suite, split, mode, search, max_params, tell))
+        board.print_json(board.scores(suite, split, mode, search, max_params))
         return
-    for scope, entries in answers.rankings(board, suite, split, mode, search, max_params, tell):
+    for scope, entries in answers.rankings(board.opened(suite), suite, split, mode, search, max_params, tell):
         columns = [key for key in default_columns(scope.card, entries) if not key.startswith("family_")]
         table = standings_table(scope, entries, columns)
         print(f"{scope.card.name}, split {scope.split}, mode {scope.mode}, in percent")
@@ -81,10 +80,8 @@ def compare(
     store: StoreOption = None,
 ) -> None:
     """Say whether A's lead over B is real, on the items that both have."""
-    from leaderboard import answers
-
     session = Session(context, json, store)
-    result = answers.compare(_open_board(session, suite), a, b, suite, split, mode, seed, tell)
+    result = vars(_open_board(session).compare(a, b, suite, split, mode, seed))
     marks = [f"{side.upper()}: {'; '.join(result[side]['marks'])}." for side in "ab" if result[side]["marks"]]
     session.answer(
         result,
@@ -108,10 +105,8 @@ def items(
     store: StoreOption = None,
 ) -> None:
     """List a run's items. With --json, each has its chat, probabilities and trace."""
-    from leaderboard import answers
-
     session = Session(context, json, store)
-    found = answers.items(_open_board(session, suite), a, suite, split, mode, outcome, search, 0, limit, tell)
+    found = _open_board(session).each_item(a, suite, split, mode, outcome, search, limit)
     # One at a time, since a split's chats can run to hundreds of megabytes.
     if session.json:
         print("[", end="")
@@ -134,12 +129,11 @@ def export(
     from leaderboard.downloads import export_leaderboards
 
     session = Session(context, json, store)
-    files = export_leaderboards(_open_board(session), folder)
+    files = export_leaderboards(_open_board(session).opened(), folder)
     session.answer([str(file) for file in files], f"Wrote {len(files)} files to {folder}.")
 
 
-def _open_board(session: Session, *suites: str) -> "Board":
-    from leaderboard.queries.board import Board
+def _open_board(session: Session) -> "CommandBoard":
+    from prefboard.cli.board import CommandBoard
 
-    session.prepare(*suites)
-    return Board(session.store, session.settings)
+    return CommandBoard(session)

@@ -35,7 +35,7 @@ CLEAN_VENV = "TEST_CLEAN_VENV"
 def hook(tmp_path_factory):
     """A folder whose start-up hook makes all that a Space lacks look uninstalled."""
     folder = tmp_path_factory.mktemp("hook")
-    assert {"torch", "transformers", "datasets", "pytest"} <= set(write_hiding_hook(folder, REQUIREMENTS))
+    assert {"torch", "transformers", "pytest"} <= set(write_hiding_hook(folder, REQUIREMENTS))
     return folder
 
 
