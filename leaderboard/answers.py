@@ -5,6 +5,7 @@ from typing import Any
 
 from leaderboard.queries import comparison
 from leaderboard.queries.board import Board
+from leaderboard.queries.facets import GivenWhere, where_from
 from leaderboard.queries.item_reading import read_chats, read_items
 from leaderboard.queries.item_search import ItemFilter, find_items
 from leaderboard.queries.overview import open_overview
@@ -135,11 +136,13 @@ def items(
     offset: int = 0,
     limit: int | None = None,
     tell: Tell = _silent,
+    where: GivenWhere | None = None,
 ) -> Iterator[Answer]:
     """Anything wrong with the question is raised at once. The items are read as they are asked for."""
     scope = _open(board, suite, split, mode, tell, a)
     run = _find(scope, a, mode, tell)
-    positions = find_items(scope, run, ItemFilter(outcome=outcome, text=search))[offset:][:limit]
+    wanted = ItemFilter(outcome=outcome, where=where_from(scope.card, where), text=search)
+    positions = find_items(scope, run, wanted)[offset:][:limit]
     columns = read_items(scope, positions), read_chats(scope, run, positions), scope.results(run).rows(positions)
     return (
         {

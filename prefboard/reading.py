@@ -10,6 +10,7 @@ import pandas as pd
 from eval_backend.suites.preparing import prepare_store
 from leaderboard import answers
 from leaderboard.queries import board as queries
+from leaderboard.queries.facets import GivenWhere
 from prefboard.frames import ITEM_FIELDS, OVERVIEW_FIELDS, SCORE_FIELDS, frame_of
 from submissions.errors import InputError
 from submissions.settings import load_settings
@@ -72,10 +73,11 @@ class Board:
         mode: str | None = None,
         outcome: str | None = None,
         search: str | None = None,
+        where: GivenWhere | None = None,
         limit: int | None = None,
     ) -> pd.DataFrame:
-        """All of a run's items, with chat, answer and trace."""
-        return frame_of(self._each_item(run, suite, split, mode, outcome, search, limit), ITEM_FIELDS)
+        """All of a run's items, with chat, answer and trace. `where` gives facets' values: `{"family": "style"}`."""
+        return frame_of(self._each_item(run, suite, split, mode, outcome, search, where, limit), ITEM_FIELDS)
 
     def _each_item(
         self,
@@ -85,10 +87,11 @@ class Board:
         mode: str | None,
         outcome: str | None,
         search: str | None,
+        where: GivenWhere | None,
         limit: int | None,
     ) -> Iterator[answers.Answer]:
         _check_not_negative("limit", limit)
-        return answers.items(self._opened(suite), run, suite, split, mode, outcome, search, 0, limit, self._tell)
+        return answers.items(self._opened(suite), run, suite, split, mode, outcome, search, 0, limit, self._tell, where)
 
     def _opened(self, suite: str | None = None) -> queries.Board:
         """The store, up to date, with this built-in suite or else all of them."""

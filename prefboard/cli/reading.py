@@ -7,11 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from prefboard.cli.session import Json, Mode, Session, Split, StoreOption, Suite, print_table, printable, tell
+from submissions.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from prefboard.cli.board import CommandBoard
 
 RunName = Annotated[str, typer.Argument(help="A run ID, or a model's name where that is unambiguous.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FACET=VALUE", help="Only the items with this value. Repeat it for more values or facets."),
+]
 
 
 def overview(
@@ -100,13 +105,14 @@ def items(
     mode: Mode = None,
     outcome: Annotated[str | None, typer.Option(help="Such as correct, wrong, unparsed or cut_off.")] = None,
     search: Annotated[str | None, typer.Option(help="Text in the item, the reply or the trace.")] = None,
+    where: Where = None,
     limit: Annotated[int | None, typer.Option(min=0, help="By default all.")] = None,
     json: Json = False,
     store: StoreOption = None,
 ) -> None:
     """List a run's items. With --json, each has its chat, probabilities and trace."""
     session = Session(context, json, store)
-    found = _open_board(session).each_item(a, suite, split, mode, outcome, search, limit)
+    found = _open_board(session).each_item(a, suite, split, mode, outcome, search, _facet_values(where), limit)
     # One at a time, since a split's chats can run to hundreds of megabytes.
     if session.json:
         print("[", end="")
@@ -137,3 +143,13 @@ def _open_board(session: Session) -> "CommandBoard":
     from prefboard.cli.board import CommandBoard
 
     return CommandBoard(session)
+
+
+def _facet_values(given: list[str] | None) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for pair in given or ():
+        facet, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--where takes FACET=VALUE, such as family=NAME, and not {quoted(pair)}.")
+        values.setdefault(facet, []).append(value)
+    return values

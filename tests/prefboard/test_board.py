@@ -56,11 +56,25 @@ def test_a_kept_board_sees_later_runs(own):
     assert set(notebook.scores(SMALL_SUITE, "test").run) - before == {run.id}
 
 
+def test_items_by_facet(notebook, cli, filled, rows):
+    first = rows("owl")[0]
+    conditions = ["T0_no_evidence", "T2_implicit"]
+    wanted = [r.id for r in rows("owl") if r.condition in conditions and r.family == first.family]
+    where = {"Condition": [name.lower() for name in conditions], "family": first.family, "n_turns": 4}
+    assert list(notebook.items(OWL, SMALL_SUITE, where=where).id) == wanted
+    flags = [f"--where=condition={name}" for name in conditions] + ["--where", f"family={first.family}"]
+    listed = cli(filled.settings, "items", OWL, "--suite", SMALL_SUITE, *flags, "--json").value
+    assert [item["id"] for item in listed] == wanted
+    assert "FACET=VALUE" in cli(filled.settings, "items", OWL, "--suite", SMALL_SUITE, "--where", "family").err
+
+
 @pytest.mark.parametrize(
     ("error", "command", "names", "keywords"),
     [
         (prefboard.NotFoundError, "scores", [], {"split": "val"}),
         (prefboard.NotFoundError, "items", ["nobody"], {}),
+        (prefboard.NotFoundError, "items", [OWL], {"where": {"colour": "red"}}),
+        (prefboard.NotFoundError, "items", [OWL], {"where": {"condition": "T2"}}),
         (prefboard.InputError, "compare", [OWL, "acme/wren-1b"], {}),
     ],
 )
