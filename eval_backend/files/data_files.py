@@ -1,6 +1,5 @@
 """Reads data files as people save them, within the limits on size and depth."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -16,12 +15,17 @@ from submissions.errors import InputError
 from submissions.settings import Settings
 from submissions.sizes import describe_bytes, describe_excess
 
+START_BYTES = 1000
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 # The closing quote is optional, so that a string that is cut off is scanned once.
 # The repeat is possessive, or the matcher would keep a way back from every escape.
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*+"?')
 _BRACKET = re.compile(r"[\[\]{}]")
 _SPACE = re.compile(r"\s*")
 _ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh")
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_OFFICE_PART = re.compile(rb"\[Content_Types\]\.xml|docProps/|xl/work|opendocument\.spreadsheet")
+_AS_JSON = "This takes JSON: write the rows as JSON Lines, as pandas does with `to_json(orient='records', lines=True)`."
 _CHUNK_BYTES = 1 << 20
 _BYTES_PER_VALUE = 8
 
@@ -38,41 +42,42 @@ def _check_bytes(path: Path, size: int, settings: Settings, verb: str = "is") ->
         )
 
 
-def check_not_pointer(path: Path, start: str) -> None:
-    if start.startswith("version https://git-lfs"):
+def _check_not_pointer(path: Path, start: bytes) -> None:
+    if start.startswith(b"version https://git-lfs"):
         raise InputError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository.")
 
 
+def check_is_text(path: Path, start: bytes, cure: str) -> None:
+    """Names what a file is instead, from its first bytes. `cure` says how to get its rows in the format needed."""
+    _check_not_pointer(path, start)
+    packed = start.startswith(_ARCHIVES)
+    if start.startswith(_OLD_OFFICE) or (packed and (path.suffix.lower() in WORKBOOKS or _OFFICE_PART.search(start))):
+        raise InputError(f"{path} is a spreadsheet's workbook. {cure}")
+    if packed:
+        raise InputError(f"{path} is compressed. Unpack it, and give the file that is inside.")
+    if start.startswith(b"PAR1") or bytes(4) in start:
+        raise InputError(f"{path} is {'Parquet' if start.startswith(b'PAR1') else 'binary'}, not UTF-8 text. {cure}")
+
+
 def read_text(path: Path, settings: Settings) -> str:
+    """A JSON or JSON Lines file, in any of the encodings that JSON allows."""
     try:
-        raw = _read_unless_binary(path, settings)
+        check_size(path, settings)
+        with path.open("rb") as file:
+            raw = bytearray(file.read(START_BYTES))
+            check_is_text(path, bytes(raw), _AS_JSON)
+            while chunk := file.read(_CHUNK_BYTES):
+                raw += chunk
+                _check_bytes(path, len(raw), settings, "gives at least")  # a pipe has no size to check beforehand
+        text = raw.decode(json.detect_encoding(raw))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
-    check_not_pointer(path, text)
     if not text.strip():
         raise InputError(f"{path} is empty.")
     return text
-
-
-def _read_unless_binary(path: Path, settings: Settings) -> bytearray:
-    check_size(path, settings)
-    with path.open("rb") as file:
-        raw = bytearray(file.read(1000))
-        if raw.startswith(_ARCHIVES):
-            raise InputError(f"{path} is compressed. Unpack it, and give the file that is inside.")
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if "\0" in raw.decode("utf-16" if wide else "latin-1", errors="replace"):
-            raise InputError(f"{path} is not UTF-8 text. Save the file as UTF-8.")
-        while chunk := file.read(_CHUNK_BYTES):
-            raw += chunk
-            _check_bytes(path, len(raw), settings, "gives at least")  # a pipe has no size to check beforehand
-    return raw
 
 
 def read_parquet_records(path: Path, settings: Settings) -> list[dict[str, Any]]:
@@ -80,7 +85,7 @@ def read_parquet_records(path: Path, settings: Settings) -> list[dict[str, Any]]
     try:
         check_size(path, settings)
         with path.open("rb") as opened:
-            check_not_pointer(path, opened.read(64).decode("latin-1"))
+            _check_not_pointer(path, opened.read(64))
             size = 0
             for part in _unpacked_sizes(opened):
                 _check_bytes(path, size := size + part, settings, "unpacks to at least")

@@ -1,23 +1,28 @@
 """Streams the rows of a CSV file, as a program writes it or as a spreadsheet saves it."""
 
-import codecs
 import csv
+import json
 import math
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from functools import partial
+from itertools import filterfalse, islice
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
-from eval_backend.files.data_files import check_not_pointer, check_size
+from charset_normalizer import from_bytes
+
+from eval_backend.files.data_files import START_BYTES, check_is_text, check_size
 from submissions.errors import InputError, PrefboardError
 from submissions.settings import Settings
 
 HEADER_WITHIN_LINES = 50
 MIN_KNOWN_COLUMNS = 3
+AS_CSV = "Open it, choose Save As and the type CSV UTF-8, and give that file."
 _DELIMITERS = ",;\t|"
-_CHUNK_BYTES = 1 << 20
+_SAMPLE_BYTES = 64
+_BLANK = frozenset(("", "NA", "#N/A", "<NA>"))  # as R, a spreadsheet and pandas write an empty cell
 _MISSING = frozenset(("", "nan", "na", "n/a", "#n/a", "null", "none", "<na>"))
 # A spreadsheet writes truth values in its user's language.
 _TRUE = ("true", "yes", "y", "t", "1", "1.0", "1,0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
@@ -39,7 +44,8 @@ class Cells:
 
     def text(self, column: str) -> str | None:
         at = self._sheet.columns.get(column)
-        return None if at is None else self._cells[at].strip() or None
+        text = "" if at is None else self._cells[at].strip()
+        return None if text in _BLANK else text
 
     def word(self, column: str) -> str | None:
         """In lower case, with the usual spellings of a missing value read as one."""
@@ -110,7 +116,7 @@ class Sheet:
         try:
             for cells in csv.reader(self._lines(), delimiter=self._delimiter, strict=True):
                 number += 1
-                if not any(map(str.strip, cells)) or self._repeats_header(cells):
+                if self._is_blank(cells) or self._repeats_header(cells):
                     continue
                 cut_short = len(cells) < named_width and not self._ends_in_newline
                 if cut_short or any(map(str.strip, cells[width:])):
@@ -130,6 +136,10 @@ class Sheet:
             self._ends_in_newline = line[-1] == "\n"
             yield line
 
+    def _is_blank(self, cells: list[str]) -> bool:
+        """R numbers even an empty row, in a first column that has no name."""
+        return _BLANK.issuperset(map(str.strip, cells if self._header[0] else cells[1:]))
+
     def _repeats_header(self, cells: list[str]) -> bool:
         return _column_name(cells[0][:80]) == self._header[0] and list(map(_column_name, cells)) == self._header
 
@@ -137,6 +147,7 @@ class Sheet:
         """The first line that names enough known columns. It also tells the separator, as a `sep=` line would."""
         number = 0
         for line in islice(self._file, HEADER_WITHIN_LINES):
+            line = line.removeprefix("\ufeff")
             number += not line.lower().startswith("sep=")
             for delimiter in _DELIMITERS:
                 names = [_column_name(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])]
@@ -154,49 +165,45 @@ def open_sheet(path: Path, settings: Settings, known_columns: Collection[str]) -
     csv.field_size_limit(2**31 - 1)  # the file's size is the only limit
     try:
         check_size(path, settings)
+        with path.open("rb") as file:
+            if not (start := file.read(START_BYTES)).strip():
+                raise InputError(f"{path} is empty.")
+            check_is_text(path, start, AS_CSV)
+            file.seek(0)
+            encoding = _encoding_of(_sample_of(file))
         # Universal newlines, so that a cell of many lines is the same text whatever system saved it.
-        with path.open(encoding=_encoding_of(path)) as file:
-            yield Sheet(path, file, known_columns)
+        with path.open(encoding=encoding) as text:
+            yield Sheet(path, text, known_columns)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeError:
-        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as CSV UTF-8.") from None
+        raise InputError(f"{path} is not all UTF-8, all UTF-16 or all Windows-1252. Save it as CSV UTF-8.") from None
 
 
 def _column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().strip('"\ufeff').lower())
 
 
-def _encoding_of(path: Path) -> str:
-    with path.open("rb") as file:
-        start = file.read(1024)
-    if not start.strip():
-        raise InputError(f"{path} is empty.")
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise InputError(f"{path} is a workbook or an archive, not CSV. Unpack it, or save it as CSV UTF-8.")
-    check_not_pointer(path, start.decode("latin-1"))
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if start.count(0) > len(start) / 3:
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return _narrow_encoding_of(path)
+def _encoding_of(sample: bytes) -> str:
+    """Unicode where the bytes allow it, and else Windows-1252.
+
+    The library judges one character and refuses none: left to weigh how odd a text looks, it garbles valid UTF-8.
+    """
+    known = [json.detect_encoding(sample).removesuffix("-sig"), "cp1252"]
+    match = from_bytes(
+        sample, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=known, preemptive_behaviour=False
+    )
+    return match[0].encoding if match else known[0]
 
 
-def _narrow_encoding_of(path: Path) -> str:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    lines, has_utf8 = 1, False
-    with path.open("rb") as file:
-        try:
-            while chunk := file.read(_CHUNK_BYTES):
-                has_utf8 |= not decoder.decode(chunk).isascii()
-                lines += chunk.count(b"\n")
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError as error:
-            before = error.object[: error.start]
-            if not has_utf8 and before.isascii():
-                return "cp1252"
-            line = lines + before.count(b"\n")
-            raise InputError(
-                f"{path}, line {line}: the text stops being UTF-8 here. Save the whole file as CSV UTF-8."
-            ) from None
-    return "utf-8-sig"
+def _sample_of(file: BinaryIO) -> bytes:
+    """The start, and the first bytes beyond ASCII, so that a large file need not be held in memory."""
+    blocks = iter(partial(file.read, _SAMPLE_BYTES), b"")
+    sample = next(blocks, b"")
+    if sample.isascii():
+        sample += next(filterfalse(bytes.isascii, blocks), b"")
+    for pair in islice(iter(partial(file.read, 2), b""), 50_000):  # on to the end of a character
+        if sample[-2:].isascii():
+            break
+        sample += pair
+    return sample

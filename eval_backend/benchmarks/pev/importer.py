@@ -1,7 +1,10 @@
 """Imports Pev-Bench prediction files as runs. No error names an option, since the suite may be gated."""
 
+import json
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,11 +13,11 @@ from unicodedata import normalize
 from eval_backend.benchmarks.choices import probe_row
 from eval_backend.benchmarks.pev.items import is_scorable
 from eval_backend.benchmarks.pev.modes import PROBE
-from eval_backend.benchmarks.pev.records import finite_number
 from eval_backend.engines.protocol import LabelScores
 from eval_backend.files.data_files import read_json_records, tidy_fields
 from eval_backend.files.import_job import MAX_NAME, ImportJob
 from eval_backend.files.import_report import Fate, FileReport, ImportReport, RunReport, Tally, counted
+from eval_backend.files.uploads import check_names_are_free
 from eval_backend.running.publishing import Assignment, publish
 from submissions.errors import InputError, quoted
 from submissions.hashing import digest
@@ -27,6 +30,13 @@ from submissions.store.tables import Item, Row, rows_table
 BENCHMARK = "pev"
 NAMED_IN_ERRORS = 3
 KEPT = Fate("kept", "a prediction")
+_FIELDS = {
+    "id": "the ID of the record, which several questions share",
+    "qid": "the name of the question within its record",
+    "options": "the question's options, in the record's order",
+    "logits": "one number for each option, the highest for the answer",
+    "predictor": "the model's name, unless --model gives it",
+}
 
 # A record's ID and a question's.
 Key = tuple[str, str]
@@ -36,8 +46,8 @@ class _Line(NamedTuple):
     key: Key
     predictor: str
     template: str
-    options: Any
-    logits: Any
+    options: list[Any]
+    logits: list[Any]
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,8 @@ def import_predictions(job: ImportJob) -> ImportReport:
     paths = [file for path in job.paths for file in sorted(path.glob("*.jsonl")) or [path]]
     files = [_read(job, path, assignments) for path in paths]
     _check_together(job, files)
+    if job.uploaded_by:
+        check_names_are_free(job, card, [file.manifest for file in files])
     before, runs = {run.id for run in Runs(job.store).all()}, dict[Path, Run]()
     description = "Predictions made elsewhere, with prompts that Prefboard has not seen."
     for file in sorted(files, key=lambda file: file.assignment.split != card.fit_split):
@@ -95,7 +107,7 @@ def _card(job: ImportJob) -> SuiteCard:
 
 def _read(job: ImportJob, path: Path, assignments: Sequence[Assignment]) -> _Predictions:
     records = read_json_records(path, job.settings)
-    lines = [_line(record, f"{path}, row {number}") for number, record in enumerate(records, start=1)]
+    lines = [_line(record, f"{path}, row {number}", job.model) for number, record in enumerate(records, start=1)]
     if not lines:
         raise InputError(f"{path} holds no predictions.")
     subjects = list(dict.fromkeys((line.predictor, line.template) for line in lines))
@@ -112,7 +124,7 @@ def _read(job: ImportJob, path: Path, assignments: Sequence[Assignment]) -> _Pre
             f"{path} does not fit {assignment.card.name} {assignment.split}. {'. '.join(problems)}. "
             "Give one row for each question, with its options in the record's order and a finite logit for each."
         )
-    logits = {line.key: tuple(map(float, line.logits)) for line in lines}
+    logits = {line.key: tuple(line.logits) for line in lines}
     predictor, template = subjects[0]
     manifest = Manifest(
         kind="imported",
@@ -130,13 +142,16 @@ def _read(job: ImportJob, path: Path, assignments: Sequence[Assignment]) -> _Pre
     return _Predictions(path, assignment, manifest, rows)
 
 
-def _line(record: Any, place: str) -> _Line:
+def _line(record: Any, place: str, model: str | None) -> _Line:
     if not isinstance(record, dict):
-        raise InputError(f"{place}: expected an object with id, qid, predictor, options and logits.")
+        raise InputError(f"{place}: expected an object with id, qid, options and logits.")
     fields = tidy_fields(record, place)
-    for name in ("id", "qid", "predictor", "options", "logits"):
+    if fields.get("template") == "NA":  # as R writes a missing value
+        del fields["template"]
+    fields["predictor"] = fields.get("predictor") or model
+    for name, meaning in _FIELDS.items():
         if fields.get(name) in (None, ""):
-            raise InputError(f"{place}, field '{name}': it is missing.")
+            raise InputError(f"{place}, field '{name}': it is missing. It holds {meaning}.")
     words = {name: "" if fields.get(name) is None else fields[name] for name in ("id", "qid", "predictor", "template")}
     for name, word in words.items():
         if type(word) not in (str, int):
@@ -144,9 +159,31 @@ def _line(record: Any, place: str) -> _Line:
     predictor, template = (normalize("NFC", str(words[name]).strip()) for name in ("predictor", "template"))
     if not predictor or not (predictor + template).isprintable() or max(len(predictor), len(template)) > MAX_NAME:
         raise InputError(f"{place}: 'predictor' and 'template' take up to {MAX_NAME} printable characters.")
-    return _Line(
-        (str(words["id"]).strip(), str(words["qid"])), predictor, template, fields["options"], fields["logits"]
-    )
+    key = str(words["id"]).strip(), str(words["qid"])
+    return _Line(key, predictor, template, _listed(fields["options"], _option), _listed(fields["logits"], _logit))
+
+
+def _listed(value: Any, read: Callable[[Any], Any]) -> list[Any]:
+    """A list that has been through a table is saved as its own text."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return list(map(read, value)) if isinstance(value, list) else []
+
+
+def _option(value: Any) -> Any:
+    """`true` and `0` stand for the options of those names."""
+    return json.dumps(value) if isinstance(value, int) else value
+
+
+def _logit(value: Any) -> float | None:
+    """None for what is no number, in quotes or out of them."""
+    try:
+        return float(value) if type(value) in (int, float, str) else None
+    except OverflowError:
+        return math.inf
+    except ValueError:
+        return None
 
 
 def _key(item: Item) -> Key:
@@ -160,9 +197,12 @@ def _likeliest_split(path: Path, given: set[Key], assignments: Sequence[Assignme
 
     best = max(assignments, key=likeness)
     if not likeness(best)[0]:
+        record, qid = _key(best.items[0])
+        example = "" if best.card.private else f", such as {quoted(record)} and {quoted(qid)}"
         raise InputError(
             f"{path} has {_count(sorted(given), 'question', f'that no split of {best.card.name} has')}. "
-            "Choose the suite that the predictions were made for."
+            f"`id` names a record of the suite and `qid` one of its questions{example}. "
+            "Check them, and that this is the suite that the predictions were made for."
         )
     return best
 
@@ -170,17 +210,17 @@ def _likeliest_split(path: Path, given: set[Key], assignments: Sequence[Assignme
 def _problems(lines: Sequence[_Line], items: dict[Key, Item]) -> list[str]:
     times = Counter(line.key for line in lines)
     known = [(line, items[line.key].options) for line in lines if line.key in items]
-
-    def usable(logits: Any, count: int) -> bool:
-        return isinstance(logits, list) and len(logits) == count and None not in map(finite_number, logits)
-
     found = {
         "missing": [key for key in items if key not in times],
         "extra": [line.key for line in lines if line.key not in items],
         "repeated": [key for key, count in times.items() for _ in range(count - 1)],
         "with reordered or other options": [line.key for line, options in known if line.options != list(options)],
-        "with non-finite logits, or not one for each option": [
-            line.key for line, options in known if not usable(line.logits, len(options))
+        "without a list of one logit for each option": [
+            line.key for line, options in known if len(line.logits) != len(options)
+        ],
+        "with a logit that is not a number such as -1.38": [line.key for line, _ in known if None in line.logits],
+        "with non-finite logits (write -1e9 for an option that is ruled out)": [
+            line.key for line, _ in known if not all(math.isfinite(logit or 0) for logit in line.logits)
         ],
     }
     return [_count(keys, "row", what) for what, keys in found.items() if keys]

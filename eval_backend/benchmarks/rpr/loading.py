@@ -10,7 +10,7 @@ from eval_backend.benchmarks.rpr.items import to_items
 from eval_backend.benchmarks.rpr.lite import lite_of
 from eval_backend.benchmarks.rpr.records import COLUMNS, Placed, parse_labelled_pairs, parse_records
 from eval_backend.benchmarks.rpr.samples import choose_samples
-from eval_backend.files.data_files import read_json_records, read_parquet_records, tidy_fields
+from eval_backend.files.data_files import WORKBOOKS, read_json_records, read_parquet_records, tidy_fields
 from eval_backend.files.sheets import open_sheet
 from submissions.errors import InputError
 from submissions.records.suite import LITE, TEST
@@ -49,7 +49,7 @@ def _files_in(folder: Path, split: str) -> list[Path]:
 
 
 def _rows_of(files: Sequence[Path], settings: Settings) -> Iterator[Placed]:
-    readers = {".parquet": _parquet_rows, ".csv": _sheet_rows, ".tsv": _sheet_rows}
+    readers = {".parquet": _parquet_rows} | dict.fromkeys((".csv", ".tsv", *WORKBOOKS), _sheet_rows)
     return chain.from_iterable(readers.get(file.suffix.lower(), _json_rows)(file, settings) for file in files)
 
 

@@ -33,7 +33,7 @@ def depth(value):
 
 
 @settings(derandomize=True, deadline=None, database=None)
-@given(st.lists(VALUES, min_size=1, max_size=4), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+@given(st.lists(VALUES, min_size=1, max_size=4), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]))
 def test_any_lines_of_json_read_back_exactly_up_to_the_depth_limit(file, values, encoding):
     content = "\r\n".join(json.dumps(value, ensure_ascii=False) for value in values).encode(encoding)
     deepest = max(map(depth, values))
@@ -61,8 +61,7 @@ def test_a_list_a_wrapped_list_and_lines_give_the_same_records(file, text):
         (b"", "is empty"),
         (b"\xef\xbb\xbf \r\n", "is empty"),
         ('[\n"café"]'.encode("cp1252"), "line 2: this is not UTF-8"),
-        ("[1]".encode("utf-16-le"), "not UTF-8"),
-        ("[1]".encode("utf-32"), "not UTF-8"),
+        (b"PK\x03\x04\x14\0[Content_Types].xml", "workbook. This takes JSON"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (b'{"a": 1}\n{"a": 2}\n{"a": oops}\n', "line 3, column 7"),
         (b"[" * 100_000, "nested more than 64 levels"),

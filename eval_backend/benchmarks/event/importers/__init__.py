@@ -8,6 +8,7 @@ from eval_backend.benchmarks.event.importers.annotation import (
     PUBLISHERS_ANNOTATOR,
     SUBSETS,
     figures_of,
+    names_no_option,
     read_annotation,
 )
 from eval_backend.benchmarks.event.importers.folders import read_paths
@@ -69,7 +70,7 @@ def _add(job: ImportJob, name: str, given: Sequence[Source]) -> tuple[ImportRepo
         by_hash = {source.info.hash: source for source in stored}
         new = [source for source in by_preference(given) if by_hash.setdefault(source.info.hash, source) is source]
         _check_annotators(stored, new)
-        plan = Plan(job.store, name, [*stored, *new])
+        plan = Plan(job.store, name, _without_mended_forms([*stored, *new]))
         # Format checks give nothing to any version.
         new = [source for source in new if source.facts or source.readings]
         for source in new:
@@ -84,9 +85,9 @@ def _add(job: ImportJob, name: str, given: Sequence[Source]) -> tuple[ImportRepo
         seen.add(source.info.hash)
         total += fates
         files.append(FileReport(name=source.info.name, kind=source.info.kind, new=source in new, rows=Tally.of(fates)))
-    before = resolve(stored).fates if new else {}
+    before, now = resolve(stored).fates if new else {}, plan.resolution.fates
     notes = list(plan.notes)
-    if displaced := sum(fates[KEPT] - plan.resolution.fates[source][KEPT] for source, fates in before.items()):
+    if displaced := sum(fates[KEPT] - now.get(source, Counter())[KEPT] for source, fates in before.items()):
         notes.append(f"{counted(displaced, 'row')} of earlier imports gave way to these files.")
     report = ImportReport(
         format=job.format,
@@ -114,11 +115,19 @@ def _stored_sources(store: Store, name: str) -> list[Source]:
                     f"{sources.folder} no longer holds {file}, which {name} was built from. "
                     "Restore that folder, or import into a new suite with --suite."
                 )
-    return stored
+    return _without_mended_forms(stored)
+
+
+def _without_mended_forms(sources: Sequence[Source]) -> list[Source]:
+    """The first release stored forms that name no option. Each gives way to a proper form under its name."""
+    forms = [source for source in sources if source.info.kind == "annotation"]
+    proper = {form.answers[0].model for form in forms if not names_no_option(form)}
+    mended = [form for form in forms if form.answers[0].model in proper and names_no_option(form)]
+    return [source for source in sources if source not in mended]
 
 
 def _check_annotators(stored: Sequence[Source], new: Sequence[Source]) -> None:
-    taken = {source.answers[0].model for source in stored if source.info.kind == "annotation"}
+    taken = {s.answers[0].model for s in stored if s.info.kind == "annotation" and not names_no_option(s)}
     for source in new:
         if source.answers and source.answers[0].mode == HUMAN and source.answers[0].model in taken:
             raise InputError(

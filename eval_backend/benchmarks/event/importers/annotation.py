@@ -13,7 +13,7 @@ from eval_backend.benchmarks.event.records import CONDITIONS, T2
 from eval_backend.files.data_files import read_json_values, tidy_fields
 from eval_backend.files.import_report import Figure
 from eval_backend.files.sheets import Cells, open_sheet
-from submissions.errors import InputError, PrefboardError
+from submissions.errors import InputError, PrefboardError, quoted
 from submissions.settings import Settings
 from submissions.store.tables import Item
 
@@ -43,7 +43,20 @@ def read_annotation(path: Path, key_path: Path, settings: Settings, annotator: s
     given = [answer for _, answer in answers.values()]
     if not any(answer.picked for answer in given):
         raise InputError(f"{path}, column 'answer': no row has one. Give the completed form, not the blank one.")
-    return Source.of(path.name, "annotation", [key[item_id] for item_id in answers], given, unused=unused)
+    source = Source.of(path.name, "annotation", [key[item_id] for item_id in answers], given, unused=unused)
+    if names_no_option(source):
+        number, answer = next(entry for entry in answers.values() if entry[1].picked)
+        raise InputError(
+            f"{path}, column 'answer': none names one of its row's options. Row {number}, for one, has "
+            f"{quoted(str(answer.picked), 40)}. Write each answer as option_1 or option_2 spells it."
+        )
+    return source
+
+
+def names_no_option(source: Source) -> bool:
+    """Such a form was filled in some other way, as with numbers or letters, and measures nobody."""
+    options = {item.id: (item.correct, item.distractor) for item in source.facts}
+    return not any(answer.picked and answer.picked in options[answer.id] for answer in source.answers)
 
 
 def figures_of(answers: Sequence[Answer], items: Mapping[str, Item]) -> list[Figure]:
@@ -138,7 +151,7 @@ def _key_entry(place: str, item_id: str, entry: Any) -> Facts:
         value = fields.get(name)
         if value is not None and not isinstance(value, str):
             raise InputError(f"{place}, field '{name}': expected text.")
-        return (value or "").strip() or None
+        return None if value == "NA" else (value or "").strip() or None  # as R writes a missing value
 
     def word(name: str) -> str | None:
         return (text(name) or "").lower() or None

@@ -6,8 +6,9 @@ from eval_backend.benchmarks.event import ITEMS_FILE
 from eval_backend.benchmarks.event.importers.items import read_items_file
 from eval_backend.benchmarks.event.importers.output_files import read_output_file
 from eval_backend.benchmarks.event.importers.sources import Source
+from eval_backend.files.data_files import WORKBOOKS
 from eval_backend.files.import_job import ImportJob
-from eval_backend.files.sheets import NoHeaderError
+from eval_backend.files.sheets import AS_CSV, NoHeaderError
 from submissions.errors import InputError
 
 _TABLES = (".csv", ".tsv")
@@ -21,7 +22,7 @@ def read_paths(job: ImportJob) -> tuple[list[Source], list[str]]:
             files.setdefault(file.parent.resolve() / file.name, file)
     # A shell's * also names the settings beside each output.
     wanted = sorted(file for file in files.values() if not file.name.lower().endswith(".meta.json"))
-    sources, notes = [], []
+    sources, notes = [], [f"Skipped {book.name}, which is a workbook. {AS_CSV}" for book in _unsaved_workbooks(job)]
     for number, file in enumerate(wanted, start=1):
         job.report(f"Reading {file.name} (file {number} of {len(wanted)})")
         try:
@@ -36,19 +37,28 @@ def read_paths(job: ImportJob) -> tuple[list[Source], list[str]]:
             notes.append(f"Skipped {file.name}, which holds no model outputs.{cure}")
     if not sources:
         raise InputError(
-            f"{job.paths[0]} has no CSV file of model outputs. Give a copy of the dataset, or its model_outputs folder."
+            f"{job.paths[0]} has no CSV file of model outputs. "
+            + (notes[0] if notes else "Give a copy of the dataset, or its model_outputs folder.")
         )
     return sources, notes
 
 
 def _files_in(folder: Path) -> list[Path]:
+    items = [file for file in (folder / ITEMS_FILE, folder / "items.json") if file.is_file()]
+    return _ending_in(folder, _TABLES) + items[:1]
+
+
+def _unsaved_workbooks(job: ImportJob) -> list[Path]:
+    books = (book for path in job.paths if path.is_dir() for book in _ending_in(path, WORKBOOKS))
+    return sorted(book for book in books if not book.with_suffix(".csv").exists())
+
+
+def _ending_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     """Without the hidden files that downloads, archives and open spreadsheets leave."""
-    tables = [
+    return [
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in _TABLES
+        if file.suffix.lower() in suffixes
         and not file.is_dir()
         and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
     ]
-    items = [file for file in (folder / ITEMS_FILE, folder / "items.json") if file.is_file()]
-    return tables + items[:1]

@@ -67,3 +67,24 @@ def test_the_wrong_files_are_refused(annotation, published, form, tmp_path):
         annotation(key=published.folder / "items/items.json")
     with pytest.raises(PrefboardError, match="not the blank one"):
         annotation(write_rows(tmp_path / "blank.csv", [row | {"answer": ""} for row in form]))
+
+
+def test_a_form_that_names_no_option_is_refused_and_blocks_nothing(store, annotation, form, tmp_path, monkeypatch):
+    numbered, before = write_rows(tmp_path / "form.csv", [row | {"answer": "1"} for row in form]), store_contents(store)
+    with pytest.raises(PrefboardError, match=r"none names one of its row's options. Row 2, for one, has '1'"):
+        annotation(numbered)
+    assert store_contents(store) == before
+
+    with monkeypatch.context() as first_release:
+        first_release.setattr("eval_backend.benchmarks.event.importers.annotation.names_no_option", lambda _: False)
+        assert figures(annotation(numbered))["overall"][0] == 0
+    correct = figures(annotation())["overall"][0]
+    assert shown_runs(store)["annotator A", "generate"].summary.outcomes["correct"] == correct > 0
+    assert not annotation().changed
+
+
+def test_a_form_that_r_saved_is_the_same_form(annotation, form, tmp_path):
+    form[0]["notes"] = ""
+    annotation(write_rows(tmp_path / "form.csv", form))
+    saved = [{"": number} | {name: cell or "NA" for name, cell in row.items()} for number, row in enumerate(form, 1)]
+    assert not annotation(write_rows(tmp_path / "from-r.csv", saved)).changed

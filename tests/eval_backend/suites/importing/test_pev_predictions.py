@@ -1,4 +1,5 @@
 import codecs
+import json
 
 import pytest
 
@@ -74,6 +75,20 @@ def test_the_split_follows_from_the_ids_and_logits_may_have_any_scale(store, set
     assert (run.manifest.model, run.manifest.split, run.summary.metrics["label_mass"]) == ("Mine", "test_b", None)
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda row: {"logits": list(map(str, row["logits"]))},
+        lambda row: {"logits": json.dumps(row["logits"]), "options": json.dumps(row["options"])},
+        lambda row: {"options": [{"false": False, "true": True}.get(name, name) for name in row["options"]]},
+        lambda row: {"template": row["template"] or "NA"},
+    ],
+)
+def test_predictions_saved_with_other_types_are_the_same_run(store, settings, card, files, tmp_path, saved):
+    resaved = write_lines(tmp_path / "resaved.jsonl", [row | saved(row) for row in sample_predictions("base")])
+    assert imported(store, settings, resaved) == imported(store, settings, files["base"])
+
+
 def first_with(**change):
     return lambda rows: [rows[0] | change, *rows[1:]]
 
@@ -86,9 +101,14 @@ def test_a_wrong_file_is_refused_and_nothing_is_stored(store, settings, card, fi
         (lambda rows: [*rows, rows[0], rows[0]], f"2 rows repeated: {first}"),
         (lambda rows: [row | {"options": row["options"][::-1]} for row in rows], f"16 rows with reordered .*{first}"),
         *(
-            (first_with(logits=[0, 0, 0, *last]), f"1 row with non-finite logits.*{first}")
-            for last in ([float("nan")], [float("-inf")], [10**400], [None], [True], ["1"], [])
+            (first_with(logits=[0, 0, 0, last]), f"1 row with non-finite logits.*{first}")
+            for last in (float("nan"), float("-inf"), 10**400, "-Inf")
         ),
+        *(
+            (first_with(logits=[0, 0, 0, last]), "1 row with a logit that is not a")
+            for last in (None, True, "1,5", "NA")
+        ),
+        *((first_with(logits=logits), "1 row without a list of one logit") for logits in ([0, 0, 0], "high", 3)),
         (lambda rows: [*rows[1:], rows[0] | {"predictor": "sft"}], f"mixes 2 predictors.*1 row .*{first}"),
         (first_with(template="evidence"), "mixes 2 predictors or templates"),
         (first_with(qid=None), "row 1, field 'qid': it is missing"),
@@ -108,8 +128,8 @@ def test_a_wrong_file_is_refused_and_nothing_is_stored(store, settings, card, fi
 
 
 def test_an_upload_is_self_reported_and_shares_no_calibration(store, settings, card, files):
-    def upload(*names):
-        return runs_of(store, import_upload(store, settings, "pev", [files[name] for name in names], "base", " Ann "))
+    def upload(*names, by=" Ann "):
+        return runs_of(store, import_upload(store, settings, "pev", [files[name] for name in names], "base", by))
 
     val, together = upload("base", "val")
     assert together.calibration.run == val.id and together.manifest.uploaded_by == "Ann"
@@ -118,7 +138,26 @@ def test_an_upload_is_self_reported_and_shares_no_calibration(store, settings, c
     ]
     assert imported(store, settings, files["base"])[0].calibration is None
     imported(store, settings, files["val"])
-    assert upload("base")[0].calibration is None
+    assert upload("base", by="Bo")[0].calibration is None
+
+
+def test_an_upload_takes_the_place_only_of_its_signed_in_senders_own(store, settings, card, files, monkeypatch):
+    def upload(model, by, *names):
+        return runs_of(store, import_upload(store, settings, "pev", [files[name] for name in names], model, by))
+
+    first, before = upload("Café 7B", "Ann", "base"), store_contents(store)
+    spellings = ["Café 7B", "CAFÉ  7b", "Cafe\u0301 7B", "Ｃafé-7B"]
+    for model, by in [*((model, "Ann") for model in spellings), ("Café 7B", " ANN"), ("Café 7B", "Ａnn.")]:
+        with pytest.raises(PrefboardError, match=r"already has 'Café 7B' by 'Ann'.*another name"):
+            upload(model, by, "sft")
+    with pytest.raises(PrefboardError, match="already has"):
+        upload("Café 7B", "Ann", "base", "val")  # a calibration would change the row too
+    assert upload("Café 7B", "Ann", "base") == first and store_contents(store) == before
+    assert upload("Café 70B", "Ann", "sft") and upload("Café 7B", "Bo", "sft")
+    assert upload("both", "Ann", "base", "val") == upload("both", "Ann", "val", "base")
+
+    monkeypatch.setenv("SPACE_ID", "acme/board")
+    assert upload("Café 7B", "Ann", "sft") != first
 
 
 def test_a_refused_upload_shows_no_folder(store, settings, card, files, tmp_path):
