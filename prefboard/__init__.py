@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from submissions.errors import InputError, ModelError, NotFoundError, PrefboardError, ServerError, StoreError
 
 if TYPE_CHECKING:
+    from prefboard.evaluating import evaluate
     from prefboard.reading import Board
     from prefboard.suites import load_suite
 
@@ -17,10 +18,11 @@ __all__ = [
     "PrefboardError",
     "ServerError",
     "StoreError",
+    "evaluate",
     "load_suite",
 ]
 # Each is imported on first use, since every command imports this package and the light ones must start at once.
-_HOMES = {"Board": "prefboard.reading", "load_suite": "prefboard.suites"}
+_HOMES = {"Board": "prefboard.reading", "evaluate": "prefboard.evaluating", "load_suite": "prefboard.suites"}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 
+from eval_backend.running.local_names import run_name
 from eval_backend.suites.preparing import prepare_store
 from leaderboard import answers
 from leaderboard.queries import board as queries
@@ -62,8 +63,9 @@ class Board:
     def compare(
         self, a: str, b: str, suite: str, split: str | None = None, mode: str | None = None, seed: int | None = None
     ) -> Comparison:
-        """A minus B on the items that both have, with a paired interval. Each is a run's ID or a model's name."""
-        return Comparison(**answers.compare(self._opened(suite), a, b, suite, split, mode, seed, self._tell))
+        """A minus B on the items that both have, with a paired interval. Each is a run's ID, a name or a folder."""
+        board, a, b = self._opened(suite), self._named(a), self._named(b)
+        return Comparison(**answers.compare(board, a, b, suite, split, mode, seed, self._tell))
 
     def items(
         self,
@@ -91,7 +93,8 @@ class Board:
         limit: int | None,
     ) -> Iterator[answers.Answer]:
         _check_not_negative("limit", limit)
-        return answers.items(self._opened(suite), run, suite, split, mode, outcome, search, 0, limit, self._tell, where)
+        board = self._opened(suite)
+        return answers.items(board, self._named(run), suite, split, mode, outcome, search, 0, limit, self._tell, where)
 
     def _opened(self, suite: str | None = None) -> queries.Board:
         """The store, up to date, with this built-in suite or else all of them."""
@@ -100,6 +103,9 @@ class Board:
             self._prepare(suite)
             self._prepared.add(suite)
         return self._queries
+
+    def _named(self, run: str | os.PathLike[str]) -> str:
+        return run_name(os.fspath(run), self._queries.runs.all())
 
     def _prepare(self, suite: str | None) -> None:
         prepare_store(self._queries.store, self._queries.settings, suite)
