@@ -99,4 +99,5 @@ def open_server(model: str, base_url: str, api_key: str | None, settings: Settin
         concurrency=settings.server_concurrency,
         timeout_seconds=settings.server_timeout_seconds,
         max_retries=settings.server_retries,
+        crash_is_error=settings.server_crash_is_error,
     )

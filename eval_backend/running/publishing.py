@@ -11,6 +11,7 @@ import pyarrow as pa
 from eval_backend.benchmarks import get_benchmark
 from eval_backend.benchmarks.protocol import Benchmark
 from eval_backend.engines.protocol import Chat
+from eval_backend.running.server_flags import server_flags
 from eval_backend.running.trials import trial_flag, trial_items
 from submissions.hashing import digest
 from submissions.records.run import Flag, Manifest, Provenance, Run, Summary, Usage
@@ -116,7 +117,13 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
         outcomes=dict(outcomes),
         n_items=rows.num_rows,
         n_headline=int(index.headline[positions[encode(rows["outcome"], ["unscored"]) < 0]].sum()),
-        flags=[*trial, *_origin_flags(manifest), *assessment.flags, *_unanswered_flags(outcomes)],
+        flags=[
+            *trial,
+            *_origin_flags(manifest),
+            *server_flags(manifest, usage),
+            *assessment.flags,
+            *_unanswered_flags(outcomes),
+        ],
         fitted=assessment.fitted,
     )
     if manifest.prompt_hash:

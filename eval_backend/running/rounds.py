@@ -1,11 +1,13 @@
 """What a benchmark works with while it evaluates: the model under test, asked in as many rounds as it needs."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
+from typing import Any, TypeVar
 
 from eval_backend.engines.protocol import (
     Batch,
+    BatchUnfinished,
     Chat,
     CountsTokens,
     Decoding,
@@ -24,48 +26,51 @@ from eval_backend.engines.protocol import (
 from submissions.errors import ModelError
 from submissions.hashing import digest
 from submissions.records.run import Usage
-from submissions.store.shards import Shards
+from submissions.store.replies import ReplyCache
 
-log = logging.getLogger(__name__)
+Request = TypeVar("Request")
 
 
 class Rounds:
-    """An engine that also remembers replies. With `shards`, they outlive the process until the run is published."""
+    """An engine that counts what it is asked, and remembers replies. With a `cache`, they outlive the process."""
 
     def __init__(
         self,
         engine: Engine,
-        shards: Shards | None = None,
+        cache: ReplyCache | None = None,
         open_embedder: Callable[[ModelSource], Embedder] | None = None,
     ) -> None:
         self._engine = engine
-        self._shards = shards
+        self._cache = cache
         self._open_embedder = open_embedder
         self._embedders: dict[ModelSource, Embedder] = {}
-        self._replies: dict[str, Generation | Failure] = {}
+        # Each is a batch of one, by the hash of its request.
+        self._known: dict[str, Batch[Any]] = {
+            key: _decoded(saved) for key, saved in (cache.load() if cache else {}).items()
+        }
         self._usage = Usage()
-        self.completion_tokens = 0  # written in all rounds so far, thoughts included
+        self._written = Usage()
 
     def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> Batch[LabelScores]:
-        return self._counted(self._engine.score_labels(requests, progress))
+        return self._resuming(requests, _label_key, lambda new: self._engine.score_labels(new, progress))
 
     def generate(
         self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
     ) -> Batch[Generation]:
-        return self._counted(self._engine.generate(requests, decoding, progress))
+        key_of = partial(_generation_key, asdict(decoding))
+        return self._resuming(requests, key_of, lambda new: self._engine.generate(new, decoding, progress))
 
     def generate_once(
         self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
     ) -> Batch[Generation]:
         """For a step that later rounds build on. The token counts are of the requests that were new."""
-        keys = [digest([request.messages, request.seed, asdict(decoding)]) for request in requests]
-        self._recall({key for key in keys if key not in self._replies})
-        new = {key: request for key, request in zip(keys, requests, strict=True) if key not in self._replies}
+        keys = list(map(partial(_generation_key, asdict(decoding)), requests))
+        new = {key: request for key, request in zip(keys, requests, strict=True) if key not in self._known}
         spent: Batch[Generation] = Batch([], 0, 0)
         if new:
             spent = self.generate(list(new.values()), decoding, progress)
-            self._remember(dict(zip(new, spent.results, strict=True)))
-        return replace(spent, results=[self._replies[key] for key in keys])
+            self._remember({key: Batch([result], 0, 0) for key, result in zip(new, spent.results, strict=True)})
+        return replace(spent, results=[self._known[key].results[0] for key in keys])
 
     def reward(self, chats: Sequence[Chat], progress: Progress | None = None) -> Batch[float]:
         if not isinstance(self._engine, GivesRewards):
@@ -85,8 +90,10 @@ class Rounds:
         return self._engine.count_tokens(texts) if isinstance(self._engine, CountsTokens) else None
 
     def sendable(self, chat: Chat) -> Chat:
-        """For a chat whose prefill is only a help: without it, if the engine is a server that cannot continue one."""
-        continues = self._engine.settings.get("prefill") not in ("not-continued", "unverifiable")
+        """A chat whose prefill is only a help, without it if the model must think first or cannot continue one."""
+        settings = self._engine.settings
+        thinks = settings.get("thinking") == "always" or settings.get("thought_when_off", "none") != "none"
+        continues = not thinks and settings.get("prefill") not in ("not-continued", "unverifiable")
         return chat if continues or chat[-1].role != "assistant" else chat[:-1]
 
     def take_usage(self) -> Usage:
@@ -94,24 +101,56 @@ class Rounds:
         usage, self._usage = self._usage, Usage()
         return usage
 
+    def take_written(self) -> Usage:
+        """What it has written since this was last called, and who served that. A benchmark need not report either."""
+        written, self._written = self._written, Usage()
+        return written
+
     def _counted(self, batch: Batch[Result]) -> Batch[Result]:
+        tokens = sum(reply.n_tokens for reply in batch.results if isinstance(reply, Generation))
         self._usage += Usage(prompt_tokens=batch.prompt_tokens, computed_tokens=batch.computed_tokens)
-        self.completion_tokens += sum(reply.n_tokens for reply in batch.results if isinstance(reply, Generation))
+        self._written += Usage(completion_tokens=tokens, served_by=dict(batch.served_by))
         return batch
 
-    def _recall(self, keys: set[str]) -> None:
-        for key, reply in self._shards.load_steps().items() if keys and self._shards else ():
-            self._replies.setdefault(key, Failure(**reply) if "kind" in reply else Generation(**reply))
+    def _resuming(
+        self,
+        requests: Sequence[Request],
+        key_of: Callable[[Request], str],
+        ask: Callable[[Sequence[Request]], Batch[Result]],
+    ) -> Batch[Result]:
+        """Asks for what is not known. Of a batch that a server breaks off, the answers so far are kept."""
+        keys = list(map(key_of, requests)) if self._known else [""] * len(requests)
+        new = [request for key, request in zip(keys, requests, strict=True) if key not in self._known]
+        try:
+            asked = ask(new) if new else Batch([], 0, 0)
+        except BatchUnfinished as unfinished:
+            self._remember({key_of(new[at]): answer for at, answer in unfinished.answered.items()})
+            raise
+        answers = iter(asked.results)
+        results = [self._known[key].results[0] if key in self._known else next(answers) for key in keys]
+        spent = Batch.joined([asked, *(self._known[key] for key in keys if key in self._known)])
+        return self._counted(replace(spent, results=results))
 
-    def _remember(self, replies: dict[str, Generation | Failure]) -> None:
-        self._replies |= replies
-        # An error may be a passing one, so a resumed run asks again.
-        lasting = {key: asdict(reply) for key, reply in replies.items() if getattr(reply, "kind", None) != "error"}
-        if self._shards and lasting:
-            try:
-                self._shards.save_steps(lasting)
-            except OSError as error:
-                log.warning("The store refused a round's replies (%s). A resumed run would ask for them again.", error)
+    def _remember(self, answers: dict[str, Batch[Any]]) -> None:
+        self._known |= answers
+        # Whoever resumes may have mended the cause of a failure.
+        lasting = {key: asdict(answer) for key, answer in answers.items() if not isinstance(answer.results[0], Failure)}
+        if self._cache and lasting:
+            self._cache.save(lasting)
+
+
+def _label_key(request: LabelRequest) -> str:
+    return digest([request.messages, request.labels])
+
+
+def _generation_key(decoding: dict[str, Any], request: GenerationRequest) -> str:
+    return digest([request.messages, request.seed, decoding])
+
+
+def _decoded(saved: dict[str, Any]) -> Batch[Any]:
+    (fields,) = saved["results"]
+    result = LabelScores(tuple(fields["logprobs"])) if "logprobs" in fields else Generation.from_json(fields)
+    return Batch(**{**saved, "results": [result]})
 
 
 def part_of(progress: Progress, start: float, end: float) -> Progress:

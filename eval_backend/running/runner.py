@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eval_backend.engines.protocol import Embedder, Engine, ModelSource
+from eval_backend.engines.protocol import BatchUnfinished, Embedder, Engine, ModelSource
 from eval_backend.engines.selection import open_embedder
 from eval_backend.failures import is_out_of_memory
 from eval_backend.running.passing_faults import faulted_items
@@ -142,14 +142,24 @@ class Runner:
     def _all_rows(self, assignment: Assignment, shards: Shards) -> tuple[pa.Table, Usage]:
         self.make_shards(assignment, shards)
         clock = _Clock([sum(len(message.content) for message in chat) for _, chat in assignment.chats()])
-        rounds = Rounds(self.engine, shards, self.open_embedder)
+        rounds = Rounds(self.engine, shards.replies(), self.open_embedder)
         tables, usage, start = [], Usage(), 0
+        unfinished: BatchUnfinished | None = None
         while start < len(assignment.items):
-            saved = saved_shard(assignment, shards, start)
-            table, spent = saved or self._new_shard(assignment, rounds, shards, start, clock)
+            try:
+                saved = saved_shard(assignment, shards, start)
+                table, spent = saved or self._new_shard(assignment, rounds, shards, start, clock)
+            except BatchUnfinished as stop:
+                if not stop.server_is_up:
+                    raise
+                # A few crashes need not hold up the rest of a long run.
+                unfinished, start = stop, assignment.shard_end(start, self.shard_items)
+                continue
             tables.append(table)
             usage += spent
             start += table.num_rows
+        if unfinished:
+            raise unfinished
         return pa.concat_tables(tables), usage
 
     def _new_shard(
@@ -166,7 +176,7 @@ class Runner:
                 raise
 
         progress(0.0)
-        began, written = time.monotonic(), rounds.completion_tokens
+        began = time.monotonic()
         try:
             rows, usage = assignment.benchmark.evaluate(items, assignment.mode, rounds, progress)
         except Exception as error:
@@ -175,7 +185,7 @@ class Runner:
                 raise
             log.exception("The run on %s crashed", assignment.card.name)
             raise PrefboardError(f"The run crashed with {type(error).__name__}. {WITHHELD}") from None
-        usage.seconds, usage.completion_tokens = time.monotonic() - began, rounds.completion_tokens - written
+        usage += rounds.take_written() + Usage(seconds=time.monotonic() - began)
         table = rows_table(rows)
         retry_write(lambda: shards.save(start, table, usage))
         progress(1.0)

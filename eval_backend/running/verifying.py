@@ -78,11 +78,11 @@ def verify_run(
         _check_same_questions(assignment, run)
         engine = open_model(manifest)
         standard, caveats = Standard.between(manifest.engine, engine.settings), _caveats(manifest, engine.settings)
-        # Without shards, so that every round is asked again and none is saved.
+        # Without a cache, so that every round is asked again and none is saved.
         rounds = Rounds(engine, None, open_embedder)
         sample = sample_items(assignment, n_items, seed)
         rows, _ = assignment.benchmark.evaluate(sample, manifest.mode, rounds, progress)
-        expected, written = {item.id for item in assignment.items}, rounds.completion_tokens
+        expected, written = {item.id for item in assignment.items}, rounds.take_written().completion_tokens
     # Through the table that stored the others, so that both have the same types.
     again = [row for row in map(row_from, rows_table(rows).to_pylist()) if row.id in stored]
     before = [stored[row.id] for row in again]

@@ -1,17 +1,14 @@
 """Finished parts of an unfinished run. They are filed under the run's ID, so only identical work reuses them."""
 
-import json
 import logging
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from submissions.hashing import digest
 from submissions.records.run import Usage
 from submissions.store.folder import Store
+from submissions.store.replies import ReplyCache
 from submissions.store.tables import write_table
 
 log = logging.getLogger(__name__)
@@ -21,7 +18,6 @@ class Shards:
     def __init__(self, store: Store, run_id: str) -> None:
         self.store = store
         self.folder = store.root / "shards" / run_id
-        self._steps_read: set[Path] = set()
         self._fetched = False
 
     @property
@@ -46,22 +42,10 @@ class Shards:
             log.warning("Running the damaged shard %s again", path)
             return None
 
-    def save_steps(self, replies: dict[str, dict[str, Any]]) -> None:
-        """One round's replies, by the hash of their requests."""
-        with self.store.new_file(self.folder / f"steps-{digest(replies)[:16]}.json") as draft:
-            draft.write_text(json.dumps(replies), encoding="utf-8")
-
-    def load_steps(self) -> dict[str, dict[str, Any]]:
-        """Those that this object has not returned before."""
+    def replies(self) -> ReplyCache:
+        """Those that are in no shard: of a round that later ones build on, or of a batch that was broken off."""
         self._fetch()
-        replies = {}
-        for path in set(self.folder.glob("steps-*.json")) - self._steps_read:
-            self._steps_read.add(path)
-            try:
-                replies.update(json.loads(path.read_bytes()))
-            except (OSError, ValueError, TypeError):
-                log.warning("Asking the damaged round %s again", path)
-        return replies
+        return ReplyCache(self.store, self.folder)
 
     def discard(self) -> None:
         with suppress(OSError):

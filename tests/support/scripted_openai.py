@@ -11,19 +11,25 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from eval_backend.engines.openai_api.handshake import QUESTION
+from eval_backend.engines.openai_api.asking import QUESTION
 
 FILLER = {f"word{number}": 0.001 for number in range(20)}
 
 
 @dataclass
 class Says:
-    """A completion. `top` maps next tokens to probabilities, and `message` adds fields such as `reasoning`."""
+    """A completion. `top` maps next tokens to probabilities.
+
+    `message` adds fields such as `reasoning`, `usage` replaces counts, and `beside` adds fields next to `choices`.
+    """
 
     content: str | None = "ANSWER: A"
     finish_reason: str = "stop"
     top: dict = field(default_factory=lambda: {" A": 0.7, " B": 0.2})
     message: dict = field(default_factory=dict)
+    usage: dict = field(default_factory=dict)
+    beside: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -62,6 +68,7 @@ class ScriptedOpenAI:
 
     `prefill` is "continued", "echoed", "closed" or "dropped". With `thinks`, a trace comes when thinking is on.
     `refuses` names parameters that get a 400. A script may wait on `closing` to hang until the test ends.
+    `reads` maps the token counts of a prompt's messages to the count that is reported.
     """
 
     script: object = lambda call: Says()
@@ -73,6 +80,7 @@ class ScriptedOpenAI:
     logprobs: bool = True
     usage: bool = True
     thinks: bool = False
+    reads: object = sum
 
     def __enter__(self):
         self.calls = []
@@ -103,7 +111,7 @@ class ScriptedOpenAI:
         if set(self.refuses) & set(call.body):
             return Fails(400, "Unrecognized request argument.")
         answer = (self.script if call.is_item else self.sample)(call)
-        return answer if isinstance(answer, Fails) else self._completion(call, answer)
+        return answer if isinstance(answer, Fails) else (answer.headers, self._completion(call, answer))
 
     def _completion(self, call, says):
         *turns, last = call.body["messages"]
@@ -121,11 +129,12 @@ class ScriptedOpenAI:
         # A word is a token, and a finished turn costs three more.
         if not prefill or self.prefill == "closed":
             turns.append(last)
-        prompt_tokens = sum(len(turn["content"].split()) + 3 for turn in turns)
+        prompt_tokens = self.reads([len(turn["content"].split()) + 3 for turn in turns])
         if self.prefill in ("continued", "echoed"):
             prompt_tokens += len(prefill.split())
         usage = {"prompt_tokens": prompt_tokens, "completion_tokens": len((says.content or "").split())}
-        return {"model": self.model, "choices": [choice], "usage": usage if self.usage else None}
+        counted = usage | says.usage if self.usage else None
+        return {"model": self.model, "choices": [choice], "usage": counted} | says.beside
 
 
 class _Server(ThreadingHTTPServer):
@@ -140,7 +149,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = self.server.scripted.respond(Call(self.path, headers, json.loads(sent)))
         if not isinstance(answer, Fails):
-            self._send(200, {}, json.dumps(answer))
+            self._send(200, answer[0], json.dumps(answer[1]))
         elif answer.status:
             self._send(answer.status, answer.headers, answer.raw or json.dumps({"error": {"message": answer.message}}))
 

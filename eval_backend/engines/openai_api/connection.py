@@ -4,16 +4,17 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
 import openai
+from tenacity import AsyncRetrying, RetryCallState, retry_if_result, stop_after_attempt
 
 from eval_backend.engines.openai_api.backoff import seconds_to_wait
 from eval_backend.engines.openai_api.endpoint import Endpoint
-from eval_backend.engines.openai_api.replies import Reply
+from eval_backend.engines.openai_api.replies import Choice, Reply
 from submissions.errors import ServerError
 
 Body = dict[str, Any]
@@ -26,6 +27,9 @@ TOO_LONG = re.compile(
     r"|model takes at most|`inputs` (tokens|must have)",
     re.IGNORECASE,
 )
+# OpenAI's refusal where a hidden thought has used up the token limit.
+OUT_OF_TOKENS = "max_tokens or model output limit was reached"
+PROVIDER_HEADER = "x-inference-provider"  # Hugging Face's router. OpenRouter names the provider in the body
 
 
 @dataclass(frozen=True)
@@ -75,15 +79,19 @@ class Connection:
 
     async def send(self, body: Body) -> Reply | Refusal:
         """Raises where no request could succeed: a bad key, an unknown model, a server that stays away."""
-        retries = 0
-        while isinstance(outcome := await self._attempt(body), _Setback):
-            if retries == self._server.max_retries:
-                if outcome.cure is None:
-                    return Refusal(outcome.reason, crashed=True)
-                raise ServerError(f"The server failed after {retries} retries ({outcome.reason}). {outcome.cure}")
-            await asyncio.sleep(seconds_to_wait(outcome.headers, retries, datetime.now(UTC)))
-            retries += 1
-        return outcome
+        retries = self._server.max_retries
+        retrying = AsyncRetrying(
+            retry=retry_if_result(lambda outcome: isinstance(outcome, _Setback)),
+            wait=lambda state: seconds_to_wait(_last(state).headers, state.attempt_number - 1, datetime.now(UTC)),
+            stop=stop_after_attempt(retries + 1),
+            retry_error_callback=_last,
+        )
+        outcome: Reply | Refusal | _Setback = await retrying(self._attempt, body)
+        if not isinstance(outcome, _Setback):
+            return outcome
+        if outcome.cure is None:
+            return Refusal(outcome.reason, crashed=True)
+        raise ServerError(f"The server failed after {retries} retries ({outcome.reason}). {outcome.cure}")
 
     async def _attempt(self, body: Body) -> Reply | Refusal | _Setback:
         server = self._server
@@ -108,25 +116,38 @@ class Connection:
         except openai.APIStatusError as error:
             failed = error.response
         else:
-            return self._read(response.http_response.text)
+            return self._read(response.http_response.text, response.headers)
         # Outside the handler, so that the client's error, which quotes the server, is chained to none of ours.
         return self._sort(failed.status_code, failed.text, failed.headers)
 
-    def _read(self, text: str) -> Reply | _Setback:
-        try:
-            reply = Reply.model_validate(json.loads(text))
-        except (ValueError, RecursionError):
+    def _read(self, text: str, headers: Mapping[str, str]) -> Reply | Refusal | _Setback:
+        said = reply = None
+        with suppress(ValueError, RecursionError):
+            said = json.loads(text)
+            reply = Reply.model_validate(self._server.endpoint.clean_json(said))
+        if reply is None:
+            match said:
+                # A router has sent its 200 by the time that its provider fails.
+                case {"error": {"code": int(status)}} if 400 <= status < 600:
+                    return self._sort(status, text, headers)
             return _Setback(f"not a chat completion: {self._complaint(text)}")
-        if reply.choice.finish_reason in ("abort", "error"):
+        if reply.choice.aborted:
             return _Setback("the reply was aborted")
+        reply.provider = reply.provider or self._server.endpoint.clean_reply(headers.get(PROVIDER_HEADER, ""))
         return reply
 
-    def _sort(self, status: int, text: str, headers: Mapping[str, str]) -> Refusal | _Setback:
+    def _sort(self, status: int, text: str, headers: Mapping[str, str]) -> Reply | Refusal | _Setback:
         if status in (401, 403):
             # Its words are left out: they tend to quote the key.
             raise ServerError(f"The server refused the credentials (HTTP {status}). Check the API key.")
         reason = f"HTTP {status}: {self._complaint(text)}"
+        if status == 402 or (status == 429 and "insufficient_quota" in text):
+            raise ServerError(
+                f"The server asks for payment ({reason}). Add credit or raise the key's limit, and run again to resume."
+            )
         if status in REQUEST_REFUSED:
+            if OUT_OF_TOKENS in text:
+                return Reply(choices=[Choice(message={}, finish_reason="length")])
             return Refusal(reason, too_long=bool(TOO_LONG.search(text)))
         if status == 500:
             return _Setback(reason, headers=headers)
@@ -146,3 +167,7 @@ class Connection:
             if isinstance(said, dict):
                 said = said.get(key, said)
         return self._server.endpoint.clean_message(str(said)[:LONGEST_COMPLAINT])[:300] or "no message"
+
+
+def _last(state: RetryCallState) -> _Setback:
+    return cast(_Setback, state.outcome and state.outcome.result())

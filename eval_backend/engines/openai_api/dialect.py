@@ -14,7 +14,10 @@ SCORING = Decoding(max_new_tokens=1, temperature=1.0)
 
 
 def optional_parameters(decoding: Decoding, seed: int) -> Body:
-    """Every setting under each name that servers know it by, with neutral values where a default could apply."""
+    """Every setting under each name that servers know it by, with neutral values where a default could apply.
+
+    Of two that a server refuses together, the earlier is kept.
+    """
     sampling = {"do_sample": decoding.temperature > 0, "top_k": decoding.top_k, "min_p": 0.0, "num_beams": 1}
     return {
         "temperature": decoding.temperature,
@@ -36,6 +39,9 @@ def optional_parameters(decoding: Decoding, seed: int) -> Body:
 class Dialect:
     token_limit: str = "max_tokens"
     refused: frozenset[str] = frozenset()
+    # The `reasoning_effort` that switches thinking off or on, for a server that ignores the template's switch.
+    effort_off: str | None = None
+    effort_on: str | None = None
 
     def body(self, chat: Chat, decoding: Decoding, seed: int = 0) -> Body:
         """Stops are never sent: a server would apply them inside a thought, and drop them from the text."""
@@ -47,6 +53,8 @@ class Dialect:
         elif chat and chat[-1].role == "assistant":
             messages.pop()
         accepted = {name: value for name, value in optional.items() if name not in self.refused}
+        if effort := self.effort_on if decoding.thinking else self.effort_off:
+            accepted["reasoning_effort"] = effort
         return {"messages": messages, self.token_limit: decoding.max_new_tokens, **accepted}
 
     def scoring_body(self, chat: Chat, width: int) -> Body:

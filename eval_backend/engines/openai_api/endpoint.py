@@ -6,6 +6,7 @@ import re
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from eval_backend.failures import redact
@@ -64,6 +65,14 @@ class Endpoint:
         for secret in self._distinctive:
             text = text.replace(secret, HIDDEN)
         return text
+
+    def clean_json(self, value: Any) -> Any:
+        """`clean_reply`, for every string in a parsed reply."""
+        if isinstance(value, dict):
+            return {name: self.clean_json(inner) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [self.clean_json(inner) for inner in value]
+        return self.clean_reply(value) if isinstance(value, str) else value
 
     def clean_message(self, text: str) -> str:
         """One short line, less every word that holds a trace of a secret or of the host."""

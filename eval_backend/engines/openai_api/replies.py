@@ -1,6 +1,11 @@
 """The parts of a chat completion that we read, validated: the client itself lets any shape through."""
 
-from pydantic import BaseModel, Field, field_validator
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+# OpenRouter, vLLM and DeepSeek end a reply with these when it is they that failed.
+ABORTED = ("abort", "error", "insufficient_system_resource")
 
 
 class Candidate(BaseModel):
@@ -16,24 +21,8 @@ class Logprobs(BaseModel):
     content: list[Position] | None = None
 
 
-class ReplyMessage(BaseModel):
-    content: str | None = None
-    reasoning: str | None = None
-    reasoning_content: str | None = None
-
-    @field_validator("*")
-    @classmethod
-    def _mend_characters(cls, text: str | None) -> str | None:
-        """A reply cut inside a character can end in half a surrogate pair, which no file can hold."""
-        return text and text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-    @property
-    def trace(self) -> str:
-        return next((text for text in (self.reasoning, self.reasoning_content) if text and text.strip()), "")
-
-
 class Choice(BaseModel):
-    message: ReplyMessage
+    message: dict[str, Any]  # its many shapes are for `eval_backend.engines.text` to read
     finish_reason: str | None = None
     logprobs: Logprobs | None = None
 
@@ -43,20 +32,30 @@ class Choice(BaseModel):
         positions = self.logprobs.content if self.logprobs else None
         return positions[0].top_logprobs or [] if positions else []
 
+    @property
+    def aborted(self) -> bool:
+        """Whether the server broke off, saying so or giving neither a word nor a reason."""
+        said = any(value for name, value in self.message.items() if name != "role")
+        return self.finish_reason in ABORTED or not (said or self.finish_reason or self.candidates)
 
-class PromptDetails(BaseModel):
+
+class TokenDetails(BaseModel):
     cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
 
 
 class TokenCounts(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
-    prompt_tokens_details: PromptDetails | None = None
+    total_tokens: int | None = None
+    prompt_tokens_details: TokenDetails | None = None
+    completion_tokens_details: TokenDetails | None = None
 
 
 class Reply(BaseModel):
     choices: list[Choice] = Field(min_length=1)
     model: str | None = None
+    provider: Any = None  # to whom a router passed the request
     usage: TokenCounts | None = None
 
     @property
@@ -65,13 +64,24 @@ class Reply(BaseModel):
 
     @property
     def prompt_tokens(self) -> int:
-        return self.usage.prompt_tokens or 0 if self.usage else 0
+        return self._counts.prompt_tokens or 0
 
     @property
     def completion_tokens(self) -> int:
-        return self.usage.completion_tokens or 0 if self.usage else 0
+        """With the thought's, which some servers count only in the total, or only by themselves."""
+        completion = self._counts.completion_tokens or 0
+        if self.reasoning_tokens > completion:
+            completion += self.reasoning_tokens
+        return max(completion, (self._counts.total_tokens or 0) - self.prompt_tokens if self.prompt_tokens else 0)
+
+    @property
+    def reasoning_tokens(self) -> int:
+        return (self._counts.completion_tokens_details or TokenDetails()).reasoning_tokens or 0
 
     @property
     def computed_tokens(self) -> int:
-        details = self.usage.prompt_tokens_details if self.usage else None
-        return max(0, self.prompt_tokens - (details.cached_tokens or 0 if details else 0))
+        return max(0, self.prompt_tokens - ((self._counts.prompt_tokens_details or TokenDetails()).cached_tokens or 0))
+
+    @property
+    def _counts(self) -> TokenCounts:
+        return self.usage or TokenCounts()

@@ -86,11 +86,11 @@ class ShardMaker:
     def answer(self, order: Order) -> Shard | PrefboardError:
         try:
             self._check(order)
-            began, written = time.monotonic(), self._rounds.completion_tokens
+            began = time.monotonic()
             rows, usage = get_benchmark(order.benchmark).evaluate(order.items, order.mode, self._rounds, _unwatched)
         except PrefboardError as error:
             return PrefboardError(str(error))
-        usage.seconds, usage.completion_tokens = time.monotonic() - began, self._rounds.completion_tokens - written
+        usage += self._rounds.take_written() + Usage(seconds=time.monotonic() - began)
         return Shard(order.start, rows_table(rows), usage)
 
     @cached_property

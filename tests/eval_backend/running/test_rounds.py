@@ -43,20 +43,20 @@ def test_a_request_is_asked_once_unless_its_seed_or_decoding_differs():
     assert engine.requests == [*ask("a", "b", "c d"), *ask("a", seed=1), *ask("a")]
 
 
-def test_another_process_of_the_same_run_asks_again_only_after_an_error(store):
+def test_another_process_of_the_same_run_asks_again_only_after_a_failure(store):
     requests = ask("a", "long", "down", "cut")
-    before = Rounds(echoing(), Shards(store, "run")).generate_once(requests, SHORT).results
-    after = Rounds(engine := echoing(), Shards(store, "run")).generate_once(requests, SHORT).results
-    assert after == before and after[3].prompt_tokens == 5 and engine.requests == ask("down")
-    Rounds(engine := echoing(), Shards(store, "another run")).generate_once(requests, SHORT)
+    before = Rounds(echoing(), Shards(store, "run").replies()).generate_once(requests, SHORT).results
+    after = Rounds(engine := echoing(), Shards(store, "run").replies()).generate_once(requests, SHORT).results
+    assert after == before and after[3].prompt_tokens == 5 and engine.requests == ask("long", "down")
+    Rounds(engine := echoing(), Shards(store, "another run").replies()).generate_once(requests, SHORT)
     assert engine.requests == requests
 
 
 def test_a_damaged_round_is_asked_again(store):
-    Rounds(echoing(), shards := Shards(store, "run")).generate_once(ask("a"), SHORT)
+    Rounds(echoing(), (shards := Shards(store, "run")).replies()).generate_once(ask("a"), SHORT)
     (saved,) = shards.folder.iterdir()
     saved.write_bytes(saved.read_bytes()[:20])
-    (reply,) = Rounds(engine := echoing(), Shards(store, "run")).generate_once(ask("a"), SHORT).results
+    (reply,) = Rounds(engine := echoing(), Shards(store, "run").replies()).generate_once(ask("a"), SHORT).results
     assert reply.text == "A" and engine.requests == ask("a")
 
 
@@ -65,7 +65,7 @@ def test_a_full_store_loses_no_reply(store, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(store, "new_file", refuse)
-    assert Rounds(echoing(), Shards(store, "run")).generate_once(ask("a"), SHORT).results[0].text == "A"
+    assert Rounds(echoing(), Shards(store, "run").replies()).generate_once(ask("a"), SHORT).results[0].text == "A"
 
 
 def test_usage_adds_up_over_rounds_of_every_kind_and_is_taken_once():
@@ -93,12 +93,18 @@ def test_an_embedder_is_opened_once_for_each_commit():
     assert embedder(ModelSource("m", "1")) is embedder(ModelSource("m", "1")) is not embedder(ModelSource("m", "2"))
 
 
-@pytest.mark.parametrize(("prefill", "kept"), [("assistant-turn", 2), ("continued", 2), ("not-continued", 1)])
-def test_a_prefill_is_dropped_only_for_a_server_that_cannot_continue_it(prefill, kept):
-    chat, sendable = (
-        (Message("user", "Hi"), Message("assistant", "{")),
-        Rounds(ScriptedEngine(prefill=prefill)).sendable,
-    )
+@pytest.mark.parametrize(
+    ("settings", "kept"),
+    [
+        ({"prefill": "assistant-turn"}, 2),
+        ({"prefill": "continued", "thought_when_off": "none"}, 2),
+        ({"prefill": "not-continued"}, 1),
+        ({"prefill": "continued", "thought_when_off": "hidden"}, 1),
+        ({"prefill": "assistant-turn", "thinking": "always"}, 1),
+    ],
+)
+def test_a_prefill_is_dropped_only_for_a_model_that_cannot_continue_it_or_must_think_first(settings, kept):
+    chat, sendable = (Message("user", "Hi"), Message("assistant", "{")), Rounds(ScriptedEngine(**settings)).sendable
     assert sendable(chat) == chat[:kept] and sendable(chat[:1]) == chat[:1]
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from eval_backend.engines.openai_api import connection
 from eval_backend.engines.openai_api.backoff import seconds_to_wait
 from eval_backend.engines.openai_api.engine import OpenAIEngine
-from eval_backend.engines.protocol import Decoding
+from eval_backend.engines.protocol import BatchUnfinished, Decoding
 from submissions.errors import PrefboardError
 from tests.eval_backend.engines.openai_api.asking import connect, prompts, reply_to
 from tests.support.scripted_openai import Fails, Says, ScriptedOpenAI
@@ -69,10 +70,8 @@ def test_passing_faults_are_retried_after_the_wait_asked_for(waits):
         (Fails(400, "This model's maximum context length is 512 tokens."), "too_long"),
         (Fails(400, raw='{"error": {"message": "Too much.", "code": "context_length_exceeded"}}'), "too_long"),
         (Fails(400, "Flagged."), "error"),
-        (Fails(500), "error"),
-        (Fails(200, raw='{"choices": []}'), "error"),
+        (Fails(200, raw='{"error": {"code": 400, "message": "Over the context length."}}'), "too_long"),
         (Says("Half a rep", "content_filter"), "error"),
-        (Says("Half a rep", "abort"), "error"),
     ],
 )
 def test_a_fault_of_one_item_spares_the_rest(waits, fault, kind):
@@ -82,10 +81,39 @@ def test_a_fault_of_one_item_spares_the_rest(waits, fault, kind):
 
 
 @pytest.mark.parametrize(
+    "fault", [Fails(500), Fails(200, raw='{"choices": []}'), Says("Half a rep", "abort"), Says(None, None)]
+)
+def test_a_crash_on_one_item_is_no_result_unless_the_operator_says_so(waits, fault):
+    with ScriptedOpenAI(lambda call: fault if call.question == "bad" else Says(call.question)) as server:
+        with pytest.raises(BatchUnfinished, match="SERVER_CRASH_IS_ERROR") as raised:
+            connect(server, max_retries=1).generate(prompts("1", "bad", "3"), Decoding(8))
+        failure = reply_to(connect(server, max_retries=1, crash_is_error=True), "bad")
+    assert {at: batch.results[0].text for at, batch in raised.value.answered.items()} == {0: "1", 2: "3"}
+    assert failure.kind == "error" and "keeps crashing" in failure.reason
+
+
+def test_a_crash_during_the_handshake_changes_no_setting():
+    def sample(call):
+        return Fails(500) if len(server.calls) == crash_at else Says("4")
+
+    with ScriptedOpenAI(sample=sample) as server:
+        crash_at = None
+        settings, asked = connect(server).settings, len(server.calls)
+        for crash_at in range(1, asked + 1):  # noqa: B007 (read by `sample`)
+            server.calls.clear()
+            with suppress(PrefboardError):
+                assert connect(server, max_retries=0).settings == settings
+
+
+@pytest.mark.parametrize(
     ("fault", "cause"),
     [
         (Fails(401), "Check the API key"),
         (Fails(404), "Check the model's name"),
+        (Fails(402, "Insufficient credits."), "asks for payment .HTTP 402: Insufficient credits"),
+        (Fails(429, raw='{"error": {"code": "insufficient_quota"}}'), "asks for payment"),
+        (Fails(200, raw='{"error": {"code": 402, "message": "No credit."}}'), "asks for payment"),
+        (Fails(200, raw='{"error": {"code": 502, "message": "Provider down."}}'), "after 2 retries .HTTP 502"),
         (Fails(429), "after 2 retries .HTTP 429"),
         (Fails(503), "after 2 retries .HTTP 503"),
         (Fails(0), "Check that it is running"),

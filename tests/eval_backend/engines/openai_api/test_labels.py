@@ -78,11 +78,12 @@ def test_a_server_that_lists_only_five_is_asked_for_five():
         ({"refuses": ("logprobs",)}, "no log-probabilities"),
         ({"prefill": "closed"}, "does not continue"),
         ({"prefill": "dropped"}, "does not continue"),
+        ({"sample": lambda call: Fails(400) if len(call.body["messages"]) > 1 else Says("4")}, "does not continue"),
         ({"usage": False}, "counts no prompt tokens"),
         ({"sample": lambda call: Says("Easy.</think>4")}, "inside a thought"),
     ],
 )
 def test_scores_that_would_be_wrong_are_refused(habits, cause):
-    with ScriptedOpenAI(**habits) as server, pytest.raises(PrefboardError, match=cause):
+    with ScriptedOpenAI(**habits) as server, pytest.raises(PrefboardError, match=f"{cause}.*--mode generate"):
         connect(server).score_labels([probe()])
     assert not server.item_calls

@@ -30,8 +30,8 @@ def test_nothing_that_the_server_echoes_is_kept(in_url, caplog):
     with ScriptedOpenAI(echo) as server:
         url = server.url.replace("//", f"//{USER}:{PASSWORD}@" if in_url else "//") + f"?sig={SIGNATURE}"
         engine = OpenAIEngine(server.model, url, api_key=None if in_url else KEY, max_retries=0)
-        kept = [repr(reply_to(engine, question)) for question in ("reply", "200", "400", "500")]
-        for status in ("401", "404", "429", "503"):
+        kept = [repr(reply_to(engine, question)) for question in ("reply", "400")]
+        for status in ("200", "401", "402", "404", "429", "500", "503"):
             with pytest.raises(PrefboardError) as raised:
                 reply_to(engine, status)
             assert raised.value.__context__ is None
