@@ -26,8 +26,8 @@ async function drawPlots(root, follow) {
     Object.assign(layout, { paper_bgcolor: clear, plot_bgcolor: clear, font: { color, family: fontFamily, size: 12 } });
     layout.xaxis.gridcolor = layout.yaxis.gridcolor = "rgba(128,128,128,0.2)";
     window.Plotly.newPlot(plot, data, layout, { displayModeBar: false, responsive: true, showTips: false });
-    plot.on("plotly_click", ({ points }) => follow(points[0].customdata));
-    plot.on("plotly_hover", () => plot.classList.add("on-point"));
+    plot.on("plotly_click", ({ points }) => points[0].customdata && follow(points[0].customdata));
+    plot.on("plotly_hover", ({ points }) => plot.classList.toggle("on-point", Boolean(points[0].customdata)));
     plot.on("plotly_unhover", () => plot.classList.remove("on-point"));
   }
 }

@@ -12,23 +12,24 @@ HEIGHT = 380
 _FULL_RANGE = {"range": [-2, 102]}
 
 
-def reliability_plot(bins: Sequence[Bin], link: BandLink) -> Figure:
+def reliability_plot(bins: Sequence[Bin], link: BandLink, stage: str) -> Figure:
+    """`stage` says whether confidence is before or after the temperature."""
     trace = estimate_trace("Accuracy in each bin", [found.accuracy for found in bins], "y", PALETTE[0], "circle") | {
         "x": [100 * found.confidence for found in bins],
         "customdata": [link(found.low, found.high) for found in bins],
         "hovertext": [
-            f"Confidence {percent(found.confidence)}, accuracy {cell_text('estimate', found.accuracy)}<br>"
-            f"{found.n_wrong:,} wrong of {found.n_items:,}"
+            f"Confidence {percent(found.confidence)}{stage}<br>"
+            f"Accuracy {cell_text('estimate', found.accuracy)}: {found.n_wrong:,} wrong of {found.n_items:,}"
             for found in bins
         ],
     }
     diagonal = {"type": "line", "name": "Perfectly calibrated", "showlegend": True, "layer": "below"}
     diagonal |= {"x0": 0, "y0": 0, "x1": 100, "y1": 100, "line": {"color": GREY, "dash": "dot"}}
-    axes = {"xaxis": score_axis("Confidence") | _FULL_RANGE, "yaxis": score_axis("Accuracy") | _FULL_RANGE}
+    axes = {"xaxis": score_axis(f"Confidence{stage}") | _FULL_RANGE, "yaxis": score_axis("Accuracy") | _FULL_RANGE}
     return figure([trace], {"height": HEIGHT, "shapes": [diagonal], **axes})
 
 
-def risk_plot(curve: Sequence[Cutoff], fitted: Sequence[Cutoff], link: BandLink) -> Figure:
+def risk_plot(curve: Sequence[Cutoff], fitted: Sequence[Cutoff], link: BandLink, stage: str) -> Figure:
     def trace(name: str, points: Sequence[Cutoff], mode: str, marker: Figure) -> Figure:
         return {
             **{"type": "scatter", "name": name, "mode": mode, "marker": marker, "hoverinfo": "text"},
@@ -36,7 +37,8 @@ def risk_plot(curve: Sequence[Cutoff], fitted: Sequence[Cutoff], link: BandLink)
             "y": [100 * point.risk for point in points],
             "customdata": [link(point.threshold, 1) for point in points],
             "hovertext": [
-                f"From confidence {percent(point.threshold)}: {point.n_wrong:,} wrong of {point.n_items:,} accepted"
+                f"From confidence {percent(point.threshold)}{stage}<br>"
+                f"{point.n_wrong:,} wrong of {point.n_items:,} accepted"
                 for point in points
             ],
         }

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from leaderboard.queries.comparison import Paired, pair_tallies
-from leaderboard.queries.scope import MIN_GATED_ITEMS, Scope
+from leaderboard.queries.results import Positions
+from leaderboard.queries.scope import Scope
+from leaderboard.queries.small_groups import too_few
 from leaderboard.stats import Estimate, estimates
 from submissions.records.run import Run
-from submissions.records.suite import Where
+from submissions.records.suite import SuiteCard, Where
+
+HEADLINE, EVERYTHING = "headline", "all"
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,50 @@ class Cell:
     estimate: Estimate
     n_items: int
     chance: float
+
+
+@dataclass(frozen=True)
+class Subtotal:
+    """A run's score on some of its items, worked out as a cell's is."""
+
+    estimate: Estimate
+    n_items: int
+    n_families: int
+    pooled: float
+
+
+def selections_of(card: SuiteCard) -> dict[str, tuple[str, Where]]:
+    """The sets of items that can be broken down, each with its label."""
+    metrics = {m.name: (f"{m.label} items", m.where) for m in card.metrics if m.where is not None}
+    return {HEADLINE: ("Headline items", card.headline.where), EVERYTHING: ("All items", {}), **metrics}
+
+
+def selected(card: SuiteCard, selection: str, *axes: str | None) -> Where:
+    """A facet on an axis shows all its values, also those that the headline leaves out."""
+    where = selections_of(card)[selection][1]
+    return {facet: values for facet, values in where.items() if selection != HEADLINE or facet not in axes}
+
+
+def count_cells(scope: Scope, run: Run, selection: str, *axes: str) -> int:
+    """How many cells of a grid with these axes hold a scored item."""
+    members = scope.index.mask(selected(scope.card, selection, *axes)) & scope.results(run).scored
+    shape = [len(scope.index.values[axis]) for axis in axes]
+    cells = np.ravel_multi_index([scope.index.codes[axis][members] for axis in axes], shape)
+    return int(np.count_nonzero(np.bincount(cells)))
+
+
+def subtotal(scope: Scope, run: Run, positions: Positions) -> Subtotal | None:
+    """None where none of them is scored."""
+    results = scope.results(run)
+    members = positions[results.scored[positions]]
+
+    def compute() -> Subtotal | None:
+        if (tally := results.tally(members)).is_empty:
+            return None
+        n_families, pooled = int(tally.occupied.any(axis=0).sum()), float(tally.num.sum() / tally.den.sum())
+        return Subtotal(estimates([tally])[0], len(members), n_families, pooled)
+
+    return scope.board.small.get(("subtotal", run.id, hash(np.sort(members).tobytes())), compute)
 
 
 def break_down(scope: Scope, run: Run, among: Where, rows: str, columns: str | None) -> list[Cell]:
@@ -43,13 +91,18 @@ def break_down(scope: Scope, run: Run, among: Where, rows: str, columns: str | N
     return scope.board.small.get(("breakdown", run.id, json.dumps(among), rows, columns), compute)
 
 
+def is_too_small(scope: Scope, run: Run, *sides: Where) -> bool:
+    """Whether the rule for small groups bars a contrast of these."""
+    return any(too_few(scope, int((scope.index.mask(where) & scope.results(run).scored).sum())) for where in sides)
+
+
 def contrast(scope: Scope, run: Run, first: Where, second: Where) -> Paired | None:
     """The score on the first items minus that on the second, with whole clusters resampled together."""
 
     def compute() -> Paired | None:
         results = scope.results(run)
         masks = [scope.index.mask(where) & results.scored for where in (first, second)]
-        if scope.board.withholds(scope.card) and min(mask.sum() for mask in masks) < MIN_GATED_ITEMS:
+        if is_too_small(scope, run, first, second):
             return None
         return pair_tallies(results.tally(masks[0]), results.tally(masks[1]), int((masks[0] | masks[1]).sum()))
 

@@ -55,6 +55,11 @@ def confidences(scope: Scope, run: Run, scaled: bool) -> Floats:
     return scope.board.medium.get(("scaled", run.id), compute)
 
 
+def stage_of(run: Run, scaled: bool) -> str:
+    """What follows the word "confidence" wherever it is shown. A run with no temperature has only one."""
+    return f" {'after' if scaled else 'before'} the temperature" if run.calibration else ""
+
+
 def in_band(confidence: Floats, low: float, high: float) -> Mask:
     """From `low` up to but not including `high`, except that 1 is included."""
     return (confidence >= low) & ((confidence < high) | (high >= 1))

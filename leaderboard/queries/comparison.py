@@ -1,9 +1,11 @@
 """One run against another, or against all others, on the items that both have."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from leaderboard.queries.results import Results
 from leaderboard.queries.scope import Scope
+from leaderboard.queries.small_groups import rule, sift, too_few
 from leaderboard.queries.standings import standings_of
 from leaderboard.stats import DEFAULT_SEED, Difference, Tally, holm, mcnemar, resample
 from submissions.errors import InputError
@@ -36,6 +38,7 @@ class Comparison:
 class Parts:
     families: dict[str, Paired]
     metrics: dict[str, Paired]
+    notes: list[str]  # on those that are left out
 
 
 def pair_tallies(first: Tally, second: Tally, n_items: int, seed: int = DEFAULT_SEED) -> Paired | None:
@@ -50,12 +53,12 @@ def cell_mask(a: Results, b: Results, cell: str) -> Mask:
 
 
 def compare(scope: Scope, run_a: Run, run_b: Run, seed: int = DEFAULT_SEED) -> Comparison | None:
-    """None where they share no headline item."""
+    """None where they share no headline item, or too few to show."""
 
     def compute() -> Comparison | None:
         a, b = scope.results(run_a), scope.results(run_b)
         headline = pair_on(a, b, scope.index.headline, seed)
-        if headline is None:
+        if headline is None or too_few(scope, headline.n_items):
             return None
         cells = {cell: int((cell_mask(a, b, cell) & scope.index.headline).sum()) for cell in CELLS}
         partly = scope.index.headline & a.scored & b.scored & (a.partly_right | b.partly_right)
@@ -64,6 +67,12 @@ def compare(scope: Scope, run_a: Run, run_b: Run, seed: int = DEFAULT_SEED) -> C
     if seed < 0:
         raise InputError("The seed must be a whole number, 0 or more.")
     return scope.board.small.get(("compare", run_a.id, run_b.id, seed), compute)
+
+
+def why_not_compared(scope: Scope, run_a: Run, run_b: Run) -> str:
+    if (scope.index.headline & scope.results(run_a).scored & scope.results(run_b).scored).any():
+        return f"These two runs share too few headline items to be compared here. {rule(scope)}"
+    return "These two runs share no headline item, so they cannot be compared."
 
 
 def compare_parts(scope: Scope, run_a: Run, run_b: Run, seed: int = DEFAULT_SEED) -> Parts:
@@ -76,7 +85,12 @@ def compare_parts(scope: Scope, run_a: Run, run_b: Run, seed: int = DEFAULT_SEED
             for n, name in enumerate(scope.card.families)
         }
         metrics = {m.name: pair_on(a, b, index.mask(m.where), seed) for m in scope.card.metrics if m.where is not None}
-        return Parts(*({n: p for n, p in part.items() if p and scope.shown([p])} for part in (families, metrics)))
+        sifted = sift(scope, filter(None, [*families.values(), *metrics.values()]), "comparison")
+
+        def shown(pairs: Mapping[str, Paired | None]) -> dict[str, Paired]:
+            return {name: pair for name, pair in pairs.items() if pair and pair in sifted.shown}
+
+        return Parts(shown(families), shown(metrics), sifted.notes)
 
     return scope.board.small.get(("parts", run_a.id, run_b.id, seed), compute)
 
@@ -96,6 +110,7 @@ def against_all(scope: Scope, run: Run) -> dict[str, tuple[Paired, float]]:
         # Visitors' uploads are left out, since anyone could otherwise weaken the correction by adding some.
         others = [r for r in scope.in_mode if r.id != run.id and r.has_rows and not r.manifest.uploaded_by]
         pairs = {other.id: pair for other in others if (pair := pair_with(other))}
+        pairs = {run_id: pair for run_id, pair in pairs.items() if not too_few(scope, pair.n_items)}
         adjusted = holm([pair.difference.p for pair in pairs.values()])
         return dict(zip(pairs, zip(pairs.values(), adjusted, strict=True), strict=True))
 

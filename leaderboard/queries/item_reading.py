@@ -1,7 +1,6 @@
 """Reads items, the chats sent for them, and their twins."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import repeat
 from typing import NamedTuple
 
@@ -17,12 +16,13 @@ from submissions.store.split_index import Mask
 from submissions.store.tables import Item, item_from
 
 Messages = list[dict[str, str]]
+_BETWEEN_OPTIONS = "\x1f"
 
 
 class Listed(NamedTuple):
     id: str
     text: str
-    options: str
+    options: Sequence[str]
     gold: str
 
 
@@ -33,7 +33,8 @@ class Listing:
         self._ids: pa.Array = scope.index.ids
         columns = ["text", "gold", "twins"]
         table = scope.board.items_table(scope.card, scope.split).columns([*columns, "options"], as_dictionary=columns)
-        self._options, self._option_codes = dictionary_codes(pc.binary_join(table["options"], ", ").dictionary_encode())
+        joined = pc.binary_join(table["options"], _BETWEEN_OPTIONS)
+        self._options, self._option_codes = dictionary_codes(joined.dictionary_encode())
         self._texts, self._text_codes = dictionary_codes(table["text"])
         self._golds, self._gold_codes = dictionary_codes(table["gold"])
         _, self._twin_codes = dictionary_codes(table["twins"])
@@ -44,17 +45,14 @@ class Listing:
 
     def at(self, position: int) -> Listed:
         text, gold = self._texts[self._text_codes[position]], self._golds[self._gold_codes[position]]
-        return Listed(self._ids[position].as_py(), text, self._options[self._option_codes[position]], gold)
+        joined = self._options[self._option_codes[position]]
+        return Listed(self._ids[position].as_py(), text, joined.split(_BETWEEN_OPTIONS) if joined else [], gold)
 
-    def holding(self, text: str) -> Mask:
-        """The items with this in their ID, text or gold answer, in any letter case."""
-        wanted = pc.utf8_lower(pa.scalar(text)).as_py()
-        ids, texts, golds = (pc.match_substring(values, wanted).to_numpy(False) for values in self._lower_case)
+    def matching(self, pattern: str) -> Mask:
+        """The items whose ID, text or gold answer matches."""
+        columns = self._ids, pa.array(self._texts), pa.array(self._golds)
+        ids, texts, golds = (pc.match_substring_regex(values, pattern).to_numpy(False) for values in columns)
         return np.asarray(ids | texts[self._text_codes] | golds[self._gold_codes])
-
-    @cached_property
-    def _lower_case(self) -> list[pa.Array]:
-        return [pc.utf8_lower(values) for values in (self._ids, pa.array(self._texts), pa.array(self._golds))]
 
     def position_of(self, item_id: str) -> int:
         position = int(pc.index(self._ids, item_id).as_py())

@@ -1,5 +1,6 @@
 """Finds the items of a run that pass a visitor's filters."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from leaderboard.queries.calibration import confidences, in_band
 from leaderboard.queries.comparison import cell_mask
-from leaderboard.queries.item_reading import listing_of
+from leaderboard.queries.item_reading import listing_of, read_chats
+from leaderboard.queries.options import spelled
 from leaderboard.queries.results import Positions
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import standings_of
+from leaderboard.queries.text_search import Snippet, pattern_for, snippet_of
 from leaderboard.queries.traces import traces_of
 from submissions.errors import pick_name
 from submissions.records.run import Run
@@ -24,6 +27,10 @@ SCORED = "scored"
 # All four cells of two runs' table together.
 SHARED = "shared"
 ORDERS = {"suite": "Suite order", "confident": "Most confident first", "unsure": "Least confident first"}
+_ANY_MATCHES = "list_bool_or([regexp_matches(content, $pattern) FOR content IN {}])"
+_IN_CHAT = _ANY_MATCHES.format("[message.content FOR message IN messages]")
+_IN_ROW = _ANY_MATCHES.format("[reply, reasoning] || coalesce(extra ->> '$.messages[*].content', [])")
+_HAS_OWN_CHAT = "json_array_length(extra, '$.messages') > 0"
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class ItemFilter:
     versus: tuple[Run, str] | None = None  # another run, and a cell of their two-by-two table
     every_model_fails: bool = False
     trace: dict[str, str] = field(default_factory=dict)
-    lost_at: int | None = None  # a step of the funnel, from 0
+    lost_at: int | None = None  # the number of one of the funnel's losses
     order: str = "suite"
 
 
@@ -59,10 +66,10 @@ def find_items(scope: Scope, run: Run, wanted: ItemFilter) -> Positions:
         chosen &= traces_of(scope, run).mask(facet, value)
     if wanted.lost_at is not None:
         funnel = traces_of(scope, run).funnel
-        steps = funnel.steps[wanted.lost_at : wanted.lost_at + 1] if funnel else []
-        chosen &= np.isin(np.arange(len(chosen)), steps[0].lost if steps else [])
+        loss = funnel.loss(wanted.lost_at) if funnel else None
+        chosen &= np.isin(np.arange(len(chosen)), loss[1] if loss else [])
     if wanted.text:
-        chosen &= _holding_text(scope, run, wanted.text)
+        chosen &= _matching(scope, run, pattern_for(wanted.text).pattern)
 
     positions = np.flatnonzero(chosen)
     if wanted.order == "suite":
@@ -85,11 +92,33 @@ def failed_by_every_model(scope: Scope) -> Mask:
     return scope.board.medium.get(("failed", scope.card.key, scope.split, *ranked), compute)
 
 
-def _holding_text(scope: Scope, run: Run, text: str) -> Mask:
-    def in_replies() -> Mask:
-        results, found = scope.results(run), np.zeros(scope.index.size, dtype=bool)
-        if traces_of(scope, run).any_text:
-            found[results.positions[results.table.search(["reply", "reasoning"], text)]] = True
-        return found
+def snippets(scope: Scope, run: Run, positions: Sequence[int], text: str) -> list[Snippet | None]:
+    """Where the search found each of these items, in the part that says most about it."""
+    pattern, listing = pattern_for(text), listing_of(scope)
 
-    return listing_of(scope).holding(text) | scope.memo.get(("text", run.id, text), in_replies)
+    def first(parts: Iterable[tuple[str | None, str | None]]) -> Snippet | None:
+        return next(filter(None, (snippet_of(source, part, pattern) for source, part in parts)), None)
+
+    found = {}
+    for at, row in zip(positions, scope.results(run).rows(positions), strict=True):
+        found[at] = first([(None, listing.at(at).text), ("Trace", row.reasoning), ("Reply", row.reply)])
+    rest = [at for at in positions if found[at] is None]
+    for at, chat in zip(rest, read_chats(scope, run, rest), strict=True):
+        listed = listing.at(at)
+        gold = spelled(listed.gold, listed.options)
+        parts = [("Gold", gold), *(("Prompt", message["content"]) for message in chat), ("ID", listed.id)]
+        found[at] = first([*parts, (f"Gold ({gold}), as stored", listed.gold)])
+    return list(found.values())
+
+
+def _matching(scope: Scope, run: Run, pattern: str) -> Mask:
+    def compute() -> Mask:
+        results, found = scope.results(run), np.zeros(scope.index.size, dtype=bool)
+        if prompt_hash := run.manifest.prompt_hash:
+            found[scope.board.chats_table(scope.card, prompt_hash).where(_IN_CHAT, pattern=pattern)] = True
+            # A chat that depends on earlier rounds is kept with its row, and the suite's was never sent.
+            found[results.positions[results.table.where(_HAS_OWN_CHAT)]] = False
+        found[results.positions[results.table.where(_IN_ROW, pattern=pattern)]] = True
+        return found | listing_of(scope).matching(pattern)
+
+    return scope.memo.get(("text", run.id, pattern), compute)

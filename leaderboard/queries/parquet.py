@@ -32,12 +32,11 @@ class ParquetTable:
                 table = file.read_row_group(group, use_threads=False)
                 yield from table.take([number - self._starts[group] for _, number in members]).to_pylist()
 
-    def search(self, columns: Sequence[str], text: str) -> NDArray[np.int64]:
-        """The numbers of the rows that hold the text, in any letter case. It is never read as a pattern."""
-        found = " OR ".join(f'contains(lower("{column}"), lower($text))' for column in columns)
-        query = f"SELECT file_row_number FROM read_parquet($path, file_row_number = true) WHERE {found}"
+    def where(self, condition: str, **values: str) -> NDArray[np.int64]:
+        """The numbers of the rows that meet an SQL condition. A user's text goes in `values`, and never into that."""
+        query = f"SELECT file_row_number FROM read_parquet($path, file_row_number = true) WHERE {condition}"
         with _database().cursor() as cursor:
-            rows = cursor.execute(query, {"path": glob.escape(str(self.path)), "text": text}).fetchnumpy()
+            rows = cursor.execute(query, {"path": glob.escape(str(self.path)), **values}).fetchnumpy()
         return np.asarray(rows["file_row_number"], dtype=np.int64)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from leaderboard.queries.comparison import pair_on
 from leaderboard.queries.scope import Scope
+from leaderboard.queries.small_groups import too_few
 from leaderboard.queries.standings import is_shortcut, standings_of
 from leaderboard.stats import Difference, Estimate, Margin, Tally, estimates, resample
 from submissions.records.run import Run
@@ -70,12 +71,19 @@ def margins(scope: Scope, run: Run, family: int | None = None) -> Margins | None
         if family is not None:
             tallies = [tally.family(family) for tally in tallies]
             chance = scope.card.chance_on(scope.split, scope.card.families[family])
-        found = _margins(tallies, rivals, chance)
+        found = None if too_few(scope, n_scored(scope, run, family)) else _margins(tallies, rivals, chance)
         leads = {name: lead for name, lead in skipping.items() if lead}
         return replace(found, partial_leads=leads) if found else None
 
     pool = () if shared is None else tuple(standings.ranked)
     return scope.board.small.get(("margins", run.id, family, pool, *(rule.id for rule in candidates)), compute)
+
+
+def n_scored(scope: Scope, run: Run, family: int | None = None) -> int:
+    """The run's scored headline items, in all or in one family."""
+    if family is None:
+        return run.summary.n_headline
+    return int((_headline_items(scope, run) & (scope.index.codes["family"] == family)).sum())
 
 
 def likeness(scope: Scope, run: Run, shortcut: Run) -> Likeness | None:
@@ -87,7 +95,8 @@ def likeness(scope: Scope, run: Run, shortcut: Run) -> Likeness | None:
         if not shared.any():
             return None
         failed = shared & ~theirs.having("correct")
-        estimate = None if (tally := mine.tally(failed)).is_empty else estimates([tally])[0]
+        tally = mine.tally(failed)
+        estimate = None if tally.is_empty or too_few(scope, int(failed.sum())) else estimates([tally])[0]
         agreement = float(mine.agrees_with(theirs)[shared].mean())
         return Likeness(shortcut, agreement, int(shared.sum()), estimate, int(failed.sum()))
 
@@ -96,7 +105,7 @@ def likeness(scope: Scope, run: Run, shortcut: Run) -> Likeness | None:
 
 def _lead(scope: Scope, run: Run, shortcut: Run, among: Mask) -> Difference | None:
     pair = pair_on(scope.results(run), scope.results(shortcut), among)
-    return pair.difference if pair else None
+    return pair.difference if pair and not too_few(scope, pair.n_items) else None
 
 
 def _headline_items(scope: Scope, run: Run) -> Mask:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from leaderboard.queries.scope import Scope
+from leaderboard.queries.small_groups import rule, small_columns, too_few
 from leaderboard.stats import Estimate, Pairwise, Resamples, Tally, estimates, resample
 from submissions.records.run import Flag, Run, Summary
 from submissions.records.suite import SuiteCard
@@ -108,6 +109,8 @@ class Standings:
         # A person's few items make a mean over families differ much from the plain counts, which belong beside it.
         people = [run for run in self.scope.in_mode if run.manifest.kind == "human" and run.provenance.description]
         notes += [f"{run.manifest.model}: {run.provenance.description}" for run in people]
+        if any(any(small_columns(self.scope, run)) for run in self.scope.in_mode):
+            notes.append(f"Some scores are left blank. {rule(self.scope)}")
         if self.pairwise and self.pairwise.warning and len(self.ranked) > 1:
             notes.append(self.pairwise.warning)
         return notes
@@ -199,7 +202,17 @@ def entry_for(scope: Scope, run: Run) -> Entry:
 def _entry(scope: Scope, run: Run, score: Score) -> Entry:
     if suspicions := scope.suspicions(run):
         score = replace(score, flags=[*score.flags, *suspicions])
-    return Entry(run, scope.name(run), scope.trained_on(run), score, scope.card)
+    return Entry(run, scope.name(run), scope.trained_on(run), _without_small_groups(scope, run, score), scope.card)
+
+
+def _without_small_groups(scope: Scope, run: Run, score: Score) -> Score:
+    families, metrics = small_columns(scope, run)
+    if not (families or metrics):
+        return score
+    if too_few(scope, score.n_headline) and not scope.is_complete(run):
+        score = replace(score, estimate=None, answered=None)
+    blank = dict.fromkeys
+    return replace(score, families=score.families | blank(families), metrics=score.metrics | blank(metrics))
 
 
 def entries_of(scope: Scope) -> list[Entry]:

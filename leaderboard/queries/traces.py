@@ -1,12 +1,12 @@
 """What can be filtered on in a run's replies: tags, parse methods, lengths, and what a judge found."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from leaderboard.queries.funnel import Funnel, funnel_of
 from leaderboard.queries.results import Positions, Results
 from leaderboard.queries.scope import Scope
 from submissions.records.judgement import Judgement
@@ -15,23 +15,7 @@ from submissions.store.judgements import Verdict
 from submissions.store.split_index import Mask
 
 TAG, PARSE_METHOD, LENGTH = "Tag", "Parse method", "Trace length"
-LAST_STEP = "Answered correctly"
 _LENGTHS = {"under 200 characters": 1, "200 to 999": 200, "1,000 to 3,999": 1000, "4,000 or more": 4000}
-
-
-@dataclass(frozen=True)
-class FunnelStep:
-    label: str
-    n_reached: int
-    lost: Positions  # reached every earlier step, but not this one
-
-
-@dataclass(frozen=True)
-class Funnel:
-    judgement: Judgement
-    n_items: int
-    n_uncertain: int
-    steps: list[FunnelStep]
 
 
 class Traces:
@@ -58,7 +42,10 @@ class Traces:
                     for facet, value in [*((TAG, tag) for tag in verdict.tags), *verdict.findings.items()]:
                         members[facet][value].append(at)
             if judgement.funnel and self.funnel is None:
-                self.funnel = _funnel(judgement, placed, results)
+                traced = np.isin(
+                    np.arange(self._size), [at for band in members.get(LENGTH, {}).values() for at in band]
+                )
+                self.funnel = funnel_of(judgement, placed, results, traced)
         self.facets: dict[str, dict[str, Positions]] = {
             facet: {value: np.unique(found) for value, found in values.items()} for facet, values in members.items()
         }
@@ -96,16 +83,3 @@ def _row_facets(results: Results) -> dict[str, dict[str, list[int]]]:
         if (bands == band).any():
             members[LENGTH][label] = results.positions[bands == band].tolist()
     return members
-
-
-def _funnel(judgement: Judgement, placed: list[tuple[int, Verdict]], results: Results) -> Funnel:
-    among = results.index.mask(judgement.funnel_where) & results.scored
-    tags = {at: verdict.tags for at, verdict in placed if among[at] and verdict.certain}
-    uncertain = {at for at, verdict in placed if among[at] and at not in tags}
-    reached = np.array(sorted(tags), dtype=np.intp)
-    steps = []
-    for label, tag in [*((step.label, step.tag) for step in judgement.funnel), (LAST_STEP, None)]:
-        passed = np.array([tag in tags[at] for at in reached], bool) if tag else results.having("correct")[reached]
-        steps.append(FunnelStep(label, int(passed.sum()), reached[~passed]))
-        reached = reached[passed]
-    return Funnel(judgement, len(tags), len(uncertain), steps)

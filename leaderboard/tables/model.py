@@ -5,17 +5,19 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from leaderboard.queries.standings import Entry
+from leaderboard.queries.text_search import Snippet
 from leaderboard.stats import DEFAULT_SEED
 from submissions.records.suite import Metric
 from submissions.sizes import describe_parameters
 
-# `estimate` holds an Estimate, `difference` a Difference or a Margin, and `run` an Entry.
+# `estimate` holds an Estimate, `difference` a Difference or a Margin, `run` an Entry, and `option` an Option.
 # `name` and `remark` are text that may wrap.
 CellKind = Literal[
     "text",
     "name",
     "remark",
     "outcome",
+    "option",
     "count",
     "score",
     "number",
@@ -36,11 +38,17 @@ class Column:
     help: str = ""
 
 
+class Option(NamedTuple):
+    stored: str  # for programs
+    spelled: str  # for readers
+
+
 @dataclass(frozen=True)
 class TableRow:
     id: str
     cells: dict[str, Any]
     links: dict[str, str] = field(default_factory=dict)  # by column
+    snippets: dict[str, Snippet] = field(default_factory=dict, kw_only=True)  # by column: what a search found
 
 
 @dataclass(frozen=True)
@@ -142,6 +150,8 @@ def cell_text(kind: CellKind, value: Any) -> str:
             return f"{value:.3f}"
         case "p":
             return p_value(value)
+        case "option":
+            return str(value.spelled)
         case "size":
             return describe_parameters(value)
         case "rank":
@@ -158,6 +168,8 @@ def cell_data(column: Column, value: Any) -> dict[str, Any]:
     """Unrounded, with scores as fractions. A column gives the same fields whether or not its cell is blank."""
     key = column.key
     match column.kind:
+        case "option":
+            return {key: value and value.stored}
         case "rank":
             return dict(zip((f"{key}_low", f"{key}_high"), value or (None, None), strict=True))
         case "estimate" | "difference":

@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any
 
 from leaderboard.plots.calibration import reliability_plot, risk_plot
-from leaderboard.queries.calibration import Bin, cutoff, reliability, risk_curve
+from leaderboard.queries.calibration import Bin, cutoff, reliability, risk_curve, stage_of
 from leaderboard.queries.item_search import NOT_CORRECT
+from leaderboard.queries.small_groups import left_out, sift
 from leaderboard.queries.standings import Entry
 from leaderboard.tables.model import Column, Table, TableRow, percent
 from leaderboard.tables.standings import standings_table
@@ -16,21 +17,30 @@ from leaderboard.tabs.page import Content, Page
 def build(page: Page) -> Content:
     scope, subject = page.scope, page.subject()
     run, calibration = subject.run, subject.run.calibration
-    stages = {"As the model gave it": False, **({"After the temperature": True} if calibration else {})}
-    bins = {title: scope.shown(reliability(scope, run, scaled)) for title, scaled in stages.items()}
-    values: dict[str, Any] = {"subject": subject, "calibration": calibration, "diagrams": {}}
+    stages = {"As the model gave it": False}
+    if calibration:
+        stages = {"As the model gave it, before the temperature": False, "After the temperature": True}
+    every_bin = {title: reliability(scope, run, scaled) for title, scaled in stages.items()}
+    bins = {title: sift(scope, found, "bin").shown for title, found in every_bin.items()}
+    hidden = left_out(scope, sum(len(every_bin[title]) - len(bins[title]) for title in stages), "bin")
+    values: dict[str, Any] = {"subject": subject, "calibration": calibration, "diagrams": {}, "hidden": hidden}
     if not any(bins.values()):
         return Content("calibration", values)
 
-    link = partial(_wrong_items_link, page, subject)
-    curve = scope.shown(risk_curve(scope, run))
+    link, last_stage = partial(_wrong_items_link, page, subject), stage_of(run, scaled=True)
     threshold = calibration.threshold if calibration else None
     # It is some item's own confidence, which rounding may put just below it here.
-    threshold = threshold and threshold - 1e-12
-    chosen = scope.shown([found] if threshold is not None and (found := cutoff(scope, run, threshold)) else [])
+    fitted = None if threshold is None else cutoff(scope, run, threshold - 1e-12)
+    curve, chosen = sift(scope, risk_curve(scope, run), "threshold"), sift(scope, filter(None, [fitted]), "threshold")
     values |= {
-        "diagrams": {title: reliability_plot(bins[title], partial(link, scaled)) for title, scaled in stages.items()},
-        "risk": risk_plot(curve, chosen, partial(link, bool(calibration))),
+        "diagrams": {
+            title: reliability_plot(bins[title], partial(link, scaled), stage_of(run, scaled))
+            for title, scaled in stages.items()
+        },
+        "risk": risk_plot(curve.shown, chosen.shown, partial(link, bool(calibration)), last_stage),
+        "risk_notes": curve.notes or chosen.notes,
+        "accepts_none": threshold is not None and fitted is None,
+        "last_stage": last_stage,
         "most_confident": link(bool(calibration), 0, 1),
     }
     rows = [row for title, scaled in stages.items() for row in _bin_rows(page, subject, title, scaled, bins[title])]
@@ -41,11 +51,13 @@ def build(page: Page) -> Content:
     ]
     note = "Pooled over the scored items that have probabilities. The leaderboard's figures are means over families."
     metrics = [metric.name for metric in scope.card.metrics if metric.calibration]
-    tables = [Table("reliability", "Reliability by bin", columns, rows, [subject], [note])]
+    tables = [Table("reliability", "Reliability by bin", columns, rows, [subject], [note, *hidden])]
     return Content("calibration", values, [*tables, *([standings_table(scope, [subject], metrics)] if metrics else [])])
 
 
 def _wrong_items_link(page: Page, subject: Entry, scaled: bool, low: float, high: float) -> str:
+    if page.board.withholds(page.scope.card):
+        return ""
     band = f"{low!r} to {high!r}"
     scale = "1" if scaled else None
     return page.run_link(subject, "items", outcome=NOT_CORRECT, confidence=band, scaled=scale, order="confident")

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from itertools import combinations
 
-from leaderboard.queries.comparison import CELLS, Paired, against_all, compare, compare_parts
+from leaderboard.large_changes import TITLE, large_changes
+from leaderboard.queries.comparison import CELLS, Paired, against_all, compare, compare_parts, why_not_compared
 from leaderboard.queries.item_search import SHARED
 from leaderboard.queries.standings import Entry, filter_entries, standings_of
 from leaderboard.stats import ALPHA
@@ -34,7 +35,9 @@ def _pair(page: Page) -> Content:
     b = page.chosen("other", min(rivals, key=lambda entry: entry.score.rank is None, default=None))
     result = compare(scope, a.run, b.run, page.seed) if b else None
     if b is None or result is None:
-        return Content("compare_pair", {"a": a, "b": b, "result": None})
+        return Content(
+            "compare_pair", {"a": a, "b": b, "result": None, "why": b and why_not_compared(scope, a.run, b.run)}
+        )
     parts = compare_parts(scope, a.run, b.run, page.seed)
 
     def row(label: str, pair: Paired, where: Where) -> TableRow:
@@ -57,6 +60,7 @@ def _pair(page: Page) -> Content:
     notes = [
         f"A is {called(a, b)}, and B is {called(b, a)}.",
         "Only the first row is the planned test. The others are not corrected for being many.",
+        *parts.notes,
         *scope.family_notes,
     ]
     values = {
@@ -64,6 +68,8 @@ def _pair(page: Page) -> Content:
         "b": b,
         "result": result,
         "verdict": verdict(a, b, result.headline),
+        "large_changes": large_changes(scope, a, b, parts),
+        "large_changes_title": TITLE,
         "overlap": _why_ranks_overlap(page, a, b, result.headline),
         "cell_links": {cell: page.items_link(a, card.headline.where, other=b.run.id, cell=cell) for cell in CELLS},
     }

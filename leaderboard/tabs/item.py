@@ -1,14 +1,18 @@
 """One item, opened: its chat, each run's answer and trace, and its twins."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
+import numpy as np
+
 from leaderboard.passages import Piece, Span, cut, differing_lines, spans_of
+from leaderboard.queries.calibration import stage_of
 from leaderboard.queries.item_reading import Messages, listing_of, read_chats, read_items
+from leaderboard.queries.options import spelled
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry
+from leaderboard.queries.text_search import pattern_for
 from leaderboard.queries.traces import traces_of
 from leaderboard.tabs.page import Page
 from submissions.records.judgement import Judgement
@@ -29,6 +33,18 @@ class Answer:
     chat: ShownChat | None  # only where it differs from the first run's
 
     @property
+    def probabilities(self) -> dict[str, Sequence[float]]:
+        """Of the item's options, by stage: before the run's temperature and after it, where it has one."""
+        run, row = self.entry.run, self.row
+        if not (row and row.probs):
+            return {}
+        stages = {stage_of(run, scaled=False): row.probs}
+        if run.calibration and row.logprobs:
+            weights = np.exp((np.array(row.logprobs) - max(row.logprobs)) / run.calibration.temperature)
+            stages[stage_of(run, scaled=True)] = (weights / weights.sum()).tolist()
+        return stages
+
+    @property
     def panels(self) -> list[Panel]:
         return [Panel(*panel) for panel in self.row.extra.get("panels", ())] if self.row else []
 
@@ -39,7 +55,7 @@ class Twin:
     value: str  # of the card's twin facet
     text: str
     gold: str
-    results: list[tuple[str | None, Outcome | None]]  # each run's pick and outcome
+    results: list[tuple[str, Outcome | None]]  # each run's pick and outcome
 
 
 @dataclass(frozen=True)
@@ -108,8 +124,8 @@ def _twin(scope: Scope, position: int, entries: Sequence[Entry]) -> Twin:
     facet, listed = str(scope.card.twin_facet), listing_of(scope).at(position)
     results = [scope.results(entry.run) for entry in entries]
     value = scope.index.values[facet][scope.index.codes[facet][position]]
-    picks = [(side.answer_at(position), side.outcome_at(position)) for side in results]
-    return Twin(listed.id, value, listed.text, listed.gold, picks)
+    picks = [(spelled(side.answer_at(position) or "", listed.options), side.outcome_at(position)) for side in results]
+    return Twin(listed.id, value, listed.text, spelled(listed.gold, listed.options), picks)
 
 
 def _differences(messages: Messages, other: Messages) -> ShownChat:
@@ -118,5 +134,5 @@ def _differences(messages: Messages, other: Messages) -> ShownChat:
 
 
 def _matches(text: str, search: str | None) -> Iterator[Span]:
-    found = re.finditer(re.escape(search), text, re.IGNORECASE) if search else []
+    found = pattern_for(search).finditer(text) if search else []
     return (Span(*match.span(), "match", "") for match in islice(found, MAX_MATCHES))

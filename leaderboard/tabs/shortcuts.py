@@ -4,7 +4,8 @@ from typing import Any
 
 from leaderboard.queries.comparison import compare
 from leaderboard.queries.item_search import NOT_CORRECT, SHARED
-from leaderboard.queries.shortcuts import Margins, likeness, margins, shortcuts_of
+from leaderboard.queries.shortcuts import Margins, likeness, margins, n_scored, shortcuts_of
+from leaderboard.queries.small_groups import left_out, sift, too_few
 from leaderboard.queries.standings import Entry, entry_for, standings_of
 from leaderboard.tables.model import Column, Table, TableRow
 from leaderboard.tables.standings import RUN, entry_cells, headline_columns
@@ -59,25 +60,29 @@ def _by_family(page: Page, subject: Entry) -> Table:
             cells = {"family": page.scope.family_label(name), "score": found.score, **_margin_cells(found)}
             rows.append(TableRow(name, cells, {"family": page.items_link(subject, where)}))
     columns = [Column("family", "Family"), Column("score", card.headline.label, "score"), *_margin_columns(page)]
-    return Table("families", "Margins by family", columns, rows, [subject], page.scope.family_notes)
+    n_small = sum(too_few(page.scope, n_scored(page.scope, subject.run, n)) for n in [None, *range(len(card.families))])
+    notes = [*left_out(page.scope, n_small, "row"), *page.scope.family_notes]
+    return Table("families", "Margins by family", columns, rows, [subject], notes)
 
 
 def _by_shortcut(page: Page, subject: Entry) -> Table:
     scope = page.scope
+    others = [shortcut for shortcut in shortcuts_of(scope) if shortcut.id != subject.run.id]
+    sifted = sift(scope, filter(None, (likeness(scope, subject.run, shortcut) for shortcut in others)), "shortcut")
     rows = []
-    for shortcut in shortcuts_of(scope):
-        if shortcut.id != subject.run.id and (found := likeness(scope, subject.run, shortcut)):
-            entry = entry_for(scope, shortcut)
-            cells: dict[str, Any] = {
-                "agreement": found.agreement,
-                "where_it_fails": found.where_it_fails,
-                "n_failed": found.n_failed,
-            }
-            pair = compare(scope, subject.run, shortcut)
-            cells |= {"lead": pair.headline.difference if pair else None, "n_shared": found.n_items}
-            where = scope.card.headline.where
-            link = page.items_link(entry, where, outcome=NOT_CORRECT, other=subject.run.id, cell=SHARED)
-            rows.append(TableRow(shortcut.id, {**entry_cells(entry), **cells}, {"n_failed": link}))
+    for found in sifted.shown:
+        shortcut = found.shortcut
+        entry = entry_for(scope, shortcut)
+        cells: dict[str, Any] = {
+            "agreement": found.agreement,
+            "where_it_fails": found.where_it_fails,
+            "n_failed": found.n_failed,
+        }
+        pair = compare(scope, subject.run, shortcut)
+        cells |= {"lead": pair.headline.difference if pair else None, "n_shared": found.n_items}
+        where = scope.card.headline.where
+        link = page.items_link(entry, where, outcome=NOT_CORRECT, other=subject.run.id, cell=SHARED)
+        rows.append(TableRow(shortcut.id, {**entry_cells(entry), **cells}, {"n_failed": link}))
     columns = [
         *(Column("run", "Shortcut", "run"), *headline_columns(scope.card)),
         Column("n_shared", "Items", "count", "The headline items that both answer. Some shortcuts skip items."),
@@ -86,4 +91,5 @@ def _by_shortcut(page: Page, subject: Entry) -> Table:
         Column("where_it_fails", "Run, where it fails", "estimate", "The run's score on the items that it fails."),
         Column("n_failed", "Items it fails", "count", "Those that the shortcut does not get wholly right."),
     ]
-    return Table("agreement", "Likeness to each shortcut", columns, rows, [subject])
+    notes = [*sifted.notes, *left_out(scope, sum(too_few(scope, found.n_failed) for found in sifted.shown), "score")]
+    return Table("agreement", "Likeness to each shortcut", columns, rows, [subject], notes)

@@ -8,7 +8,9 @@ from functools import cache, lru_cache
 import jinja2
 from markupsafe import Markup, escape
 
+from leaderboard.queries import small_groups
 from leaderboard.queries.board import Board
+from leaderboard.queries.options import spelled
 from leaderboard.tables import model
 from leaderboard.tables.export import FORMATS
 from leaderboard.tabs import LEADERBOARD, TABS, tab_of
@@ -92,6 +94,9 @@ def templates() -> jinja2.Environment:
         "interval": model.interval,
         "metric_kind": model.metric_kind,
         "badges_of": model.badges_of,
+        "spelled": spelled,
+        "too_few": small_groups.too_few,
+        "small_group_rule": small_groups.rule,
         "formats": FORMATS,
         "zip": zip,
     }

@@ -3,6 +3,7 @@ from statistics import fmean
 import pytest
 
 from leaderboard.queries.calibration import BINS, risk_curve
+from leaderboard.queries.item_reading import read_chats
 from leaderboard.queries.traces import traces_of
 from submissions.store.judgements import Judgements
 from tests.support.board_reading import listed_ids, macro, scored, view
@@ -61,16 +62,18 @@ def test_filters(board, filled, rows, name, params, keep):
 
 
 @pytest.mark.parametrize(
-    "text", ["%", "0% &", "1%1", "_", "x_1", "x_2", "T_", "'", '"double"', "\\", "LET ME", ".*", SCRIPT]
+    "text", ["%", "0% &", "1%1", "_", "x_1", "x_2", "T_", "'", '"double"', "\\", "LET ME", "<answer></", ".*", SCRIPT]
 )
 def test_a_search_is_for_the_text_itself_in_any_case(board, filled, rows, text):
-    def holds(row):
-        return any(text.lower() in (part or "").lower() for part in (row.id, row.item.text, row.item.gold, row.reply))
+    def holds(row, chat):
+        parts = (row.id, row.item.text, row.item.gold, row.reply, *(message["content"] for message in chat))
+        return any(text.lower() in (part or "").lower() for part in parts)
 
     for name in ("hostile_cot", "cot"):
-        assert view(board, tab="items", run=filled.runs[name].id, search=text).window.total == sum(
-            map(holds, rows(name))
-        )
+        shown = view(board, tab="items", run=filled.runs[name].id, search=text)
+        chats = read_chats(shown.page.scope, filled.runs[name], range(len(rows(name))))
+        assert shown.window.total == sum(map(holds, rows(name), chats))
+        assert all(row.snippets["text"].match.lower() == text.lower() for row in shown.tables["items"].rows)
 
 
 def test_pages_cover_the_list_once_and_next_follows_it(board, filled, rows):
