@@ -1,12 +1,7 @@
 """The guide's example, taken from the guide, runs and shows on every tab."""
 
-import re
-import sys
-from pathlib import Path
-
 import pytest
 
-from eval_backend import benchmarks
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Runner
 from eval_backend.starter.shipped import install_starter_runs
@@ -18,26 +13,14 @@ from leaderboard.web.rendering import render_page
 from submissions.queue.planning import plan_tasks
 from submissions.store.suites import Suites
 from tests.support.queueing import OWL, run_next
-from tests.support.scripted_engine import ScriptedEngine, favouring
-
-GUIDE = Path(__file__).parents[1] / "docs" / "guides" / "extending.md"
-SUITE = "units-open"
+from tests.support.scripted_engine import ScriptedEngine
+from tests.support.units import SUITE, copies_the_unit, installed_units
 
 
 @pytest.fixture
-def units(tmp_path, monkeypatch):
-    (code,) = re.findall(r"```python\n(# eval_backend/benchmarks/units/.*?)```", GUIDE.read_text(), re.DOTALL)
-    (tmp_path / "benchmarks" / "units").mkdir(parents=True)
-    (tmp_path / "benchmarks" / "units" / "__init__.py").write_text(code)
-    monkeypatch.setattr(benchmarks, "__path__", [*benchmarks.__path__, str(tmp_path / "benchmarks")])
-    yield
-    del sys.modules["eval_backend.benchmarks.units"], benchmarks.units
-
-
-def copies_the_unit(request):
-    """Right on distances. On weights it takes the first option."""
-    remark, options = request.messages[0].content.split(" today.")
-    return favouring(int(f"(B) {remark.split()[-1]}" in options), request)
+def units(tmp_path):
+    with installed_units(tmp_path):
+        yield
 
 
 def test_it_shows_on_every_tab_with_no_change_to_the_board(units, store, settings, queue):

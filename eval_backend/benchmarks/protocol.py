@@ -11,12 +11,20 @@ from eval_backend.engines.protocol import Chat, Progress
 from eval_backend.judges.task import JudgeTask
 from eval_backend.running.rounds import Rounds
 from submissions.records.run import Calibration, Flag, Manifest, Provenance, Summary, Usage
-from submissions.records.suite import Split, SuiteCard
+from submissions.records.suite import Mode, Split, SuiteCard
 from submissions.settings import Settings
 from submissions.store.tables import Item, Row
 
 # In the order that a worker runs them.
 Splits = Mapping[str, Sequence[Item]]
+
+
+class StoredSplits(dict[str, Sequence[Item]]):
+    """Splits read back from a store, to describe them again. Only their card knows of the files that they came from."""
+
+    def __init__(self, splits: Splits, card: SuiteCard) -> None:
+        super().__init__(splits)
+        self.card = card
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,7 @@ class Reported(NamedTuple):
 
 class Benchmark(Protocol):
     name: str
+    edition: int  # raised with any change to items, keys or headline, since it orders the editions of its suites
     hub_data: HubData | None
     access: str | None  # for gated data, how to get it. Its suites are then private, but for the open one
     baselines: Sequence[Baseline]
@@ -73,7 +82,7 @@ class Benchmark(Protocol):
         """Reads the official format: a copy of the publisher's folder, or one file, which becomes `test`."""
 
     def recipe(self) -> str:
-        """Changes whenever the open suite's items or card do."""
+        """Marks a suite as generated. It changes with whatever shapes the items from outside the benchmark's folder."""
 
     def generate(self) -> Splits:
         """The open suite."""
@@ -105,6 +114,39 @@ class HasReportedResults(Protocol):
 
     def describe_without_data(self, **identity: Any) -> SuiteCard:
         """The official card, from published counts. `identity` is as for `describe`, and also holds `missing`."""
+
+
+@runtime_checkable
+class HasImportFormats(Protocol):
+    # By format: `module:function` in the benchmark's folder, which takes an ImportJob and gives an ImportReport.
+    import_formats: Mapping[str, str]
+
+
+@runtime_checkable
+class HasPublishedOutputs(Protocol):
+    # `module:class` in the benchmark's folder, a PublishedOutputs that is made with a store and the settings.
+    published_outputs: str
+
+
+class PublishedOutputs(Protocol):
+    """Other people's per-item results, which a board fetches after the official items."""
+
+    def expect(self) -> None:
+        """Called when a fetch begins, ahead of the items."""
+
+    def fetch(self) -> None: ...
+
+    def take_in_items(self, report: Callable[[str], None]) -> None:
+        """Called after a suite was added, whose items may give these results their text."""
+
+    def notices(self) -> list[str]:
+        """What is still missing, or on its way."""
+
+
+@runtime_checkable
+class HasInstalledModes(Protocol):
+    def installed_modes(self) -> Sequence[Mode]:
+        """All that this machine can run. A store offers them beside those of its cards, which stay as they are."""
 
 
 @runtime_checkable

@@ -1,50 +1,65 @@
 """Publishes the runs that come with a suite and need no model: its baselines, and its publisher's totals."""
 
+import hashlib
+
+import pyarrow as pa
+
 from eval_backend.benchmarks import get_benchmark
 from eval_backend.benchmarks.protocol import HasReportedResults, Splits
 from eval_backend.running.publishing import Assignment, publish
+from submissions.errors import StoreError
 from submissions.hashing import digest
-from submissions.records.base import Record
 from submissions.records.run import Manifest, Provenance, Run, Usage
 from submissions.records.suite import SuiteCard
 from submissions.store.folder import Store
 from submissions.store.runs import Runs
-from submissions.store.suites import Suites
-from submissions.store.tables import rows_table
+from submissions.store.tables import Item, rows_table
 
 
-class IdleBaselines(Record):
-    """The (split, baseline) pairs that gave no row, so that nothing loads the items to try them again."""
+def current_baselines(store: Store, card: SuiteCard) -> dict[tuple[str, str], Run]:
+    """The newest run of each, by split and name."""
+    runs = Runs(store)
+    own = (run for run in runs.all() if run.manifest.kind == "baseline" and run.manifest.suite_key == card.key)
+    # The public record of a private run can outlive the private store that held its rows.
+    return {(run.manifest.split, run.manifest.model): run for run in reversed(list(own)) if runs.has_rows(run)}
 
-    pairs: list[tuple[str, str]]
 
-
-def add_baselines(store: Store, card: SuiteCard, splits: Splits | None = None) -> None:
-    """Those that the store lacks. `splits` saves reading the items back."""
-    idle_path = store.root / "suites" / card.key / "idle_baselines.json"
-    with store.lock(f"baselines-{card.key}"):
-        runs = Runs(store)
-        own = [run for run in runs.all() if run.manifest.kind == "baseline" and run.manifest.suite_key == card.key]
-        # The public record of a private run can outlive the private store that held its rows.
-        done = {(r.manifest.split, r.manifest.model) for r in own if not r.private or runs.rows_path(r).exists()}
-        idle = (store.read(idle_path, IdleBaselines) or IdleBaselines(pairs=[])).pairs
-        done.update(idle)
-        newly_idle = []
-        for split in card.split_names:
-            missing = [b for b in get_benchmark(card.benchmark).baselines if (split, b.name) not in done]
-            if not missing:
+def add_baselines(store: Store, card: SuiteCard, splits: Splits) -> list[str]:
+    """Plays every rule. A stored run stays where its rule still answers the same. Returns the IDs of those in force."""
+    stored, in_force = current_baselines(store, card), []
+    for split, items in splits.items():
+        assignment = Assignment(store, card, split, card.default_mode, items)
+        for baseline in get_benchmark(card.benchmark).baselines:
+            if not (rows := rows_table(baseline.answer(items))):
                 continue
-            items = splits[split] if splits else Suites(store).items(card, split)
-            assignment = Assignment(store, card, split, card.default_mode, items)
-            for baseline in missing:
-                if rows := baseline.answer(items):
-                    manifest = assignment.manifest(kind="baseline", model=baseline.name)
-                    provenance = Provenance(description=baseline.description, null_check=baseline.null_check)
-                    publish(assignment, manifest, rows_table(rows), provenance, Usage())
-                else:
-                    newly_idle.append((split, baseline.name))
-        if newly_idle:
-            store.write(idle_path, IdleBaselines(pairs=idle + newly_idle))
+            answers, run = _answers_hash(rows, items[0]), stored.get((split, baseline.name))
+            if run is None or answers != _stored_answers(store, run, items[0]):
+                # With the run that it replaces in its ID, a rule that was changed back is the newest again.
+                files = {"answers": answers, **({"replaces": run.id} if run else {})}
+                manifest = assignment.manifest(kind="baseline", model=baseline.name, files=files)
+                provenance = Provenance(description=baseline.description, null_check=baseline.null_check)
+                run = publish(assignment, manifest, rows, provenance, Usage())
+            in_force.append(run.id)
+    return in_force
+
+
+def _stored_answers(store: Store, run: Run, salt: Item) -> str | None:
+    """The first release kept no hash of them. None where the rows are damaged."""
+    try:
+        return run.manifest.files.get("answers") or _answers_hash(Runs(store).rows(run), salt)
+    except StoreError:
+        return None
+
+
+def _answers_hash(rows: pa.Table, salt: Item) -> str:
+    """It is public, and the item's text keeps it from giving away the labels of a small private suite."""
+    rows = rows.select(["id", "outcome", "answer", "num", "den"]).sort_by("id")
+    state = hashlib.sha256(digest([salt.data]).encode())
+    for name in ("id", "outcome", "answer"):
+        state.update("\0".join(rows[name].fill_null("").to_pylist()).encode())
+    for name in ("num", "den"):
+        state.update(rows[name].to_numpy().tobytes())
+    return state.hexdigest()
 
 
 def add_reported(store: Store, card: SuiteCard, benchmark: HasReportedResults) -> None:

@@ -5,14 +5,15 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from eval_backend.benchmarks import benchmark_names, get_benchmark
-from eval_backend.benchmarks.protocol import Benchmark, HasRelease, HasReportedResults, Splits
-from eval_backend.suites.baseline_runs import add_baselines, add_reported
+from eval_backend.benchmarks import benchmark_names, get_benchmark, working_benchmarks
+from eval_backend.benchmarks.protocol import Benchmark, HasInstalledModes, HasRelease, HasReportedResults, Splits
+from eval_backend.suites.baseline_runs import add_reported
 from eval_backend.suites.downloads import download_dataset, download_release
+from eval_backend.suites.editions import identify, stored_splits
+from eval_backend.suites.upkeep import is_checked, put_edition
 from submissions.errors import InputError, PrefboardError
 from submissions.hashing import digest
 from submissions.records.suite import SuiteCard
@@ -25,21 +26,25 @@ log = logging.getLogger(__name__)
 
 
 def prepare_suites(store: Store, only: str | None = None) -> None:
-    """Adds the open suites that the store lacks, and any missing baselines. Quick once that is done."""
-    suites = Suites(store)
-    for benchmark in map(get_benchmark, benchmark_names()):
-        name = benchmark.name + OPEN_SUFFIX
-        if only is None or only.strip().lower() == name:
-            with store.lock(f"suite-{name}"):
-                if not any(card.name == name and card.recipe == benchmark.recipe() for card in suites.current()):
-                    log.info("Generating %s and its baselines. This happens once for each store.", name)
-                    with _no_garbage_collection():
-                        _add(store, benchmark, benchmark.generate(), name, "Prefboard's generator", benchmark.recipe())
-        if only is None or only.strip().lower() == benchmark.name:
-            _add_reported(store, benchmark)
+    """Adds the open suites that the store lacks, and brings all in step with the code. Quick once that is done."""
+    suites, benchmarks = Suites(store), working_benchmarks()
+    for benchmark in benchmarks.values():
+        if is_wanted(benchmark.name + OPEN_SUFFIX, only):
+            _generate(store, benchmark)
     for card in suites.runnable():
-        if card.benchmark in benchmark_names() and suites.has_items(card):
-            add_baselines(store, card)
+        if is_wanted(card.name, only) and card.recipe is None and card.benchmark in benchmarks:
+            _renew(store, benchmarks[card.benchmark], card.name)
+    for benchmark in benchmarks.values():
+        if is_wanted(benchmark.name, only):
+            _add_reported(store, benchmark)
+    in_use = {card.benchmark for card in suites.current() if is_wanted(card.name, only)}
+    for benchmark in benchmarks.values():
+        if benchmark.name in in_use and isinstance(benchmark, HasInstalledModes):
+            suites.offer_modes(benchmark.name, benchmark.installed_modes())
+
+
+def is_wanted(name: str, only: str | None) -> bool:
+    return only is None or only.strip().lower().partition("@")[0] == name
 
 
 def add_suite(
@@ -50,10 +55,13 @@ def add_suite(
     name: str | None = None,
     report: Callable[[str], None] = log.info,
     public: bool = False,
+    new_edition: bool = False,
 ) -> SuiteCard:
     """From a path, or else from where the publisher keeps it. Nothing is stored until all of it has been checked.
 
     A suite of a gated benchmark is private, unless it is the operator's own data and they make it `public`.
+    Under a name that is taken, the same questions with another key are a new edition. Other questions are one only
+    with `new_edition`.
     """
     benchmark = get_benchmark(benchmark_name)
     name = _checked_name(name or benchmark.name)
@@ -64,8 +72,10 @@ def add_suite(
         splits, source = benchmark.load(path.expanduser(), settings), f"a local copy ({path.name})"
     else:
         splits, source = _fetch_official(benchmark, name, settings, report)
+    card = _describe(benchmark, splits, name, source, private=bool(benchmark.access) and not public)
     with store.lock(f"suite-{name}"):
-        card = _add(store, benchmark, splits, name, source, recipe=None, private=bool(benchmark.access) and not public)
+        _check_name_is_free(Suites(store), benchmark, card, splits, new_edition)
+        card = put_edition(store, benchmark, card, splits)
     if card.official:
         _add_reported(store, benchmark)
     return card
@@ -73,7 +83,7 @@ def add_suite(
 
 def missing_official(store: Store) -> list[Benchmark]:
     present = {card.name for card in Suites(store).current() if not card.missing}
-    return [b for b in map(get_benchmark, benchmark_names()) if _home(b) and b.name not in present]
+    return [b for b in working_benchmarks().values() if _home(b) and b.name not in present]
 
 
 def how_to_add(benchmark: Benchmark) -> str:
@@ -147,47 +157,70 @@ def _checked_name(name: str) -> str:
     return tidy
 
 
-def _add(
-    store: Store,
-    benchmark: Benchmark,
-    splits: Splits,
-    name: str,
-    source: str,
-    recipe: str | None,
-    private: bool = False,
-) -> SuiteCard:
+def _generate(store: Store, benchmark: Benchmark) -> None:
+    name = benchmark.name + OPEN_SUFFIX
+    with store.lock(f"suite-{name}"):
+        editions = Suites(store).editions(name)
+        if any(is_checked(store, card, benchmark) for card in reversed(editions)):
+            return
+        if editions:
+            log.info("Checking %s and its baselines. This happens once after each upgrade.", name)
+        else:
+            log.info("Generating %s and its baselines. This happens once for each store.", name)
+        with _no_garbage_collection():
+            splits = benchmark.generate()
+            card = _describe(benchmark, splits, name, "Prefboard's generator", recipe=benchmark.recipe())
+            put_edition(store, benchmark, card, splits)
+
+
+def _renew(store: Store, benchmark: Benchmark, name: str) -> None:
+    """Describes a suite that came from files again, from its stored items."""
     suites = Suites(store)
-    contents = (chain([split], ((item.id, item.data) for item in items)) for split, items in splits.items())
-    suite_hash = digest(chain([benchmark.name], *contents))
-    existing = suites.named().get(name)
-    if existing and recipe is None and not existing.missing:
-        if existing.hash != suite_hash:
-            raise InputError(
-                f"The store already has a suite '{name}' with other data, and its runs depend on it. "
-                "Add this one under another name with --name."
-            )
-        if existing.private != private:
-            raise InputError(
-                f"The store already has '{name}' as a {'private' if existing.private else 'public'} suite, "
-                "which cannot change. Add it under another name with --name."
-            )
-        card = existing
-        if not suites.has_items(card):  # the public store came here without its private one
-            suites.add(card, splits)
-    else:
-        card = benchmark.describe(
-            splits,
-            name=name,
-            benchmark=benchmark.name,
-            hash=suite_hash,
-            official=name == benchmark.name,
-            private=private,
-            source=source,
-            recipe=recipe,
+    with store.lock(f"suite-{name}"):
+        card = suites.get(name)
+        if suites.has_items(card) and not is_checked(store, card, benchmark):
+            log.info("Checking %s and its baselines. This happens once after each upgrade.", name)
+            try:
+                with _no_garbage_collection():
+                    splits = stored_splits(suites, card)
+                    described = _describe(benchmark, splits, name, card.source, private=card.private)
+                    put_edition(store, benchmark, described, splits)
+            except PrefboardError as error:  # such as a damaged file, which must not stop the other suites
+                log.warning("%s stays as it is. %s", name, error)
+
+
+def _describe(
+    benchmark: Benchmark, splits: Splits, name: str, source: str, recipe: str | None = None, private: bool = False
+) -> SuiteCard:
+    """The hash follows from the card, and is filled in when that is stored."""
+    identity = {"name": name, "benchmark": benchmark.name, "official": name == benchmark.name, "hash": ""}
+    return benchmark.describe(splits, **identity, private=private, source=source, recipe=recipe)
+
+
+def _check_name_is_free(
+    suites: Suites, benchmark: Benchmark, card: SuiteCard, splits: Splits, new_edition: bool
+) -> None:
+    newest = suites.named().get(card.name)
+    if newest is None or newest.missing:
+        return
+    taken = f"The store already has a suite '{card.name}' with other data, and its runs depend on it."
+    if newest.imported or newest.benchmark != benchmark.name:
+        raise InputError(f"{taken} Add this one under another name with --name.")
+    if not (new_edition or identify(suites, card, splits)[1] or _asks_the_same(suites, benchmark, newest, splits)):
+        raise InputError(f"{taken} Add this one under another name with --name, or after it with --new-edition.")
+    if newest.private != card.private:
+        raise InputError(
+            f"The store already has '{card.name}' as a {'private' if newest.private else 'public'} suite, "
+            "which cannot change. Add it under another name with --name."
         )
-        suites.add(card, splits)
-    add_baselines(store, card, splits)
-    return card
+
+
+def _asks_the_same(suites: Suites, benchmark: Benchmark, stored: SuiteCard, splits: Splits) -> bool:
+    def chats(asked: Splits) -> dict[str, set[str]]:
+        mode = stored.default_mode
+        return {split: {digest(benchmark.chat(item, mode)) for item in items} for split, items in asked.items()}
+
+    return suites.has_items(stored) and chats(stored_splits(suites, stored)) == chats(splits)
 
 
 def _add_reported(store: Store, benchmark: Benchmark) -> None:
@@ -197,15 +230,15 @@ def _add_reported(store: Store, benchmark: Benchmark) -> None:
     suites = Suites(store)
     with store.lock(f"reported-{benchmark.name}"):
         card = suites.named().get(benchmark.name)
-        if card is None or card.missing:
-            fresh = benchmark.describe_without_data(
+        if card is None or (card.missing and card.code_edition <= benchmark.edition):
+            described = benchmark.describe_without_data(
                 name=benchmark.name,
                 benchmark=benchmark.name,
                 hash=digest([benchmark.name]),
+                code_edition=benchmark.edition,
                 official=True,
                 source="its publication",
                 missing=how_to_add(benchmark),
             )
-            if card is None or card.model_dump(exclude={"added_at"}) != fresh.model_dump(exclude={"added_at"}):
-                suites.add(card := fresh, {})
+            card = suites.put(described, {})
         add_reported(store, card, benchmark)

@@ -6,23 +6,13 @@ from functools import partial
 
 from huggingface_hub import get_token
 
-from eval_backend.benchmarks.event.importers import PUBLISHED_SUITE
-from eval_backend.benchmarks.event.importers.hub import (
-    COMMANDS,
-    DATASET,
-    Part,
-    fetch_part,
-    missing_parts,
-    unfetched_parts,
-)
-from eval_backend.benchmarks.protocol import HasRelease
+from eval_backend.benchmarks import part_of_benchmark, skipping_broken, working_benchmarks
+from eval_backend.benchmarks.protocol import HasPublishedOutputs, HasRelease, PublishedOutputs
 from eval_backend.suites.catalog import add_suite, host_of, how_to_add, missing_official
-from eval_backend.suites.importing import add_official_text
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 from submissions.store.folder import Store
 
-_PUBLISHED: dict[Part, str] = {"outputs": "model outputs", "annotation": "human annotation"}
 log = logging.getLogger(__name__)
 
 
@@ -31,23 +21,18 @@ class OfficialFetcher:
         self.store = store
         self.settings = settings
         self._status: dict[str, str] = {}
-        self._progress: str | None = None  # of the published results, while they are on their way
-        self._failure: str | None = None
+        self._published = published_outputs(store, settings)
 
     def start(self) -> None:
         if self.settings.fetch_official:
             threading.Thread(target=self.fetch, name="official-data", daemon=True).start()
 
     def fetch(self) -> None:
-        parts = unfetched_parts(self.store)
-        self._failure = None
-        self._progress = "They follow the official items." if parts else None
-        try:
-            self._fetch_suites()
-            for part in parts:
-                self._fetch_published(part)
-        finally:
-            self._progress = None
+        for outputs in self._published:
+            outputs.expect()
+        self._fetch_suites()
+        for outputs in self._published:
+            outputs.fetch()
 
     def notices(self) -> list[str]:
         """A sentence for each official suite that the store still lacks, and one for the published results."""
@@ -55,13 +40,7 @@ class OfficialFetcher:
             f"The official {b.name} suite is not here yet. {self._status.get(b.name) or how_to_add(b)}"
             for b in missing_official(self.store)
         ]
-        if progress := self._progress:
-            notices.append(f"The published results for {PUBLISHED_SUITE} are being fetched. {progress}")
-        elif parts := missing_parts(self.store):
-            lacking = f"{PUBLISHED_SUITE} lacks the publisher's {' and '.join(map(_PUBLISHED.__getitem__, parts))}."
-            cure = f"With a copy of {DATASET} in FOLDER, run {' and '.join(map(COMMANDS.__getitem__, parts))}."
-            notices.append(" ".join(filter(None, (lacking, self._failure, cure))))
-        return notices
+        return notices + [notice for outputs in self._published for notice in outputs.notices()]
 
     def _fetch_suites(self) -> None:
         for benchmark in missing_official(self.store):
@@ -75,16 +54,17 @@ class OfficialFetcher:
             report(f"Looking for it on {host_of(benchmark)}.")
             try:
                 add_suite(self.store, self.settings, benchmark.name, report=report)
-                add_official_text(self.store)
+                for outputs in self._published:
+                    outputs.take_in_items(log.info)
             except (PrefboardError, OSError) as error:
                 log.warning("The official %s suite is missing: %s", benchmark.name, error)
                 report(str(error))
 
-    def _fetch_published(self, part: Part) -> None:
-        report = partial(setattr, self, "_progress")
-        report(f"Looking for the {_PUBLISHED[part]} on the Hub.")
-        try:
-            fetch_part(self.store, self.settings, part, report)
-        except (PrefboardError, OSError) as error:
-            log.warning("Could not fetch the publisher's %s: %s", _PUBLISHED[part], error)
-            self._failure = self._failure or str(error)
+
+def published_outputs(store: Store, settings: Settings) -> list[PublishedOutputs]:
+    found = []
+    for name, benchmark in working_benchmarks().items():
+        if isinstance(benchmark, HasPublishedOutputs):
+            with skipping_broken():
+                found.append(part_of_benchmark(name, benchmark.published_outputs)(store, settings))
+    return found

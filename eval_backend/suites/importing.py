@@ -4,9 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from eval_backend.benchmarks.event.importers import add_official_text, import_annotation, import_outputs
-from eval_backend.benchmarks.mpt.importer import import_replies
-from eval_backend.benchmarks.pev.importer import import_predictions
+from eval_backend.benchmarks import part_of_benchmark, working_benchmarks
+from eval_backend.benchmarks.protocol import HasImportFormats
 from eval_backend.files.import_job import MAX_NAME, ImportJob
 from eval_backend.files.import_report import ImportReport
 from submissions.errors import InputError, PrefboardError, pick_name, quoted
@@ -15,15 +14,19 @@ from submissions.sizes import describe_bytes, describe_excess
 from submissions.store.folder import Store
 from submissions.store.suites import Suites
 
-__all__ = ["FORMATS", "ImportReport", "add_official_text", "import_files", "import_upload"]
-
-FORMATS: dict[str, Callable[[ImportJob], ImportReport]] = {
-    "event-outputs": import_outputs,
-    "event-annotation": import_annotation,
-    "pev-predictions": import_predictions,
-    "mpt-outputs": import_replies,
-}
 log = logging.getLogger(__name__)
+
+
+def find_importer(format: str) -> tuple[str, Callable[[ImportJob], ImportReport]]:
+    """The format as its benchmark spells it, and what reads it."""
+    offered = {
+        known: (name, reference)
+        for name, benchmark in working_benchmarks().items()
+        if isinstance(benchmark, HasImportFormats)
+        for known, reference in benchmark.import_formats.items()
+    }
+    format = pick_name(format, offered, "There is no import format")
+    return format, part_of_benchmark(*offered[format])
 
 
 def import_files(
@@ -38,7 +41,7 @@ def import_files(
     report: Callable[[str], None] = log.info,
 ) -> ImportReport:
     """Nothing is stored until every file has been checked. `report` hears of the progress."""
-    format = pick_name(format, FORMATS, "There is no import format")
+    format, importer = find_importer(format)
     files = [path.expanduser() for path in paths]
     if not files:
         raise InputError("There is nothing to import. Give a file or a folder.")
@@ -46,7 +49,7 @@ def import_files(
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
     name = " ".join((model or "").split()) or None
-    return FORMATS[format](ImportJob(store, settings, format, files, suite, name, key and key.expanduser(), report))
+    return importer(ImportJob(store, settings, format, files, suite, name, key and key.expanduser(), report))
 
 
 def import_upload(
@@ -54,7 +57,7 @@ def import_upload(
 ) -> ImportReport:
     """A visitor's own predictions. They carry the visitor's name and take no rank. No error shows a folder."""
     card = Suites(store).get(suite)
-    if card.upload_format not in FORMATS:
+    if card.upload_format is None:
         raise InputError(f"{card.name} takes no uploads. Submit a model ID instead.")
     card.check_runnable()
     model, uploaded_by = _checked_name(model, "the model's name"), _checked_name(uploaded_by, "your name")
@@ -63,7 +66,7 @@ def import_upload(
     try:
         _check_size(paths, settings)
         job = ImportJob(store, settings, card.upload_format, paths, card.key, model, None, log.info, uploaded_by)
-        return FORMATS[card.upload_format](job)
+        return find_importer(card.upload_format)[1](job)
     except PrefboardError as error:
         message = str(error)
         for path in sorted(paths, key=lambda path: -len(str(path))):

@@ -19,20 +19,23 @@ def list_suites(context: typer.Context, json: Json = False, store: StoreOption =
     from submissions.store.suites import Suites
 
     session.prepare()
-    cards = Suites(session.store).named()
+    suites = Suites(session.store)
+    cards = suites.named()
+    entries = {name: _describe(name, card, suites.editions(card.name)) for name, card in cards.items()}
     rows = (
         [
             name,
             card.benchmark,
             "yes" if card.official else "no",
+            f"{entries[name]['edition']} of {len(entries[name]['editions'])}",
             card.hash[:12],
             _splits(card),
             ", ".join(card.mode_names),
         ]
         for name, card in cards.items()
     )
-    header = ["Suite", "Benchmark", "Official", "Hash", "Splits", "Modes"]
-    session.answer_table([_describe(name, card) for name, card in cards.items()], header, rows, "There is no suite.")
+    header = ["Suite", "Benchmark", "Official", "Edition", "Hash", "Splits", "Modes"]
+    session.answer_table(list(entries.values()), header, rows, "There is no suite.")
     for notice in OfficialFetcher(session.store, session.settings).notices():
         tell(notice)
 
@@ -47,19 +50,26 @@ def add(
     public: Annotated[
         bool, typer.Option("--public", help="Show visitors the items of your own data in a gated benchmark's format.")
     ] = False,
+    new_edition: Annotated[
+        bool, typer.Option("--new-edition", help="Let other questions follow those that have this name.")
+    ] = False,
     json: Json = False,
     store: StoreOption = None,
 ) -> None:
     """Add a suite from the Hub or a path, with its baselines."""
     from eval_backend.suites.catalog import add_suite
-    from eval_backend.suites.importing import add_official_text
+    from eval_backend.suites.fetching import published_outputs
+    from submissions.store.suites import Suites
 
     session = Session(context, json, store)
-    card = add_suite(session.store, session.settings, benchmark, source, name, tell, public)
-    add_official_text(session.store, tell)
-    session.answer(
-        _describe(card.name, card), f"The store has {card.name} ({card.hash[:12]}): {_splits(card)}.", *card.notes
-    )
+    card = add_suite(session.store, session.settings, benchmark, source, name, tell, public, new_edition)
+    for outputs in published_outputs(session.store, session.settings):
+        outputs.take_in_items(tell)
+    editions = Suites(session.store).editions(card.name)
+    entry = _describe(card.name if card.key == editions[-1].key else card.key, card, editions)
+    if len(editions) > 1:
+        tell(f"This is edition {entry['edition']} of {len(editions)}. The name {card.name} means {editions[-1].key}.")
+    session.answer(entry, f"The store has {card.name} ({card.hash[:12]}): {_splits(card)}.", *card.notes)
 
 
 def import_results(
@@ -88,9 +98,12 @@ def _splits(card: SuiteCard) -> str:
     return ", ".join(f"{split.name} ({split.n_items:,} items)" for split in card.splits)
 
 
-def _describe(name: str, card: SuiteCard) -> dict[str, Any]:
+def _describe(name: str, card: SuiteCard, editions: list[SuiteCard]) -> dict[str, Any]:
+    hashes = [card.hash] if card.missing else [edition.hash for edition in editions]
     return {
         "name": name,
+        "edition": hashes.index(card.hash) + 1,
+        "editions": hashes,
         **card.model_dump(
             include={
                 "benchmark",

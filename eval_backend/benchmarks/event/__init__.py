@@ -1,6 +1,6 @@
 """Event-to-preference inference: a stated preference, an event that undermines it, and a choice of two."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -23,15 +23,20 @@ from submissions.settings import Settings
 from submissions.store.tables import Item, Row
 
 ITEMS_FILE = "items/items.json"
-# Raise this with any change to the generator or the card, so that stores pick it up.
 EDITION = 2
 
 
 class EventBenchmark:
     name = "event"
+    edition = EDITION
     hub_data: HubData | None = HubData("Znreza/event-to-preference-inference", (ITEMS_FILE,))
     access: str | None = None
     baselines: Sequence[Baseline] = BASELINES
+    import_formats: Mapping[str, str] = {
+        "event-outputs": "importers:import_outputs",
+        "event-annotation": "importers:import_annotation",
+    }
+    published_outputs = "importers.hub:PublishedResults"
     describe = staticmethod(card.describe)
     judge_task = staticmethod(judge_tasks.judge_task)
 

@@ -1,6 +1,6 @@
 """MPT: a tool call whose missing arguments are to be filled from the user's habits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from eval_backend.benchmarks.mpt import card, generator, loading, metrics, modes, published, scoring
 from eval_backend.benchmarks.mpt.baselines import BASELINES
@@ -11,16 +11,18 @@ from submissions.hashing import digest
 from submissions.records.suite import TEST
 from submissions.store.tables import Item
 
-# Raise this with any change to the items or the card, so that stores pick it up.
 EDITION = 2
 
 
 class MptBenchmark:
     name = "mpt"
+    edition = EDITION
     hub_data: HubData | None = None
     release = RELEASE
     access: str | None = None
     baselines: Sequence[Baseline] = BASELINES
+    import_formats: Mapping[str, str] = {"mpt-outputs": "importer:import_replies"}
+    installed_modes = staticmethod(modes.installed_modes)
     load = staticmethod(loading.load)
     describe = staticmethod(card.describe)
     describe_without_data = staticmethod(card.describe_without_data)
@@ -31,8 +33,7 @@ class MptBenchmark:
     judge_task = staticmethod(nothing_to_judge)
 
     def recipe(self) -> str:
-        # A method added in one file is a new mode on the card.
-        return digest([EDITION, generator.EDITION, generator.SEED, [mode.model_dump() for mode in modes.modes()]])
+        return digest([EDITION, generator.EDITION, generator.SEED])
 
     def generate(self) -> Splits:
         return loading.splits_of(generator.generate_files(generator.SEED))

@@ -14,7 +14,7 @@ from eval_backend.benchmarks.mpt.modes import modes
 from eval_backend.benchmarks.mpt.published import CITATION
 from eval_backend.benchmarks.mpt.questions import question_of
 from eval_backend.benchmarks.mpt.splits import UNSEEN
-from eval_backend.benchmarks.protocol import Splits, describe_split
+from eval_backend.benchmarks.protocol import Splits, StoredSplits, describe_split
 from submissions.records.suite import LITE, TEST, About, Facet, Headline, Split, SuiteCard
 from submissions.store.tables import Item
 
@@ -94,9 +94,10 @@ def _card(
 
 
 def _origin_notes(splits: Splits, official: bool) -> list[str]:
-    if not isinstance(splits, LoadedSplits):
+    if not isinstance(splits, LoadedSplits | StoredSplits):
         return [OUR_ITEMS]
-    return [note for note, wanted in {OUR_PROMPTS: official, OTHER_DATA: not splits.is_release}.items() if wanted]
+    other_data = OTHER_DATA in splits.card.notes if isinstance(splits, StoredSplits) else not splits.is_release
+    return [note for note, wanted in {OUR_PROMPTS: official, OTHER_DATA: other_data}.items() if wanted]
 
 
 def _item_notes(test: Sequence[Item]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from eval_backend.benchmarks.mpt.questions import Question, question_of
 from eval_backend.benchmarks.mpt.scoring import score_reply
 from eval_backend.engines.protocol import Chat, Decoding, Failure, Generation, GenerationRequest, Progress
 from eval_backend.memory import Recalled, Request
-from eval_backend.memory.methods import get_method, method_names
+from eval_backend.memory.methods import BUILT_IN, get_method, working_methods
 from eval_backend.running.rounds import Rounds, part_of
 from submissions.records.run import Usage
 from submissions.records.suite import Mode
@@ -21,7 +21,12 @@ RECALL_SHARE = 0.6
 
 
 def modes() -> list[Mode]:
-    return [Mode(name=name, description=get_method(name).description) for name in method_names()]
+    """Those of the card. A method that someone adds is no part of it."""
+    return [mode for mode in installed_modes() if mode.name in BUILT_IN]
+
+
+def installed_modes() -> list[Mode]:
+    return [Mode(name=name, description=method.description) for name, method in working_methods().items()]
 
 
 def chat(item: Item, mode: str) -> Chat:

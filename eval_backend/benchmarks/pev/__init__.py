@@ -1,6 +1,6 @@
 """Pev-Bench: an assistant's context, and typed decisions about its user in seven families."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from eval_backend.benchmarks.pev import card, generator, loading, metrics, modes, published
 from eval_backend.benchmarks.pev.baselines import BASELINES
@@ -12,18 +12,19 @@ from submissions.records.suite import TEST
 from submissions.store.tables import Item
 
 DATASET = "EnvLoop/Pev-Bench"
-# Raise this with any change to the items or the card, so that stores pick it up.
 EDITION = 4
 
 
 class PevBenchmark:
     name = "pev"
+    edition = EDITION
     hub_data: HubData | None = HubData(DATASET, loading.HUB_FILES)
     access: str | None = (
         f"The data is gated: accept its terms at https://huggingface.co/datasets/{DATASET}, "
         "and set HF_TOKEN to a token of that account."
     )
     baselines: Sequence[Baseline] = BASELINES
+    import_formats: Mapping[str, str] = {card.UPLOAD_FORMAT: "importer:import_predictions"}
     load = staticmethod(loading.load)
     describe = staticmethod(card.describe)
     describe_without_data = staticmethod(card.describe_without_data)

@@ -11,7 +11,7 @@ from eval_backend.benchmarks.pev.items import HALVES, PICK_OPTION, VAL, is_scora
 from eval_backend.benchmarks.pev.loading import LoadedSplits
 from eval_backend.benchmarks.pev.modes import GENERATE, PROBE
 from eval_backend.benchmarks.pev.published import by_family, figures
-from eval_backend.benchmarks.protocol import Splits, describe_split
+from eval_backend.benchmarks.protocol import Splits, StoredSplits, describe_split
 from submissions.errors import InputError
 from submissions.records.suite import LITE, TEST, About, Facet, Headline, Mode, Split, SuiteCard
 from submissions.store.tables import Item
@@ -111,12 +111,14 @@ def _card(
 
 
 def _notes(splits: Splits, official: bool) -> list[str]:
-    if not isinstance(splits, LoadedSplits):
+    if not isinstance(splits, LoadedSplits | StoredSplits):
         return [OUR_ITEMS]
     fitted_on = {item.data["state"] for item in splits.get(VAL, ())}
     applies = {
         OUR_PROMPTS: official,
-        OTHER_DATA: splits.test_sha256 != figures()["splits"][TEST]["sha256"],
+        OTHER_DATA: OTHER_DATA in splits.card.notes
+        if isinstance(splits, StoredSplits)
+        else splits.test_sha256 != figures()["splits"][TEST]["sha256"],
         SHARED_STATES: any(item.data["state"] in fitted_on for item in splits[TEST]),
     }
     return [note for note, wanted in applies.items() if wanted]

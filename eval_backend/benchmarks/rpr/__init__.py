@@ -11,12 +11,12 @@ from submissions.hashing import digest, file_digest
 from submissions.settings import Settings
 
 REVISION = "ae256f4aecbce50694d13ec6b5a1726fe3c4972b"
-# Raise this with any change to the items or the card, so that stores pick it up.
 EDITION = 1
 
 
 class RprBenchmark:
     name = "rpr"
+    edition = EDITION
     hub_data: HubData | None = HubData("microsoft/rpr", loading.HUB_FILES, REVISION)
     access: str | None = None
     baselines: Sequence[Baseline] = BASELINES

@@ -93,7 +93,7 @@ def test_neither_visitors_nor_the_public_store_get_its_items_or_the_secret(visit
     root = visited.store.root
     folders = [root / "suites" / card.key, *(root / "runs" / run.id for run in visited.runs.all() if run.private)]
     files = [file for folder in folders for file in folder.rglob("*.*")]
-    assert {file.name for file in files} <= {"card.json", "idle_baselines.json", "run.json", "score.parquet"}
+    assert {file.name for file in files} <= {"card.json", "checks.json", "run.json", "score.parquet"}
     assert not any(SECRET.encode() in file.read_bytes() for file in files)
 
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from eval_backend.suites.baseline_runs import add_baselines
+from eval_backend.suites.catalog import prepare_suites
 from submissions.errors import PrefboardError
 from submissions.store.drafts import SCRATCH
 from submissions.store.folder import Store
@@ -70,7 +70,7 @@ def test_damaged_records_are_skipped_and_damaged_tables_named(store, small_suite
         runs.tallies(broken, suites.index(small_suite, broken.manifest.split))
     named = [f"runs/{unlisted.id}/run.json", f"runs/{broken.id}/tallies.parquet", f"runs/{cut_short.id}/rows.parquet"]
     assert runs.all() == rest and store.damaged() == sorted(named)
-    add_baselines(store, small_suite)
+    prepare_suites(store, small_suite.name)
     assert len(runs.all()) == len(rest) + 3 and store.damaged() == []
     suites.items_path(small_suite, "lite").write_bytes(b"")
     for read in (suites.items, suites.index):

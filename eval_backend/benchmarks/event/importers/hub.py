@@ -1,6 +1,8 @@
 """Fetches the publisher's outputs and annotation from the Hub, once for each store."""
 
+import logging
 from collections.abc import Callable
+from functools import partial
 from glob import escape
 from pathlib import Path
 from typing import Literal
@@ -8,7 +10,12 @@ from typing import Literal
 from huggingface_hub import HfApi
 
 from eval_backend.benchmarks.event import BENCHMARK
-from eval_backend.benchmarks.event.importers import PUBLISHED_SUITE, import_annotation, import_outputs
+from eval_backend.benchmarks.event.importers import (
+    PUBLISHED_SUITE,
+    add_official_text,
+    import_annotation,
+    import_outputs,
+)
 from eval_backend.benchmarks.event.importers.overlaps import needed_files
 from eval_backend.benchmarks.event.importers.sources import Sources
 from eval_backend.files.import_job import ImportJob
@@ -32,11 +39,51 @@ _KINDS: dict[Part, set[str]] = {
     "outputs": {"probe", "generate", "rescored", "choice-judged"},
     "annotation": {"annotation"},
 }
+_LABELS: dict[Part, str] = {"outputs": "model outputs", "annotation": "human annotation"}
+log = logging.getLogger(__name__)
 
 
 class Fetched(Record):
     dataset: str
     commit: str
+
+
+class PublishedResults:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.store = store
+        self.settings = settings
+        self._parts: list[Part] = []
+        self._progress: str | None = None
+        self._failure: str | None = None
+
+    def expect(self) -> None:
+        self._parts, self._failure = unfetched_parts(self.store), None
+        self._progress = "They follow the official items." if self._parts else None
+
+    def fetch(self) -> None:
+        report = partial(setattr, self, "_progress")
+        try:
+            for part in self._parts:
+                report(f"Looking for the {_LABELS[part]} on the Hub.")
+                try:
+                    fetch_part(self.store, self.settings, part, report)
+                except (PrefboardError, OSError) as error:
+                    log.warning("Could not fetch the publisher's %s: %s", _LABELS[part], error)
+                    self._failure = self._failure or str(error)
+        finally:
+            self._progress = None
+
+    def take_in_items(self, report: Callable[[str], None]) -> None:
+        add_official_text(self.store, report)
+
+    def notices(self) -> list[str]:
+        if progress := self._progress:
+            return [f"The published results for {PUBLISHED_SUITE} are being fetched. {progress}"]
+        if not (parts := missing_parts(self.store)):
+            return []
+        lacking = f"{PUBLISHED_SUITE} lacks the publisher's {' and '.join(map(_LABELS.__getitem__, parts))}."
+        cure = f"With a copy of {DATASET} in FOLDER, run {' and '.join(map(COMMANDS.__getitem__, parts))}."
+        return [" ".join(filter(None, (lacking, self._failure, cure)))]
 
 
 def missing_parts(store: Store) -> list[Part]:

@@ -193,7 +193,8 @@ def test_one_new_file_is_a_new_mode(files, items, add_method, request):
     before = BENCHMARK.recipe()
     manual = (request.config.rootpath / "docs" / "guides" / "memory.md").read_text(encoding="utf-8")
     add_method(manual.partition("## Adding a method")[2].split("```")[1].removeprefix("python"))
-    assert [mode.name for mode in modes.modes()] == sorted([*MODES, "latest"]) and BENCHMARK.recipe() != before
+    assert [mode.name for mode in modes.installed_modes()] == sorted([*MODES, "latest"])
+    assert [mode.name for mode in modes.modes()] == sorted(MODES) and BENCHMARK.recipe() == before
     engine = ScriptedEngine(reply=reply)
     (row,), _ = evaluate(items[:1], "latest", engine)
     first, *_, last = (session["api_call"][0] for session in files[USERS][0]["sessions"])
@@ -201,7 +202,11 @@ def test_one_new_file_is_a_new_mode(files, items, add_method, request):
     assert row.outcome == "correct" and last in sent and first not in sent
 
 
-def test_a_file_without_a_method_is_named(add_method):
-    add_method("METHOD = None")
-    with pytest.raises(PrefboardError, match=r"latest\.py has no `METHOD"):
-        modes.modes()
+@pytest.mark.parametrize(
+    ("code", "problem"), [("METHOD = None", r"latest\.py has no `METHOD"), ("1/0", "ZeroDivision")]
+)
+def test_a_broken_file_is_named_and_the_other_methods_work(add_method, caplog, code, problem):
+    add_method(code)
+    assert [mode.name for mode in modes.installed_modes()] == sorted(MODES) and "latest" in caplog.text
+    with pytest.raises(PrefboardError, match=problem):
+        modes.decoding("latest")

@@ -5,11 +5,12 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
+from eval_backend.benchmarks.event.importers import add_official_text
 from eval_backend.benchmarks.event.importers.items import read_items_file
 from eval_backend.benchmarks.event.importers.sources import Source, Sources
 from eval_backend.judges.judging import judge_run
 from eval_backend.suites.catalog import add_suite
-from eval_backend.suites.importing import add_official_text, import_files
+from eval_backend.suites.importing import import_files
 from submissions.errors import PrefboardError
 from submissions.store.folder import Store
 from submissions.store.judgements import Judgements
