@@ -120,7 +120,7 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
         flags=[
             *trial,
             *_origin_flags(manifest),
-            *server_flags(manifest, usage),
+            *server_flags(manifest, usage, rows),
             *assessment.flags,
             *_unanswered_flags(outcomes),
         ],

@@ -2,6 +2,9 @@
 
 from collections import Counter
 
+import pyarrow as pa
+
+from eval_backend.running.passing_faults import faulted_items
 from submissions.records.run import Flag, Manifest, Usage
 
 PROVIDERS_NAMED = 8
@@ -9,8 +12,12 @@ PROVIDERS_NAMED = 8
 _NEUTRAL = {"top_p": "1.0", "top_k": "0"}
 
 
-def server_flags(manifest: Manifest, usage: Usage) -> list[Flag]:
+def server_flags(manifest: Manifest, usage: Usage, rows: pa.Table) -> list[Flag]:
     flags = []
+    # Such rows come only from an old run that is scored again.
+    if manifest.kind == "model" and (faulted := faulted_items(rows)):
+        reason = f"The server failed on {len(faulted):,} items, which the model never saw. Run it again to replace it."
+        flags.append(Flag(code="server_faults", label="server faults", reason=reason, unranked=True))
     if len(usage.served_by) > 1:
         most = Counter(usage.served_by).most_common(PROVIDERS_NAMED)
         reason = (

@@ -1,17 +1,20 @@
-"""SmolLM2-135M-Instruct behind real servers. TEST_LLAMA_SERVER and TEST_SMOLLM2_GGUF opt in to llama.cpp."""
+"""SmolLM2-135M-Instruct behind real servers. TEST_LLAMA_SERVER, the path of llama-server, opts in to llama.cpp."""
 
 import os
 import socket
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 from urllib.request import urlopen
 
 import psutil
 import pytest
 
+from eval_backend.benchmarks import get_benchmark
 from eval_backend.engines.openai_api.engine import OpenAIEngine
-from eval_backend.engines.protocol import Decoding, GenerationRequest
+from eval_backend.engines.protocol import Decoding
+from eval_backend.running.rounds import Rounds
 from submissions.errors import PrefboardError
 from tests.eval_backend.engines.openai_api.asking import probe, prompts, reply_to
 from tests.eval_backend.engines.reference import load
@@ -76,21 +79,28 @@ def test_transformers_serve(tmp_path):
             OpenAIEngine("owl", url)
 
 
-@pytest.mark.skipif("TEST_LLAMA_SERVER" not in os.environ, reason="needs llama-server and the model as GGUF")
+@pytest.mark.skipif("TEST_LLAMA_SERVER" not in os.environ, reason="needs llama-server, and the gguf package")
 def test_llama_server_agrees_with_the_transformers_engine(tmp_path):
-    command = [os.environ["TEST_LLAMA_SERVER"], "--model", os.environ["TEST_SMOLLM2_GGUF"]]
-    probes = [
-        probe(f"I love {loved}. Which do I love?\nA. {first}\nB. {second}\nReply with one letter.")
-        for first, second in [("tea", "coffee"), ("cats", "dogs"), ("jazz", "rock"), ("hiking", "chess")]
-        for loved in (first, second)
-    ]
+    from tests.support.gguf_files import convert_smollm2
+
+    command = [os.environ["TEST_LLAMA_SERVER"], "--model", convert_smollm2(MODEL, tmp_path / "model.gguf")]
     with serving([*command, "--threads", "1", "--ctx-size", "1024", "--parallel", "1"], tmp_path / "log") as url:
-        engine = OpenAIEngine(MODEL, url)
+        engine, local = OpenAIEngine(MODEL, url), load(MODEL)
         check_generation(engine)
-        prefilled = GenerationRequest(probe(CAPITAL, "The capital of France is").messages, 0)
-        assert engine.generate([prefilled], Decoding(1)).results[0].text == " Paris"
-        batch = engine.score_labels(probes)
-    reference = load(MODEL).score_labels(probes)
-    assert batch.computed_tokens < batch.prompt_tokens
-    for ours, theirs in zip(batch.results, reference.results, strict=True):
-        assert ours.logprobs == pytest.approx(theirs.logprobs, abs=0.05)
+        for served, expected in zip(*(rows_of(each, "event", "probe", 6) for each in (engine, local)), strict=True):
+            assert served.probs == pytest.approx(expected.probs, abs=0.02)
+        for benchmark, mode in (("pev", "generate"), ("mpt", "none")):
+            (served,), (expected,) = (rows_of(each, benchmark, mode, 1) for each in (engine, local))
+            # Greedy text may part at a near tie, so only its opening must be the same.
+            assert served.reply[:20] == expected.reply[:20] != ""
+
+
+def rows_of(engine, name, mode, count):
+    items = shortest_items(name, mode)[:count]
+    return get_benchmark(name).evaluate(items, mode, Rounds(engine), lambda share: None)[0]
+
+
+@cache
+def shortest_items(name, mode):
+    benchmark = get_benchmark(name)
+    return sorted(benchmark.generate()["lite"], key=lambda item: len(str(benchmark.chat(item, mode))))

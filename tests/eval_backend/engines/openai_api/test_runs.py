@@ -13,6 +13,8 @@ from tests.eval_backend.engines.openai_api.asking import connect
 from tests.support.queueing import model_runs
 from tests.support.scripted_openai import Fails, Says, ScriptedOpenAI
 
+ITEMS = 24
+
 
 def name_of(call):
     return zlib.crc32(f"{call.body['messages']}{call.body['seed']}".encode())
@@ -26,8 +28,10 @@ def answer(call):
 @pytest.fixture
 def run(store, small_suite):
     def run(server, mode, again=False):
-        runner = Runner(PinnedModel(id=server.model, revision=""), connect(server, max_retries=0), 40, again=again)
-        return runner.run(Assignment.load(store, small_suite, "lite", mode))
+        runner = Runner(
+            PinnedModel(id=server.model, revision=""), connect(server, max_retries=0, concurrency=2), 10, again=again
+        )
+        return runner.run(Assignment.load(store, small_suite, "lite", mode, limit=ITEMS))
 
     return run
 
@@ -35,7 +39,7 @@ def run(store, small_suite):
 @pytest.mark.parametrize(("status", "mode"), [(500, "probe"), (500, "generate"), (429, "generate"), (0, "probe")])
 def test_a_passing_fault_leaves_the_run_unfinished_and_the_next_asks_only_for_what_is_missing(store, run, status, mode):
     def failing(call):
-        hit = name_of(call) % 3 == 0 if status == 500 else len(server.item_calls) > 60
+        hit = name_of(call) % 3 == 0 if status == 500 else len(server.item_calls) > 16
         if hit:
             return Fails(status)
         answered.add(name_of(call))
@@ -48,8 +52,8 @@ def test_a_passing_fault_leaves_the_run_unfinished_and_the_next_asks_only_for_wh
         assert model_runs(Runs(store)) == []
         server.script, server.calls = answer, []
         resumed = run(server, mode)
-        # When a run stops, up to 7 other requests are in flight.
-        assert 96 - len(answered) <= len(server.item_calls) <= 96 - len(answered) + (0 if status == 500 else 7)
+        # When a run stops, the other request may be in flight.
+        assert ITEMS - len(answered) <= len(server.item_calls) <= ITEMS - len(answered) + (status != 500)
         undisturbed = run(server, mode, again=True)
     assert Runs(store).rows(resumed) == Runs(store).rows(undisturbed) and "error" not in resumed.summary.outcomes
     assert resumed.usage.model_dump(exclude={"seconds"}) == undisturbed.usage.model_dump(exclude={"seconds"})
@@ -62,7 +66,7 @@ def test_a_run_that_several_providers_served_is_flagged_even_if_they_changed_whi
         server.script = lambda call: Says(headers={"x-inference-provider": "birch"})
         mixed, pure = run(server, "generate"), run(server, "generate", again=True)
     assert set(mixed.usage.served_by) == {"scripted-model at Ash", "scripted-model at birch"}
-    assert sum(mixed.usage.served_by.values()) == 96 and pure.usage.served_by == {"scripted-model at birch": 96}
+    assert sum(mixed.usage.served_by.values()) == ITEMS and pure.usage.served_by == {"scripted-model at birch": ITEMS}
     flags = [{flag.code: flag.reason for flag in each.summary.flags} for each in (mixed, pure)]
     assert "Ash" in flags[0]["mixed_providers"] and "mixed_providers" not in flags[1]
 
