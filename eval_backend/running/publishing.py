@@ -65,7 +65,9 @@ class Assignment:
         return digest(self.chats())
 
     def chats(self) -> Iterator[tuple[str, Chat]]:
-        return ((item.id, self.benchmark.chat(item, self.mode)) for item in self.items)
+        """The whole split's, in a trial too, since the store finds a chat by its item's place in the split."""
+        items = Suites(self.store).items(self.card, self.split) if self.limit else self.items
+        return ((item.id, self.benchmark.chat(item, self.mode)) for item in items)
 
     def shard_end(self, start: int, size: int) -> int:
         items, end = self.items, min(start + size, len(self.items))
@@ -106,7 +108,7 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
 
     items = {item.id: item for item in assignment.items}
     assessment = assignment.benchmark.assess(manifest, [items[item_id] for item_id in rows["id"].to_pylist()], rows)
-    trial = [trial_flag(rows.num_rows)] if manifest.limit else []
+    trial = [trial_flag(manifest.limit)] if manifest.limit else []
     metrics = assessment.metrics | index.metrics(num, den, np.ones(index.size, dtype=bool))
     outcomes = Counter(rows["outcome"].to_pylist())
     summary = Summary(

@@ -141,7 +141,8 @@ class Runner:
 
     def _all_rows(self, assignment: Assignment, shards: Shards) -> tuple[pa.Table, Usage]:
         self.make_shards(assignment, shards)
-        clock = _Clock([sum(len(message.content) for message in chat) for _, chat in assignment.chats()])
+        chats = (assignment.benchmark.chat(item, assignment.mode) for item in assignment.items)
+        clock = _Clock([sum(len(message.content) for message in chat) for chat in chats])
         rounds = Rounds(self.engine, shards.replies(), self.open_embedder)
         tables, usage, start = [], Usage(), 0
         unfinished: BatchUnfinished | None = None

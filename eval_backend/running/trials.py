@@ -24,6 +24,6 @@ def trial_items(items: Sequence[Item], index: SplitIndex, limit: int) -> list[It
     return [items[at] for at in sorted([*dealt, *others][:limit])]
 
 
-def trial_flag(n_items: int) -> Flag:
-    reason = f"It was a trial on {n_items:,} items, made with --limit. Run the whole split for a rank."
+def trial_flag(limit: int) -> Flag:
+    reason = f"It was made with --limit {limit}. Run the whole split for a rank."
     return Flag(code="trial", label="trial", reason=reason, unranked=True)

@@ -25,9 +25,10 @@ def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessm
     for item in items:
         under[item.facets["condition"]].append(item)
     headline = [item for condition in HEADLINE for item in under[condition]]
+    paired = [item for item in headline if item.data["counterpart"] in credit]  # a trial has only some
     label_mass, named_first = _habits(rows)
     metrics = {
-        "pair_accuracy": _mean(credit[item.id] * credit[item.data["counterpart"]] for item in headline),
+        "pair_accuracy": _mean(credit[item.id] * credit[item.data["counterpart"]] for item in paired),
         "tie_rate": _mean(picks.get(item.id) == _CODES[TIE] for item in headline),
         "failure_rate": _mean(item.id not in picks for item in headline),
         # Over answered items only: a failure must not look like the ideal of 0.
