@@ -97,6 +97,7 @@ class Evaluation:
 
     def run(self, display: Display) -> Iterator[Finished]:
         """Each run as it is published. An error leaves the earlier ones, and running again resumes."""
+        self._store.check_writable()
         model = self._candidate.model
         declared = self._declared | set(Queue(self._store, self._settings).trained_on(model))
         provenance = Provenance(trained_on=sorted(declared), place=self._candidate.place)

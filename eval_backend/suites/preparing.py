@@ -1,17 +1,27 @@
 """All that a store holds before anyone submits: the open suites, their fresh splits, and the starter runs."""
 
+import logging
+
 from eval_backend.starter.shipped import install_starter_runs
 from eval_backend.suites.catalog import prepare_suites
 from eval_backend.suites.fresh import add_fresh_splits
 from submissions.settings import Settings
-from submissions.store.folder import Store
+from submissions.store.folder import ReadOnly, Store
+from submissions.store.hub.retrying import WriteRefused
+
+log = logging.getLogger(__name__)
 
 
 def prepare_store(store: Store, settings: Settings, only: str | None = None) -> None:
-    """`only` names the one suite that is needed now."""
-    with store.batch():
-        prepare_suites(store, only)
-        if settings.fresh_seed:
-            add_fresh_splits(store, settings.fresh_seed, only)
-        if settings.starter:
-            install_starter_runs(store)
+    """`only` names the one suite that is needed now. A store that cannot be written is read as it is."""
+    if store.read_only:
+        return
+    try:
+        with store.batch():
+            prepare_suites(store, only)
+            if settings.fresh_seed:
+                add_fresh_splits(store, settings.fresh_seed, only)
+            if settings.starter:
+                install_starter_runs(store)
+    except (ReadOnly, WriteRefused) as refusal:
+        log.warning("The built-in suites were not brought up to date in the store. %s", refusal)

@@ -34,7 +34,9 @@ def serve(
     start_serving(session.settings, session.store)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), reporting_health(session.queue), ExitStack() as children:
-        if worker and can_run_models():
+        if session.store.read_only:
+            log.warning("The store is read-only, so the board shows its results and takes no submissions.")
+        elif worker and can_run_models():
             children.enter_context(worker_process(session.settings))
         elif worker:
             log.warning("Serving without a worker. %s", HOW_TO_ADD_A_WORKER)

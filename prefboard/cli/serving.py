@@ -32,7 +32,8 @@ def start_serving(settings: Settings, store: Store) -> Any:
 
     app = start_board(store, settings, fetcher.notices, upload)
     configure_logs(settings.log_format, settings.fresh_seed)  # the server has just set up its own
-    fetcher.start()
+    if not store.read_only:
+        fetcher.start()
     return app
 
 

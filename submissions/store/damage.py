@@ -13,37 +13,49 @@ import pyarrow.parquet as pq
 from submissions.errors import StoreError
 
 PARQUET_END = b"PAR1"
+_FAULTS_OF_THE_FILE = (None, errno.EINVAL, errno.ENOENT, errno.EACCES)
 log = logging.getLogger(__name__)
-_versions: dict[Path, tuple[int, int, int]] = {}
+_versions: dict[Path, tuple[int, int, int] | None] = {}  # None for a file that is missing from its folder
 
 
 def version_of(path: Path) -> tuple[int, int, int]:
+    """Changes with the file's content or its permissions."""
     stat = path.stat()
-    return stat.st_ino, stat.st_mtime_ns, stat.st_size
+    return stat.st_ino, max(stat.st_mtime_ns, stat.st_ctime_ns), stat.st_size
 
 
 def note_damage(path: Path, problem: str) -> None:
-    if path not in damaged_files() and path.exists():
-        _versions[path] = version_of(path)
+    if not is_damaged(path) and path.parent.is_dir():
+        _versions[path] = _version_or_none(path)
         log.warning("Skipping the damaged file %s: %s", path, problem)
 
 
+def is_damaged(path: Path) -> bool:
+    if path in _versions and not (path.parent.is_dir() and _version_or_none(path) == _versions.get(path)):
+        _versions.pop(path, None)
+    return path in _versions
+
+
 def damaged_files() -> list[Path]:
-    for path, version in list(_versions.items()):
-        if not path.exists() or version_of(path) != version:
-            _versions.pop(path, None)
-    return sorted(_versions)
+    return sorted(filter(is_damaged, list(_versions)))
+
+
+def _version_or_none(path: Path) -> tuple[int, int, int] | None:
+    try:
+        return version_of(path)
+    except OSError:
+        return None
 
 
 def check_table_end(path: Path) -> None:
-    """Finds a Parquet file that was cut short or overwritten, at the cost of one small read."""
+    """Finds a Parquet file that was lost, cut short or overwritten, at the cost of one small read."""
     try:
         with path.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - len(PARQUET_END)))
             if file.read() != PARQUET_END:
                 note_damage(path, "It does not end as Parquet does")
-    except FileNotFoundError:
-        pass
+    except (FileNotFoundError, PermissionError) as error:
+        note_damage(path, str(error.strerror))
 
 
 @contextmanager
@@ -68,5 +80,5 @@ def _check_whole_table(path: Path) -> None:
             for _ in file.iter_batches():
                 pass
     except (pa.ArrowException, OSError) as error:
-        if not isinstance(error, MemoryError) and getattr(error, "errno", None) in (None, errno.EINVAL):
+        if not isinstance(error, MemoryError) and getattr(error, "errno", None) in _FAULTS_OF_THE_FILE:
             note_damage(path, "It cannot be read as Parquet")

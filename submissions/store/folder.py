@@ -2,6 +2,7 @@
 
 import codecs
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -16,8 +17,8 @@ from pydantic import ValidationError
 from submissions.errors import PrefboardError, StoreError
 from submissions.records.base import Record
 from submissions.store import drafts
-from submissions.store.damage import damaged_files, note_damage, version_of
-from submissions.store.layout import FIRST_FILES, MARKER, check_format
+from submissions.store.damage import damaged_files, is_damaged, note_damage, version_of
+from submissions.store.layout import FIRST_FILES, MARKER, MARKER_TEXT, check_format
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -26,6 +27,10 @@ log = logging.getLogger(__name__)
 
 class StoreAway(StoreError, OSError):
     """The Hub does not answer for now. Whatever waits out a full disk waits this out too."""
+
+
+class ReadOnly(StoreError, OSError):
+    """The store can be read, but takes no change."""
 
 
 class Store:
@@ -62,6 +67,23 @@ class Store:
     def location(self) -> str:
         return str(self.root)
 
+    @property
+    def read_only(self) -> bool:
+        """By its permissions or its mount, or because a damaged marker leaves its format in doubt."""
+        folders = [self.root, *self.root.glob(drafts.SCRATCH)]
+        as_running = os.access in os.supports_effective_ids
+        denied = not all(os.access(folder, os.W_OK, effective_ids=as_running) for folder in folders)
+        return denied or is_damaged(self.root / MARKER)
+
+    def check_writable(self) -> None:
+        if is_damaged(self.root / MARKER):
+            raise ReadOnly(f"The store's {MARKER} is damaged, so it takes no change. It should read {MARKER_TEXT}.")
+        if self.read_only:
+            raise ReadOnly(
+                "The store is read-only, so its results can be read but nothing can be added or changed. "
+                "Its operator can allow writing, or set PREFBOARD_STORE to a writable copy."
+            )
+
     def holding(self, private: bool) -> "Store":
         """The store for a suite's items, shards and per-item results: this one, or the private one."""
         return self._private if private else self
@@ -70,13 +92,14 @@ class Store:
     def _private(self) -> "Store":
         if callable(self._private_home):
             return self._private_home(self)
-        if Path(self._private_home).expanduser().resolve().is_relative_to(self.root):
+        home = Path(self._private_home).expanduser().resolve()
+        if home.is_relative_to(self.root):
             raise StoreError(
                 "The private store lies inside the public one, where publishing that would leak it. "
                 "Set PREFBOARD_PRIVATE_STORE to a folder outside."
             )
         try:
-            return Store(self._private_home)
+            return (_AbsentStore if self.read_only and not home.exists() else Store)(home)
         except PrefboardError as error:
             raise StoreError(str(error).replace("PREFBOARD_STORE", "PREFBOARD_PRIVATE_STORE")) from None
 
@@ -86,6 +109,7 @@ class Store:
 
     def lock(self, name: str) -> AbstractContextManager[object]:
         """Excludes other threads and processes, and is freed when its holder dies."""
+        self.check_writable()
         return FileLock(drafts.scratch_of(self.root) / f"{name}.lock")
 
     def atomically(self, change: Callable[[], T]) -> T:
@@ -119,7 +143,9 @@ class Store:
             return None
         except ValidationError as error:
             note_damage(path, error.errors()[0]["msg"])
-            return None
+        except PermissionError:
+            note_damage(path, "Its permissions keep this user from reading it")
+        return None
 
     def read_all(self, paths: Iterable[Path], kind: type[R]) -> list[R]:
         return [record for path in paths if (record := self.read(path, kind)) is not None]
@@ -131,6 +157,7 @@ class Store:
     @contextmanager
     def new_file(self, path: Path) -> Iterator[Path]:
         """Yields a draft that replaces `path` in one step."""
+        self.check_writable()
         with drafts.draft_folder(self.root) as folder:
             draft = folder / path.name
             yield draft
@@ -140,6 +167,7 @@ class Store:
     @contextmanager
     def new_folder(self, path: Path) -> Iterator[Path]:
         """Yields a draft that becomes `path` in one step. If another writer got there first, theirs stays."""
+        self.check_writable()
         with drafts.draft_folder(self.root) as folder:
             draft = folder / path.name
             draft.mkdir()
@@ -150,6 +178,7 @@ class Store:
 
     def remove(self, path: Path) -> None:
         """A file or a folder, in one step."""
+        self.check_writable()
         drafts.remove_whole(self.root, path)
 
     def sweep_drafts(self) -> None:
@@ -206,6 +235,13 @@ class Store:
             for name, text in FIRST_FILES.items():
                 drafts.write_whole(self.root, self.root / name, text.encode())
         check_format(self.root, self.location)
+
+
+class _AbsentStore(Store):
+    """The private store of a read-only one that came without it. It reads as empty, and is not created."""
+
+    def _open(self) -> None:
+        pass
 
 
 def write_record(path: Path, record: Record) -> None:

@@ -31,7 +31,7 @@ from huggingface_hub.utils import (
 from submissions.durations import describe_duration
 from submissions.hub import describe_outage
 from submissions.settings import Settings
-from submissions.store.hub.retrying import HubAway, Moved, NoAccess, Unconfirmed, retry_outages
+from submissions.store.hub.retrying import HubAway, Moved, NoAccess, Unconfirmed, WriteRefused, retry_outages
 
 # The client skips a commit that changes nothing, without a look at its parent. This file changes in every one.
 TOKEN_FILE = ".last-commit"
@@ -170,7 +170,7 @@ class Repo:
             )
         cure = "Set HF_TOKEN to a token that may write to it" if status in (401, 403, 404) else "Check it on the Hub"
         said = f": {error.server_message[:200].rstrip('.')}" if error.server_message else ""
-        return NoAccess(f"{self.location} refused a commit (HTTP {status}{said}). {cure}.")
+        return WriteRefused(f"{self.location} refused a commit (HTTP {status}{said}). {cure}.")
 
 
 def _is_plain(name: str) -> bool:

@@ -36,6 +36,10 @@ class NoAccess(StoreError):
     """The repository is missing, or closed to this token."""
 
 
+class WriteRefused(NoAccess):
+    """This token may read the repository, and no more."""
+
+
 def retry_outages(attempt: Callable[[], T], seconds: float, longest_limit: float = 0) -> T:
     """Tries for about `seconds`. A rate limit that ends within `longest_limit` is waited out besides."""
     deadline = time.monotonic() + seconds
