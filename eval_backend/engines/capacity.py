@@ -37,6 +37,7 @@ class Gpu(NamedTuple):
 class Capacity(NamedTuple):
     device: str
     max_parameters: float
+    max_unsplit_parameters: float  # on one device, which is all that the transformers engine uses
 
 
 def measure_capacity(settings: Settings) -> Capacity:
@@ -53,7 +54,7 @@ def measure_capacity(settings: Settings) -> Capacity:
     if fitting < limit:
         sizes = describe_bytes(sum(memory)), describe_parameters(fitting)
         log.info("%s of memory holds models of up to %s parameters in %s", *sizes, dtype)
-    return Capacity(device, min(fitting, limit))
+    return Capacity(device, min(fitting, limit), min(parameters_in(memory[:1], dtype), fitting, limit))
 
 
 def parameters_in(memory: Sequence[float], dtype: str) -> float:

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, suppress
 from eval_backend.engines.capacity import measure_capacity
 from eval_backend.worker.children import child_process, join_parent
 from eval_backend.worker.reasons import reason_for_exit
+from eval_backend.worker.splitting import can_split
 from submissions.errors import PrefboardError, StoreError
 from submissions.queue.requests import LeaseLost, Queue
 from submissions.records.base import now
@@ -27,12 +28,15 @@ log = logging.getLogger("eval_backend.worker.loop")
 class Worker:
     job_module = "eval_backend.worker.job"
 
-    def __init__(self, queue: Queue, device: str, max_parameters: float | None = None) -> None:
+    def __init__(
+        self, queue: Queue, device: str, max_parameters: float | None = None, max_unsplit: float | None = None
+    ) -> None:
         self.queue = queue
         self.info = WorkerInfo(
             id=f"{device}-{secrets.token_hex(3)}",
             device=device,
             max_parameters=queue.settings.max_parameters(device) if max_parameters is None else max_parameters,
+            max_unsplit_parameters=max_unsplit,
             max_run_seconds=60 * queue.settings.cpu_run_minutes,
         )
         self._failed_claims = 0
@@ -58,6 +62,7 @@ class Worker:
             request = self._claim(once)
             if request:
                 self._supervise(request)
+                self.info.splits.pop(request.id, None)  # should it come back, the answer may have been an outage's
                 self._tidy()
                 leases_seen, self._unsent = None, True
                 continue
@@ -83,6 +88,7 @@ class Worker:
     def _claim(self, once: bool) -> Request | None:
         """A claim's commit also carries the last job's results. With nothing to claim, they go alone."""
         try:
+            self._weigh_large_models()
             self.queue.announce(self.info)
             request = self._unanswered_claim() if self._failed_claims and self.queue.store.on_hub else None
             if request is None and self.queue.due(self.info):
@@ -94,6 +100,14 @@ class Worker:
             return None
         self._failed_claims, self._unsent = 0, False
         return request
+
+    def _weigh_large_models(self) -> None:
+        """Learns, up to the first request that it can take now, which of those too large for one GPU it can split."""
+        for request in self.queue.open_to(self.info):
+            if self.info.must_split(request.model) and request.id not in self.info.splits:
+                self.info.splits[request.id] = can_split(request.model, self.queue.settings)
+            if self.info.fits(request) and not request.retry_at:
+                return
 
     def _unanswered_claim(self) -> Request | None:
         """The claim that failed may have landed all the same."""

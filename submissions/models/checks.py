@@ -13,8 +13,15 @@ from submissions.errors import ModelError, PrefboardError
 from submissions.hub import check_access, describe_outage, fetch_small_file
 from submissions.models.chat_templates import find_template, has_thinking_switch, template_in
 from submissions.models.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS, GENERATOR_SUFFIXES, WEIGHTS, WEIGHTS_INDEX
+from submissions.models.encoders import check_not_encoder
 from submissions.models.ids import parse_model_id
-from submissions.models.reward_heads import check_not_reward_adapter, check_reward_head, declared_classes, is_classifier
+from submissions.models.reward_heads import (
+    check_not_reward_adapter,
+    check_reward_head,
+    declared_classes,
+    is_classifier,
+    known_classifier_types,
+)
 from submissions.records.request import PinnedModel
 
 
@@ -62,6 +69,8 @@ def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
             "Submit a version in an architecture that is built into transformers."
         )
     if not built_in or (classes and not any(name.endswith(GENERATOR_SUFFIXES) for name in classes)):
+        if built_in or str(model_type) in known_classifier_types():
+            check_not_encoder(info.id, classes)
         named = ", ".join(classes) or str(model_type or "none is declared")
         raise ModelError(
             f"{info.id} has an unknown architecture ({named[:80]}). "

@@ -123,11 +123,14 @@ class Queue(Presence):
             request.stop("cancelled", "Cancelled by the operator.")
         return request
 
-    def claimable(self, worker: WorkerInfo) -> list[Request]:
-        """Pending requests that fit the worker, due or not, in turn. Then those with a run that it takes up."""
+    def open_to(self, worker: WorkerInfo) -> list[Request]:
+        """Pending requests of any size, due or not, in turn. Then those with a run that the worker takes up."""
         requests = self.all()
         unfinished = [r for r in requests if r.status == "finished" and any(map(worker.takes_up, r.tasks))]
-        return [request for request in (*in_turn(requests), *unfinished) if worker.fits(request.model)]
+        return [*in_turn(requests), *unfinished]
+
+    def claimable(self, worker: WorkerInfo) -> list[Request]:
+        return list(filter(worker.fits, self.open_to(worker)))
 
     def due(self, worker: WorkerInfo) -> list[Request]:
         return [request for request in self.claimable(worker) if not request.retry_at or request.retry_at <= now()]
@@ -211,15 +214,20 @@ class Queue(Presence):
     def _as_shown(self, stored: Sequence[Request]) -> list[Request]:
         requests = [self._settled(request) for request in stored]
         live = self.live_workers() if any(request.status == "pending" for request in requests) else []
-        limit = max((worker.max_parameters for worker in live), default=self.settings.max_parameters("cpu"))
         for at, request in enumerate(requests):
-            if request.status == "pending" and (size := request.model.parameters or 0) > limit:
-                reason = (
-                    f"No running worker can take its {describe_parameters(size)} parameters. "
-                    "It waits for a GPU worker, or one with a higher limit."
-                )
+            if request.status == "pending" and (reason := self._why_none_takes(request, live)):
                 requests[at] = request.model_copy(update={"reason": reason})
         return requests
+
+    def _why_none_takes(self, request: Request, live: Sequence[WorkerInfo]) -> str | None:
+        size = request.model.parameters or 0
+        limits = [worker.max_parameters for worker in live if worker.splits.get(request.id, True)]
+        if size <= max(limits, default=0 if live else self.settings.max_parameters("cpu")):
+            return None
+        problem = f"No running worker can take its {describe_parameters(size)} parameters"
+        if len(limits) < len(live):
+            return f"{problem} on one GPU, and only transformers serves it. It waits for a worker with a larger GPU."
+        return f"{problem}. It waits for a GPU worker, or one with a higher limit."
 
     def _settled(self, request: Request) -> Request:
         if request.lease is None or request.lease.expires_at > now():

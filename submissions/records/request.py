@@ -144,11 +144,19 @@ class WorkerInfo(Record):
     id: str
     device: str
     max_parameters: float
+    max_unsplit_parameters: float | None = None  # on one of its GPUs, where it has several
+    splits: dict[str, bool] = {}  # by request, for models above that: whether it can split them over its GPUs
     max_run_seconds: float = 0  # on a CPU
     seen_at: AwareDatetime = Field(default_factory=now)
 
-    def fits(self, model: PinnedModel) -> bool:
-        return (model.parameters or 0) <= self.max_parameters
+    def fits(self, request: Request) -> bool:
+        if self.must_split(request.model):
+            return self.splits.get(request.id, False)
+        return (request.model.parameters or 0) <= self.max_parameters
+
+    def must_split(self, model: PinnedModel) -> bool:
+        unsplit = self.max_parameters if self.max_unsplit_parameters is None else self.max_unsplit_parameters
+        return unsplit < (model.parameters or 0) <= self.max_parameters
 
     def takes_up(self, task: Task) -> bool:
         """A run that was left out waits for a GPU, or for a CPU worker whose limit it is within."""

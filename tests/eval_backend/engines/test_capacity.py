@@ -38,7 +38,8 @@ def machine(monkeypatch):
 )
 def test_a_worker_takes_what_its_memory_holds(machine, hardware, settings, device, billions):
     machine(**hardware)
-    assert measure_capacity(Settings(**settings)) == (device, pytest.approx(billions * 1e9, abs=5e7))
+    sizes = (pytest.approx(size * 1e9, abs=5e7) for size in (billions, min(billions, 36.1)))  # 36.1 on one H100
+    assert measure_capacity(Settings(**settings)) == (device, *sizes)
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,8 @@ def test_each_refusal_has_its_own_message(hub, queue):
     hub.add_model("acme/strange", files={"config.json": {"model_type": "owl"}})
     hub.add_model("acme/sorter", files={"config.json": LLAMA | {"architectures": ["LlamaForSequenceClassification"]}})
     hub.add_model("acme/odd", files={"config.json": LLAMA | {"architectures": 7}})
+    hub.add_model("acme/bert", files={"config.json": {"model_type": "bert", "architectures": ["BertForMaskedLM"]}})
+    hub.add_model("acme/embedder", files={"config.json": {"model_type": "mpnet", "architectures": ["MPNetModel"]}})
     hub.add_model("acme/garbled", files={"config.json": "{"})
     hub.add_model("acme/huge", parameters=7_000_000_000)
     hub.add_adapter("acme/orphan", "acme/gone")
@@ -64,6 +66,8 @@ def test_each_refusal_has_its_own_message(hub, queue):
         "acme/disabled": "has been disabled",
         "acme/pickled": "no safetensors",
         "acme/custom": "needs its own code",
+        "acme/bert": "is an encoder, which fills in masked words",
+        "acme/embedder": "is an encoder or embedding model",
         "acme/strange": "unknown architecture (owl)",
         "acme/sorter": "a classifier with 2 outputs",
         "acme/odd": "unknown architecture (7)",
