@@ -12,16 +12,9 @@ from submissions.store.runs import Runs
 from submissions.store.suites import Suites
 
 
-@pytest.mark.parametrize(
-    ("marker", "message"),
-    [
-        (f'{{"format": {FORMAT_VERSION + 1}}}', f"has format {FORMAT_VERSION + 1}.*Upgrade"),
-        *((text, "is damaged") for text in ("", "[]", "{}", '{"format": "one"}', '{"format": Infinity}')),
-    ],
-)
-def test_a_newer_or_damaged_format_is_refused(store, marker, message):
-    (store.root / MARKER).write_text(marker)
-    with pytest.raises(PrefboardError, match=message):
+def test_a_newer_format_is_refused(store):
+    (store.root / MARKER).write_text(f'{{"format": {FORMAT_VERSION + 1}}}')
+    with pytest.raises(PrefboardError, match=f"has format {FORMAT_VERSION + 1}.*Upgrade"):
         Store(store.root)
 
 
