@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from leaderboard.large_changes import large_changes
 from leaderboard.queries import comparison
 from leaderboard.queries.board import Board
 from leaderboard.queries.facets import GivenWhere, where_from
@@ -16,6 +17,7 @@ from leaderboard.stats import DEFAULT_SEED
 from leaderboard.tables.model import marks_of, run_data
 from leaderboard.verdicts import verdict
 from submissions.errors import InputError
+from submissions.given_numbers import number, whole_number
 from submissions.records.run import Run
 from submissions.store.tables import Panel
 
@@ -38,6 +40,7 @@ def rankings(
     tell: Tell,
 ) -> Iterator[tuple[Scope, list[Entry]]]:
     """Without a mode, one for each mode that has runs."""
+    max_params = None if max_params is None else number("max_params", max_params)
     whole = _open(board, suite, split, mode, tell)
     for name in [whole.mode] if mode else whole.modes_with_runs:
         scope = whole.in_other_mode(name)
@@ -101,10 +104,10 @@ def compare(
     first, second = (_find(scope, name, mode, tell) for name in (a, b))
     if first.id == second.id:
         tell(f"A and B are the same run, {first.id}.")
-    seed = DEFAULT_SEED if seed is None else seed
+    seed = DEFAULT_SEED if seed is None else whole_number("seed", seed)
     result = comparison.compare(scope, first, second, seed)
     if result is None:
-        raise InputError(f"{a} and {b} share no headline item, so they cannot be compared.")
+        raise InputError(comparison.why_not_compared(scope, first, second))
     entries = entry_for(scope, first), entry_for(scope, second)
     parts = comparison.compare_parts(scope, first, second, seed)
     return {
@@ -114,6 +117,7 @@ def compare(
         "families": {name: _paired(pair) for name, pair in parts.families.items()},
         "metrics": {name: _paired(pair) for name, pair in parts.metrics.items()},
         "verdict": verdict(*entries, result.headline),
+        "large_changes": large_changes(scope, *entries, parts),
         **{
             side: {**run_data(entry), "mode": entry.run.manifest.mode, "marks": marks_of(entry)}
             for side, entry in zip("ab", entries, strict=True)
@@ -121,7 +125,7 @@ def compare(
         "suite": scope.card.name,
         "split": scope.split,
         "seed": seed,
-        "notes": _notes_on(scope),
+        "notes": [*_notes_on(scope), *parts.notes],
     }
 
 
@@ -141,6 +145,7 @@ def items(
     """Anything wrong with the question is raised at once. The items are read as they are asked for."""
     scope = _open(board, suite, split, mode, tell, a)
     run = _find(scope, a, mode, tell)
+    limit = None if limit is None else whole_number("limit", limit)
     wanted = ItemFilter(outcome=outcome, where=where_from(scope.card, where), text=search)
     positions = find_items(scope, run, wanted)[offset:][:limit]
     columns = read_items(scope, positions), read_chats(scope, run, positions), scope.results(run).rows(positions)

@@ -13,7 +13,6 @@ from leaderboard import answers
 from leaderboard.queries import board as queries
 from leaderboard.queries.facets import GivenWhere
 from prefboard.frames import ITEM_FIELDS, OVERVIEW_FIELDS, SCORE_FIELDS, frame_of
-from submissions.errors import InputError
 from submissions.settings import load_settings
 from submissions.store.opening import open_store
 
@@ -24,7 +23,7 @@ class Comparison(SimpleNamespace):
     """A minus B. Its attributes are the fields of `prefboard compare --json`, which `vars` gives as a dict."""
 
     def __repr__(self) -> str:
-        return f"<Comparison: {self.verdict}>"
+        return "<Comparison: {}>".format("\n".join([self.verdict, *self.large_changes]))
 
 
 class Board:
@@ -56,7 +55,6 @@ class Board:
         max_params: float | None = None,
     ) -> pd.DataFrame:
         """The leaderboard: scores as fractions, 95% intervals and rank ranges. `max_params` is in billions."""
-        _check_not_negative("max_params", max_params)
         rows = answers.scores(self._opened(suite), suite, split, mode, search, max_params, self._tell)
         return frame_of(rows, SCORE_FIELDS)
 
@@ -92,7 +90,6 @@ class Board:
         where: GivenWhere | None,
         limit: int | None,
     ) -> Iterator[answers.Answer]:
-        _check_not_negative("limit", limit)
         board = self._opened(suite)
         return answers.items(board, self._named(run), suite, split, mode, outcome, search, 0, limit, self._tell, where)
 
@@ -114,8 +111,3 @@ class Board:
         if note not in self._told:
             self._told.add(note)
             log.warning("%s", note)
-
-
-def _check_not_negative(name: str, value: float | None) -> None:
-    if value is not None and not value >= 0:
-        raise InputError(f"'{name}' must be a number, 0 or more.")

@@ -12,6 +12,9 @@ from submissions.space import needs_sign_in
 
 SETTINGS_FILE = Path("prefboard.toml")
 COMMITS_PER_LEASE = 3
+# Far past any use, and short of where a timer, a size in bytes or a stored number overflows.
+_MOST = 10**9
+_LONGEST_SECONDS = 10**6
 
 
 def is_on_hub(location: str) -> bool:
@@ -47,10 +50,10 @@ class Settings(BaseSettings):
     submissions_per_day: int = Field(default=5, ge=1)
     fresh_seed: str | None = Field(default=None, min_length=16, repr=False, exclude=True)
     log_format: Literal["text", "json"] = "text"
-    hub_timeout_seconds: float = Field(default=15, gt=0)
-    hub_retry_seconds: float = Field(default=30, ge=0)
+    hub_timeout_seconds: float = Field(default=15, gt=0, le=_LONGEST_SECONDS)
+    hub_retry_seconds: float = Field(default=30, ge=0, le=_LONGEST_SECONDS)
     hub_commit_seconds: float = Field(default=600, gt=0, le=28800)
-    hub_poll_seconds: float = Field(default=60, gt=0)
+    hub_poll_seconds: float = Field(default=60, gt=0, le=_LONGEST_SECONDS)
     hub_mirror: str | None = None
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -59,18 +62,18 @@ class Settings(BaseSettings):
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     lease_seconds: float = Field(default_factory=_usual_lease, gt=0, le=86400)
     max_attempts: int = Field(default=3, ge=1)
-    shard_items: int = Field(default=288, ge=1)
-    cpu_run_minutes: float = Field(default=30, gt=0)
+    shard_items: int = Field(default=288, ge=1, le=_MOST)
+    cpu_run_minutes: float = Field(default=30, gt=0, le=_MOST)
 
-    server_concurrency: int = Field(default=8, ge=1)
-    server_timeout_seconds: float = Field(default=300, gt=0)
+    server_concurrency: int = Field(default=8, ge=1, le=_MOST)
+    server_timeout_seconds: float = Field(default=300, gt=0, le=_LONGEST_SECONDS)
     server_retries: int = Field(default=5, ge=0)
     server_crash_is_error: bool = False
 
-    cpu_max_billions: float = Field(default=2, gt=0)
-    gpu_max_billions: float = Field(default=80, gt=0)
-    max_upload_megabytes: float = Field(default=50, gt=0)
-    max_data_megabytes: float = Field(default=1000, gt=0)
+    cpu_max_billions: float = Field(default=2, gt=0, le=_MOST)
+    gpu_max_billions: float = Field(default=80, gt=0, le=_MOST)
+    max_upload_megabytes: float = Field(default=50, gt=0, le=_MOST)
+    max_data_megabytes: float = Field(default=1000, gt=0, le=_MOST)
     max_json_depth: int = Field(default=64, ge=1)
 
     @field_validator("operators", mode="before")

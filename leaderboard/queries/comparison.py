@@ -8,7 +8,6 @@ from leaderboard.queries.scope import Scope
 from leaderboard.queries.small_groups import rule, sift, too_few
 from leaderboard.queries.standings import standings_of
 from leaderboard.stats import DEFAULT_SEED, Difference, Tally, holm, mcnemar, resample
-from submissions.errors import InputError
 from submissions.records.run import Run
 from submissions.store.split_index import Mask
 
@@ -64,8 +63,6 @@ def compare(scope: Scope, run_a: Run, run_b: Run, seed: int = DEFAULT_SEED) -> C
         partly = scope.index.headline & a.scored & b.scored & (a.partly_right | b.partly_right)
         return Comparison(headline, cells, mcnemar(cells["only_a"], cells["only_b"]), int(partly.sum()))
 
-    if seed < 0:
-        raise InputError("The seed must be a whole number, 0 or more.")
     return scope.board.small.get(("compare", run_a.id, run_b.id, seed), compute)
 
 

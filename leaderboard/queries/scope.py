@@ -1,11 +1,9 @@
 """Which suite, split and mode a question is about, and the runs that are there."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Protocol, TypeVar
 
 from leaderboard.queries.board import Board
 from leaderboard.queries.contamination import FreshGap, fresh_gaps, on_test_and_fresh
@@ -21,17 +19,7 @@ from submissions.records.run import MODELESS, Flag, Run
 from submissions.records.suite import LITE, TEST, Mode, SuiteCard
 from submissions.store.split_index import SplitIndex
 
-# A score over fewer items of a gated suite could give their labels away.
-MIN_GATED_ITEMS = 10
 _UNLISTED_MODE = "A mode that was installed on the machine that made these runs."
-
-
-class Counted(Protocol):
-    @property
-    def n_items(self) -> int: ...
-
-
-Group = TypeVar("Group", bound=Counted)
 # The benchmarks that each model commit was declared to have been trained on.
 Declarations = dict[tuple[str, str | None], frozenset[str]]
 
@@ -97,10 +85,6 @@ class Scope:
 
     def family_label(self, family: str) -> str:
         return f"{family} ‡" if family in self.card.split(self.split).family_notes else family
-
-    def shown(self, groups: Iterable[Group]) -> list[Group]:
-        """Without those too small to show of a gated suite."""
-        return [group for group in groups if group.n_items >= MIN_GATED_ITEMS or not self.board.withholds(self.card)]
 
     def has_rows(self, run: Run) -> bool:
         return run.id not in self.rowless

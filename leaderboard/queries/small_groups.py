@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from leaderboard.queries.scope import MIN_GATED_ITEMS, Scope
+from leaderboard.queries.scope import Scope
 from submissions.records.run import Run
 from submissions.records.suite import Where
+
+MIN_GATED_ITEMS = 10
 
 
 class Counted(Protocol):

@@ -1,16 +1,19 @@
 """A page's query string, which holds all of its state. That is why every view has a permalink."""
 
-import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import TypeVar
 from urllib.parse import parse_qs, urlencode
 
-from submissions.errors import InputError, pick_name
+from submissions.errors import InputError, pick_name, quoted
+from submissions.given_numbers import MAX_ON_BOARD, number, whole_number
 
 Value = str | int | float | Sequence[str] | None
 MAX_TEXT = 300
+_ANY_SIZE = f"from 0 to {MAX_ON_BOARD:,}"
+T = TypeVar("T")
 # Names that say nothing of a view, and so stay out of its links: Gradio's, the page script's, and trackers'.
 _NOT_OURS = re.compile(r"__.*|view|lang|deep_link|ticked|utm_.*|fbclid|gclid")
 
@@ -55,27 +58,20 @@ class Address:
         return pick_name(given, options, f"This link's '{name}' cannot be") if given else None
 
     def number(self, name: str) -> float | None:
-        given = self.text(name)
-        try:
-            value = None if given is None else float(given.replace(",", "."))
-        except ValueError:
-            value = math.nan
-        if value is not None and not 0 <= value < 1e15:
-            raise InputError(f"'{given}' is no good as '{name}'. Give a number, 0 or more.")
-        return value
-
-    def band(self, name: str) -> tuple[float, float] | None:
-        given = self.text(name)
-        if given is None:
-            return None
-        low, high = (Address({name: end}).number(name) for end in given.partition(" to ")[::2])
-        if low is None or high is None:
-            raise InputError(f"'{given}' is no good as '{name}'. Give two numbers, such as '0.8 to 1'.")
-        return low, high
+        return self._read(name, lambda given: number(name, _decimal(given), MAX_ON_BOARD), f"a number {_ANY_SIZE}")
 
     def whole(self, name: str) -> int | None:
-        value = self.number(name)
-        return None if value is None else int(value)
+        def read(given: str) -> int:
+            return whole_number(name, int(given.removesuffix(".0")), MAX_ON_BOARD)
+
+        return self._read(name, read, f"a whole number {_ANY_SIZE}")
+
+    def band(self, name: str) -> tuple[float, float] | None:
+        def read(given: str) -> tuple[float, float]:
+            low, high = map(_decimal, given.split(" to "))
+            return number(name, low, high), number(name, high, 1)
+
+        return self._read(name, read, "two numbers from 0 to 1, the lower first, such as '0.8 to 1'")
 
     def moment(self, name: str) -> datetime | None:
         given = self.text(name)
@@ -84,6 +80,17 @@ class Address:
         except ValueError:
             raise InputError(f"'{given}' is no good as '{name}'. Give a time such as 2026-12-01T12:00:00Z.") from None
         return moment.replace(tzinfo=moment.tzinfo or UTC) if moment else None
+
+    def _read(self, name: str, read: Callable[[str], T], wanted: str) -> T | None:
+        given = self.text(name)
+        try:
+            return None if given is None else read(given)
+        except (ValueError, InputError):
+            raise InputError(f"{quoted(str(given))} is no good as '{name}'. Give {wanted}.") from None
+
+
+def _decimal(text: str) -> float:
+    return float(text.replace(",", "."))
 
 
 @lru_cache(maxsize=4096)

@@ -56,7 +56,7 @@ def build(page: Page) -> Content:
 
 
 def _wrong_items_link(page: Page, subject: Entry, scaled: bool, low: float, high: float) -> str:
-    if page.board.withholds(page.scope.card):
+    if not page.shows_items:
         return ""
     band = f"{low!r} to {high!r}"
     scale = "1" if scaled else None

@@ -103,6 +103,10 @@ class Page:
         return entries_of(self.scope)
 
     @property
+    def shows_items(self) -> bool:
+        return not self.board.withholds(self.scope.card)
+
+    @property
     def seed(self) -> int:
         seed = self.address.whole("seed")
         return DEFAULT_SEED if seed is None else seed
@@ -192,7 +196,9 @@ class Page:
         return f"{self._link_starts[tab, mode]}&run={entry.run.id}"
 
     def items_link(self, entry: Entry, where: Where, **params: Value) -> str:
-        """To the items behind a score, which leaves out the unscored ones."""
+        """To the items behind a score, which leaves out the unscored ones. Empty where they are not shown."""
+        if not self.shows_items:
+            return ""
         scored: dict[str, Value] = {"outcome": SCORED} if "unscored" in entry.run.summary.outcomes else {}
         facets = {FACET_PARAM + facet: values for facet, values in where.items()}
         return self.run_link(entry, "items", **{**facets, **scored, **params})

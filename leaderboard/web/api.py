@@ -11,6 +11,7 @@ from leaderboard.queries.board import Board
 from leaderboard.queue_answers import changed, queue_entries, submitted
 from leaderboard.web.sign_in import caller, check_operator
 from submissions.errors import InputError, PrefboardError
+from submissions.given_numbers import MAX_ON_BOARD, number, whole_number
 from submissions.queue import moderation
 from submissions.queue.submit import submit as submit_model
 
@@ -105,7 +106,7 @@ def add_api(board: Board) -> None:
 
 
 _REQUIRED = ("a", "b", "suite", "model", "id", "offset", "limit")
-_NUMBERS = {"max_params": (int, float), "seed": (int,), "offset": (int,), "limit": (int,)}
+_NUMBERS = {"max_params": number, "seed": whole_number, "offset": whole_number, "limit": whole_number}
 
 
 @contextmanager
@@ -122,9 +123,9 @@ def _refusing(**arguments: Any) -> Iterator[None]:
 
 def _check(name: str, value: Any) -> None:
     if name in _NUMBERS:
-        valid = type(value) in _NUMBERS[name] and value >= 0
-        kind = f"a {'' if float in _NUMBERS[name] else 'whole '}number, 0 or more"
-    elif name in ("suites", "modes", "trained_on"):
+        _NUMBERS[name](name, value, MAX_ON_BOARD)
+        return
+    if name in ("suites", "modes", "trained_on"):
         valid, kind = isinstance(value, list) and all(isinstance(entry, str) for entry in value), "a list of names"
     elif name == "undo":
         valid, kind = isinstance(value, bool), "true or false"

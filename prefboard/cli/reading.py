@@ -85,12 +85,16 @@ def compare(
     store: StoreOption = None,
 ) -> None:
     """Say whether A's lead over B is real, on the items that both have."""
+    from leaderboard.large_changes import TITLE
+
     session = Session(context, json, store)
     result = vars(_open_board(session).compare(a, b, suite, split, mode, seed))
     marks = [f"{side.upper()}: {'; '.join(result[side]['marks'])}." for side in "ab" if result[side]["marks"]]
     session.answer(
         result,
         result["verdict"],
+        *([TITLE] if result["large_changes"] else []),
+        *(f"- {line}" for line in result["large_changes"]),
         f"Only A is right on {result['only_a']:,} items, and only B on {result['only_b']:,}.",
         *marks,
         *filter(None, [result["warning"]]),
@@ -104,7 +108,7 @@ def items(
     split: Split = None,
     mode: Mode = None,
     outcome: Annotated[str | None, typer.Option(help="Such as correct, wrong, unparsed or cut_off.")] = None,
-    search: Annotated[str | None, typer.Option(help="Text in the item, the reply or the trace.")] = None,
+    search: Annotated[str | None, typer.Option(help="Text in the item, its prompt, the reply or the trace.")] = None,
     where: Where = None,
     limit: Annotated[int | None, typer.Option(min=0, help="By default all.")] = None,
     json: Json = False,

@@ -19,7 +19,11 @@ def test_flags_beat_variables_which_beat_the_file(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("PORT", "http"), ("LEASE_SECONDS", "0"), ("LEASE_SECONDS", "1e99"), ("CPU_RUN_MINUTES", "nan"), ("STORE", " ")],
+    [("PORT", "http"), ("LEASE_SECONDS", "0"), ("LEASE_SECONDS", "1e99"), ("CPU_RUN_MINUTES", "nan"), ("STORE", " ")]
+    + [
+        (name, "1e305")
+        for name in ("HUB_TIMEOUT_SECONDS", "SERVER_TIMEOUT_SECONDS", "MAX_UPLOAD_MEGABYTES", "CPU_MAX_BILLIONS")
+    ],
 )
 def test_a_bad_variable_is_named(monkeypatch, name, value):
     monkeypatch.setenv(f"PREFBOARD_{name}", value)

@@ -21,7 +21,7 @@ def served(filled, tmp_path_factory):
     [
         ("scores", (), {}),
         ("scores", (), {"split": "test", "mode": "probe", "search": "acme", "max_params": 3}),
-        ("compare", ("acme/owl-7b", "acme/wren-1b@a"), {"seed": 3}),
+        ("compare", ("acme/owl-7b", "acme/wren-1b@a"), {"seed": 2**63 - 1}),
         ("items", ("acme/owl-7b",), {"mode": "cot", "outcome": "wrong", "search": "take", "limit": 20}),
     ],
 )
@@ -77,6 +77,9 @@ def test_a_submission_joins_the_queue(served, cli, hub):
         ("scores", {"suite": "nothing"}, "There is no suite"),
         ("scores", {"suite": ["a"]}, "'suite' must be text"),
         ("compare", {"a": "x", "b": "y", "suite": SMALL_SUITE, "seed": 1.5}, "whole number"),
+        ("compare", {"a": "acme/owl-7b", "b": "random", "suite": SMALL_SUITE, "seed": 10**30}, "'seed' must be"),
+        ("scores", {"suite": SMALL_SUITE, "max_params": 10**400}, "'max_params' must be"),
+        ("items", {"a": "acme/owl-7b", "suite": SMALL_SUITE, "offset": -1}, "'offset' must be"),
         ("items", {"a": "acme/owl-7b", "suite": SMALL_SUITE, "limit": 1001}, "1,000 at most"),
         ("submit", {"model": "./a/local/folder"}, "Hub"),
     ],

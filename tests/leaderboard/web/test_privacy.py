@@ -12,7 +12,7 @@ from gradio_client.exceptions import AppError
 from eval_backend.engines.protocol import Failure
 from leaderboard.downloads import export_table
 from leaderboard.queries.board import Board
-from leaderboard.queries.scope import MIN_GATED_ITEMS
+from leaderboard.queries.small_groups import MIN_GATED_ITEMS
 from leaderboard.tables.export import FORMATS
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
