@@ -59,6 +59,8 @@ class Server:
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator["Connection"]:
+        # Loading the certificates takes longer than a short batch on a local server, and plain HTTP reads none.
+        uses_tls = self.endpoint.url.startswith("https:")
         with self.endpoint.cleaning_logs():
             async with openai.AsyncOpenAI(
                 base_url=self.endpoint.url,
@@ -67,7 +69,7 @@ class Server:
                 default_query=self.endpoint.query,
                 timeout=None,
                 max_retries=0,
-                http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+                http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False, verify=uses_tls),
             ) as client:
                 yield Connection(self, client)
 
