@@ -1,29 +1,63 @@
 // Shows the page that the address names. Gradio runs this once, and supplies `element` and `trigger`.
 const root = element.querySelector("#pb-root");
 const TYPING_PAUSE_MS = 350;
-let shown = { query: null, html: null };
+const SCROLL_PAUSE_MS = 400;
+const PLACE_IN_LIST = ["page", "item", "twin", "via"];
+const KEEPING_THE_PLACE = ["run", "other", "mode", "columns", "scaled"]; // fields that leave a list as long as it was
+let shownHtml = null;
 let latest = 0;
 let refreshTimer;
 let typing = null; // a search box whose text is not in the address yet
 let typingTimer;
+let scrollTimer;
 let landing = null; // scrolls to where the page that is on its way should open
+let submitForm = null; // its values, by their names in the address
+const waitingForPage = [];
 
 const all = (selector) => [...root.querySelectorAll(selector)];
+const isBusy = () => root.hasAttribute("aria-busy");
+const isGradios = (name) => name.startsWith("__"); // such as the theme
+
+// The address without what the server has no use for. `view` is Gradio's, while its API page is open.
+function viewParams(query = location.search) {
+  const params = [...new URLSearchParams(query)];
+  return new URLSearchParams(params.filter(([name]) => !isGradios(name) && ![TICKED, "view"].includes(name)));
+}
 
 // Each key typed in one box joins the same step of the history.
 function go(query, { typedIn = null, land = null } = {}) {
-  const params = new URLSearchParams(query);
-  // Gradio's own parameters, such as the theme.
-  new URLSearchParams(location.search).forEach((value, name) => name.startsWith("__") && params.set(name, value));
-  const replace = `?${params}` === location.search || (typedIn && typedIn === history.state?.typedIn);
-  history.replaceState({ ...history.state, scrollY }, "");
+  const params = viewParams(query);
+  const replace = `${params}` === `${viewParams()}` || (typedIn && typedIn === history.state?.typedIn);
+  new URLSearchParams(location.search).forEach((value, name) => isGradios(name) && params.set(name, value));
+  rememberScroll();
   history[replace ? "replaceState" : "pushState"]({ typedIn }, "", `?${params}`);
   arrive(land);
 }
 
+// Writes what is already on screen into the address, so it makes no step of the history.
+function amendAddress(changes) {
+  const params = new URLSearchParams(location.search);
+  const differing = Object.entries(changes).filter(([name, values]) => `${params.getAll(name)}` !== `${values}`);
+  if (!differing.length) return;
+  for (const [name, values] of differing) {
+    params.delete(name);
+    values.forEach((value) => params.append(name, value));
+  }
+  history.replaceState(history.state, "", `?${params}`);
+  tellAddressBar();
+}
+
+function rememberScroll() {
+  if (!isBusy()) history.replaceState({ ...history.state, scrollY: scrollPosition() }, "");
+}
+
+function returnToView() {
+  const y = history.state?.scrollY;
+  arrive(y === undefined ? null : () => scrollPageTo(y));
+}
+
 function arrive(land) {
-  // On a Space this page is in a frame, and the address bar belongs to the page around it.
-  if (window.parent !== window) window.parent.postMessage({ queryString: location.search }, "https://huggingface.co");
+  tellAddressBar();
   clearTimeout(typingTimer);
   typing = null;
   landing = land;
@@ -34,19 +68,23 @@ function arrive(land) {
 async function load() {
   clearTimeout(refreshTimer);
   const ticket = ++latest;
-  const params = new URLSearchParams(location.search);
-  params.delete("view"); // Gradio's, while its API page is open
-  const query = `?${params}`;
-  const html = await fetch(`board/page${query}`)
+  const html = await fetch(`board/page?${viewParams()}`)
     .then((response) => (response.ok ? response.text() : null))
     .catch(() => null);
   if (ticket !== latest) return;
   root.toggleAttribute("data-offline", html === null);
   refreshLater();
+  waitingForPage.splice(0).forEach((resume) => resume());
   if (html === null) return;
-  if (html !== shown.html || root.hasAttribute("aria-busy")) show(query, html);
+  if (html !== shownHtml || isBusy()) show(html);
   root.removeAttribute("aria-busy");
   drawPlots(root, go);
+}
+
+// Resolves once the page shows all that was typed and chosen, or the board turns out to be away.
+async function caughtUp() {
+  if (typing) apply(typing);
+  if (isBusy()) await new Promise((resume) => waitingForPage.push(resume));
 }
 
 function refreshLater() {
@@ -55,46 +93,74 @@ function refreshLater() {
   refreshTimer = setTimeout(() => (document.hidden ? refreshLater() : load()), 1000 * seconds);
 }
 
-function show(query, html) {
-  const landmarks = () => Object.fromEntries(all("[data-landmark]").map((at) => [at.dataset.landmark, at]));
-  const before = { tab: document.body.dataset.pbTab, query: shown.query, landmarks: landmarks() };
-  const ticked = all("[data-row]:checked").map((box) => [tableOf(box), box.dataset.row]);
+function onScreen() {
+  return {
+    tab: document.body.dataset.pbTab,
+    landmarks: Object.fromEntries(all("[data-landmark]").map((at) => [at.dataset.landmark, at])),
+    openRow: root.querySelector("#pb-item ~ * tr.current [data-row]")?.dataset.row,
+    focused: root.contains(document.activeElement) ? document.activeElement : null,
+  };
+}
+
+function show(html) {
+  const before = onScreen();
   const fresh = Object.assign(document.createElement("template"), { innerHTML: html }).content;
   // The server trims a search, and the space that was just typed must stay.
   const isBeingTyped = (box) => box === typing || box.value.trim() === box.getAttribute("value");
   patchChildren(root, fresh, isBeingTyped);
-  shown = { query, html };
+  shownHtml = html;
 
-  const { tab, title } = root.firstElementChild.dataset;
+  const { tab, title, defaults } = root.firstElementChild.dataset;
   document.title = `${title} · Prefboard`;
   document.body.dataset.pbTab = tab;
-  if (tab === before.tab) tickAgain(ticked);
-  if (tab === "submit" && (tab !== before.tab || query !== before.query)) trigger("select");
-  const opened = Object.entries(landmarks()).findLast(([name]) => !before.landmarks[name]);
-  if (landing) landing();
-  else if (opened) turnTo(opened[1]);
-  else if (tab !== before.tab) window.scrollTo(0, 0);
+  // What the server picked is written down, or a new result would swap it under the reader.
+  const unnamed = [...new URLSearchParams(defaults)].filter(([name]) => !viewParams().has(name));
+  amendAddress({ ...Object.fromEntries(unnamed.map(([name, value]) => [name, [value]])), [TICKED]: showTicks(root) });
+  if (tab === "submit" && isBusy()) openSubmitForm();
+  moveOn(before, onScreen());
   landing = null;
   refreshLater();
 }
 
-// The focus follows, unless it is on a button such as "Next item" that may be pressed again.
-function turnTo(landmark) {
-  landmark.scrollIntoView();
-  if (!landmark.contains(document.activeElement)) landmark.focus({ preventScroll: true });
+// Gradio fills the form from the address. One that has none of its values gets those that the form had last.
+function openSubmitForm() {
+  if (submitForm && !Object.keys(submitForm).some((name) => viewParams().has(name))) keepSubmitForm(submitForm);
+  trigger("select");
+}
+
+function keepSubmitForm(values) {
+  submitForm = values;
+  if (viewParams().get("tab") !== "submit") return;
+  amendAddress(values);
+  setParams(root.querySelector("[data-copy]"), values);
+}
+
+// Takes the scroll position and the focus to what has opened, or back to the row of an item that has closed.
+function moveOn(before, now) {
+  const opened = Object.entries(now.landmarks).findLast(([name]) => !before.landmarks[name])?.[1];
+  const hasClosed = now.tab === before.tab && !root.querySelector("#pb-item") && !now.focused?.form;
+  const row = hasClosed && all("[data-row]").find((box) => box.dataset.row === before.openRow)?.closest("tr");
+  if (landing) landing();
+  else if (opened) scrollToTopOf(opened);
+  else if (row) scrollToMiddleOf(row);
+  else if (now.tab !== before.tab) scrollPageTo(0);
+
+  // It stays on a button such as "Next item", which may be pressed again.
+  if (opened && !opened.contains(now.focused)) opened.focus({ preventScroll: true });
+  else if (row) row.querySelector("a").focus({ preventScroll: true });
+  else if (before.focused && !now.focused) {
+    const pager = before.focused.dataset.pages && all(`[data-pages="${before.focused.dataset.pages}"]`).at(-1);
+    (pager || root.querySelector("[role=tabpanel]")).focus({ preventScroll: true });
+  }
 }
 
 // Only the field that changed is written to the address, so whatever else a link has set stays as it is.
 function apply(field) {
   if (typing && typing !== field) apply(typing);
   // While a page is on its way, the address is ahead of the form.
-  const params = new URLSearchParams(root.hasAttribute("aria-busy") ? location.search : field.form.dataset.start);
-  const resets = ["page", "item", "twin", ...(field.dataset.resets ?? "").split(" ")];
-  const isReset = (name) =>
-    resets.some((reset) => (reset.endsWith("*") ? name.startsWith(reset.slice(0, -1)) : name === reset));
-  for (const name of [...params.keys()]) {
-    if (name === field.name || (isReset(name) && !["tab", "run", "show"].includes(name))) params.delete(name);
-  }
+  const params = viewParams(isBusy() ? location.search : field.form.dataset.start);
+  const place = KEEPING_THE_PLACE.includes(field.name) ? [] : PLACE_IN_LIST;
+  [field.name, ...place, ...(field.dataset.resets ?? "").split(" ")].forEach((name) => params.delete(name));
   new FormData(field.form).getAll(field.name).forEach((value) => value && params.append(field.name, value));
   go(params, { typedIn: field.type === "search" ? field.id : null });
 }
@@ -106,44 +172,37 @@ function onTyped({ target, isComposing }) {
   if (!isComposing) typingTimer = setTimeout(() => target.isConnected && apply(target), TYPING_PAUSE_MS);
 }
 
-const tableOf = (box) => box.closest("[data-table]").dataset.table;
-
-function tickAgain(ticked) {
-  for (const box of all("[data-row]")) {
-    box.checked = ticked.some(([table, row]) => table === tableOf(box) && row === box.dataset.row);
-    if (box.checked) onRowChosen(box);
-  }
+// Text that was just typed goes into the history first, and along with a link that stays on this tab.
+function follow(link) {
+  const params = new URLSearchParams(link.getAttribute("href"));
+  const box = typing;
+  if (box) apply(box);
+  if (box && link.role !== "tab" && params.get("tab") === document.body.dataset.pbTab) params.set(box.name, box.value);
+  const list = link.closest(".pager")?.parentElement;
+  go(params, { land: list && (() => scrollToTopOf(list)) });
 }
 
-function setParams(link, params) {
-  const [path, query] = link.getAttribute("href").split("?");
-  const merged = new URLSearchParams(query);
-  for (const [name, values] of Object.entries(params)) {
-    merged.delete(name);
-    values.forEach((value) => merged.append(name, value));
-  }
-  link.setAttribute("href", `${path}?${merged}`);
-}
-
-function onRowChosen(box) {
-  const table = box.closest("[data-table]");
-  const rows = [...table.querySelectorAll("[data-row]:checked")].map((chosen) => chosen.dataset.row);
-  table.querySelectorAll("[data-export]").forEach((link) => setParams(link, { row: rows }));
-  table.querySelector(".exports").firstChild.textContent = rows.length ? `Export ${rows.length} chosen ` : "Export ";
-  const offer = document.getElementById("pb-compare-chosen");
-  if (offer?.dataset.for !== table.dataset.table) return;
-  offer.hidden = rows.length !== 2;
-  setParams(offer.firstElementChild, { run: rows.slice(0, 1), other: rows.slice(1, 2) });
-}
-
+// The clipboard is handed a promise, since a browser lets a page write to it only straight after a click.
 async function copyPermalink(link) {
+  const text = caughtUp().then(() => (isBusy() ? location.href : link.href));
   try {
-    await navigator.clipboard.writeText(link.href);
+    const content = text.then((address) => new Blob([address], { type: "text/plain" }));
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": content })]);
     link.textContent = "Copied";
     setTimeout(() => (link.textContent = "Copy permalink"), 1500);
   } catch {
-    window.prompt("Copy this link", link.href);
+    window.prompt("Copy this link", await text);
   }
+}
+
+async function exportWhenCaughtUp({ id }) {
+  await caughtUp();
+  if (!isBusy()) document.getElementById(id)?.click();
+}
+
+function onTicksChanged() {
+  const ticks = showTicks(root);
+  if (!isBusy()) amendAddress({ [TICKED]: ticks });
 }
 
 function closeMenus(keeping) {
@@ -154,18 +213,28 @@ document.addEventListener("click", (event) => {
   const target = event.target;
   closeMenus(target);
   if (!target.closest(".pb") || event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+  if (target.matches("[data-untick]")) {
+    const table = target.closest("[data-table]");
+    untick(root, table);
+    table.querySelector("[data-export]").focus();
+    return onTicksChanged();
+  }
+  if (target.matches("[data-export]") && (typing || isBusy())) {
+    event.preventDefault();
+    return exportWhenCaughtUp(target);
+  }
   const onRow = !target.closest("a, .pick") && getSelection().isCollapsed && target.closest("[data-table] tbody tr");
   const link = target.closest('a[href^="?"]') || (onRow && onRow.querySelector('a[href^="?"]'));
   if (!link) return;
   event.preventDefault();
-  if (link.hasAttribute("data-copy")) return copyPermalink(link);
-  const list = link.closest(".pager")?.parentElement;
-  go(link.getAttribute("href"), { land: list && (() => list.scrollIntoView()) });
+  if (link.hasAttribute("data-copy")) copyPermalink(link);
+  else follow(link);
 });
 root.addEventListener("keydown", ({ target, key, altKey, metaKey }) => {
   if (key === "Escape") {
     target.closest("details.field")?.firstElementChild.focus();
     closeMenus(null);
+    target.closest("#pb-item")?.querySelector("#pb-close")?.click();
   }
   if (key === "Enter" && target === typing) apply(target);
   if (target.role === "tab" && !altKey && !metaKey) {
@@ -173,13 +242,20 @@ root.addEventListener("keydown", ({ target, key, altKey, metaKey }) => {
   }
 });
 root.addEventListener("change", ({ target }) => {
-  if (target.dataset.row) onRowChosen(target);
-  else if (target.form && target.type !== "search") apply(target);
+  if (target.dataset.row) {
+    noteTick(root, target);
+    onTicksChanged();
+  } else if (target.form && target.type !== "search") apply(target);
 });
 root.addEventListener("input", onTyped);
 root.addEventListener("compositionend", onTyped);
 root.addEventListener("submit", (event) => event.preventDefault());
-window.addEventListener("popstate", ({ state }) => arrive(state?.scrollY && (() => window.scrollTo(0, state.scrollY))));
+document.addEventListener("pb-submit-form", ({ detail }) => shownHtml && !isBusy() && keepSubmitForm(detail));
+window.addEventListener("popstate", returnToView);
+watchScrolling(() => {
+  clearTimeout(scrollTimer);
+  scrollTimer = setTimeout(rememberScroll, SCROLL_PAUSE_MS);
+});
 new MutationObserver(() => drawPlots(root, go)).observe(document.body, { attributeFilter: ["class"] }); // light or dark
 history.scrollRestoration = "manual";
-arrive(null);
+returnToView();

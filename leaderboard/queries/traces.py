@@ -62,7 +62,7 @@ class Traces:
 
 def traces_of(scope: Scope, run: Run) -> Traces:
     judged = [run.id, *filter(None, [run.manifest.derived_from])]
-    judgements = [judgement for run_id in judged for judgement in scope.board.judgements.of_run(run_id)]
+    judgements = [judgement for run_id in judged for judgement in scope.judgements_of(run_id)]
     key = ("traces", run.id, *(judgement.id for judgement in judgements))
     return scope.board.medium.get(key, lambda: Traces(scope, scope.results(run), judgements))
 

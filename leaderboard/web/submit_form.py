@@ -13,6 +13,13 @@ from submissions.models.ids import EXAMPLE
 from submissions.queue.requests import AlreadySubmitted
 from submissions.queue.submit import declarable_benchmarks, submit
 
+# Hands the form's values to the page's script, which keeps them in the address for Back, a reload and a permalink.
+_REPORT = """(...values) => {
+    const detail = Object.fromEntries(%s.map((name, at) => [name, [values[at] ?? []].flat().filter(Boolean)]));
+    if (!detail.suites.length) detail.suites = ["none"];
+    document.dispatchEvent(new CustomEvent("pb-submit-form", { detail }));
+}"""
+
 
 def add_submit_form(board: Board, page: gr.HTML) -> None:
     with gr.Column(elem_id="pb-submit"):
@@ -37,8 +44,10 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
             "trained_on": declarable_benchmarks(board.suites),
         }
         ticked = {field: [name for name in address.many(field) if name in offered[field]] for field in offered}
-        ticked["suites"] = ticked["suites"] or names
-        texts = [address.text(field) or gr.skip() for field in ("model", "revision")]
+        ticked["suites"] = ticked["suites"] if address.many("suites") else names
+        # With no choices in the address the form is new, and the visitor may have begun to type.
+        blank = "" if address.only(*fields).params else gr.skip()
+        texts = [address.text(field) or blank for field in ("model", "revision")]
         return [*texts, *(gr.update(choices=offered[field], value=ticked[field]) for field in offered), ""]
 
     def send(
@@ -63,8 +72,16 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
         notes = request.notes if request and not refusal else []
         return templates().get_template("submitted.html").render(request=request, refusal=refusal, notes=notes)
 
-    fields = [model, revision, suites, modes, trained_on]
+    fields = {"model": model, "revision": revision, "suites": suites, "modes": modes, "trained_on": trained_on}
+    inputs = list(fields.values())
     # The page's script raises `select` when the Submit tab opens.
-    hidden = {"api_visibility": "private", "show_progress": "hidden"}
-    page.select(fill, gr.Textbox(visible=False), [*fields, outcome], js="() => location.search", **hidden)
-    gr.on([button.click, model.submit, revision.submit], send, fields, outcome, api_visibility="private")
+    page.select(
+        fill,
+        gr.Textbox(visible=False),
+        [*inputs, outcome],
+        js="() => location.search",
+        api_visibility="private",
+        show_progress="hidden",
+    )
+    gr.on([field.change for field in inputs], None, inputs, js=_REPORT % list(fields), api_visibility="private")
+    gr.on([button.click, model.submit, revision.submit], send, inputs, outcome, api_visibility="private")

@@ -31,9 +31,10 @@ def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) ->
         button = gr.Button("Upload predictions")
         outcome = gr.HTML(js_on_load=None, apply_default_css=False)
 
-    def fill() -> list[Any]:
+    def fill(chosen: str | None) -> list[Any]:
         names = [card.name for card in board.suites.runnable() if card.upload_format]
-        return [gr.update(visible=bool(names)), gr.update(choices=names, value=next(iter(names), None))]
+        chosen = chosen if chosen in names else next(iter(names), None)
+        return [gr.update(visible=bool(names)), gr.update(choices=names, value=chosen)]
 
     def send(
         suite: str | None,
@@ -57,7 +58,7 @@ def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) ->
             path.unlink(missing_ok=True)
         return [None, _outcome(runs, refusal)]
 
-    page.select(fill, None, [panel, suite], api_visibility="private", show_progress="hidden")
+    page.select(fill, suite, [panel, suite], preprocess=False, api_visibility="private", show_progress="hidden")
     button.click(send, [suite, model, visitor, files], [files, outcome], api_visibility="private", concurrency_limit=1)
 
 

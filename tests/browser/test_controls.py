@@ -90,12 +90,12 @@ def test_chosen_columns_and_rows_are_what_is_exported(visitor, shown):
     expect(visitor.field("T3")).to_be_hidden()
 
     visitor.choose("Kind", "model")
-    expect(visitor.find(".exports")).to_contain_text("Export 2 chosen")
+    expect(visitor.find(".exports")).to_contain_text("Export 3 chosen (1 not shown)")
     with visitor.page.expect_download() as download:
         visitor.page.get_by_role("link", name="CSV").click()
     with download.value.path().open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert [row["run"] for row in rows] == [shown.runs["trained"].id, shown.runs["adapter"].id]
+    assert [row["model"] for row in rows] == ["acme/parrot-3b", "acme/owl-lora", "keep-stated"]
     assert "licence" in rows[0]
 
 

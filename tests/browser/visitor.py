@@ -14,9 +14,9 @@ _WATCH_FOR_COPIED = """(button) => new MutationObserver(() => (window.copied ||=
 class Visitor:
     """`faults` collects dialogs, script errors, failed requests and requests to any other host."""
 
-    def __init__(self, page, url):
+    def __init__(self, page, url, also=None):
         self.page, self.url, self.faults = page, url, []
-        own = (url, "data:", f"blob:{url}")
+        own = (url, also or url, "data:", f"blob:{url}")
         page.on("request", lambda request: request.url.startswith(own) or self.faults.append(request.url))
         page.on("console", lambda line: line.type == "error" and self.faults.append(f"{line.text} {line.location}"))
         page.on("pageerror", lambda error: self.faults.append(error.stack))
