@@ -16,6 +16,10 @@ def is_out_of_memory(error: BaseException) -> bool:
     return by_class or bool(_NO_MEMORY.search(str(error)))
 
 
+def one_line(error: BaseException) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:200]
+
+
 def redact(text: str) -> str:
     for name, value in os.environ.items():
         if _SECRET_NAME.search(name) and len(value.strip()) >= 8:

@@ -8,7 +8,8 @@ from importlib.util import find_spec
 from eval_backend.engines.devices import HOW_TO_ADD_A_WORKER, can_run_models, choose_device, may_use_vllm
 from eval_backend.engines.protocol import Embedder, Engine, ModelSource
 from submissions.errors import InputError, ModelError
-from submissions.models.reward_heads import config_in, is_classifier
+from submissions.models.checkpoints import ADAPTER_CONFIG
+from submissions.models.reward_heads import config_in, is_classifier, is_reward_adapter
 from submissions.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -74,9 +75,11 @@ def settings_like(recorded: Mapping[str, str], settings: Settings) -> Settings:
 
 
 def _has_reward_head(source: ModelSource) -> bool:
-    from eval_backend.engines.hf.files import fetch_description
+    from eval_backend.engines.hf.files import fetch_adapter, fetch_description
 
-    return source.base is None and is_classifier(config_in(fetch_description(source, None)))
+    if source.base is None:
+        return is_classifier(config_in(fetch_description(source, None)))
+    return is_reward_adapter(config_in(fetch_adapter(source, None), ADAPTER_CONFIG)) or _has_reward_head(source.base)
 
 
 def open_embedder(source: ModelSource) -> Embedder:

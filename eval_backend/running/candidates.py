@@ -14,7 +14,7 @@ from eval_backend.running.local_names import name_of, place_of
 from eval_backend.running.subjects import Subject, resolve_subject
 from submissions.errors import InputError
 from submissions.hub import lengthen_hub_timeout
-from submissions.models.chat_templates import has_thinking_switch
+from submissions.models.chat_templates import can_think
 from submissions.records.request import PinnedModel
 from submissions.records.run import IN_MEMORY, Run
 from submissions.settings import Settings
@@ -130,6 +130,6 @@ def _pin_loaded(model: Any, tokenizer: Any, settings: Settings) -> PinnedModel:
         return PinnedModel(
             id=f"{Path(lent.name).name} (loaded)",
             revision=selection.weights_hash(model, tokenizer),
-            thinking_switch=bool(tokenizer.chat_template) and has_thinking_switch(tokenizer.get_chat_template()),
+            thinking_switch=bool(tokenizer.chat_template) and can_think(tokenizer.get_chat_template()),
             reward_head=has_score_head(lent.model),
         )

@@ -7,11 +7,17 @@ from pathlib import Path
 from eval_backend.engines.protocol import ModelSource
 from submissions.errors import ModelError, PrefboardError
 from submissions.hashing import digest, file_digest
-from submissions.models.chat_templates import find_template, has_thinking_switch
-from submissions.models.checkpoints import ADAPTER_CONFIG
+from submissions.models.chat_templates import can_think, find_template
+from submissions.models.checkpoints import ADAPTER_CONFIG, check_one_kind
 from submissions.models.checks import check_model
 from submissions.models.ids import looks_like_path, parse_model_id
-from submissions.models.reward_heads import check_not_reward_adapter, check_reward_head, config_in, is_classifier
+from submissions.models.reward_heads import (
+    as_reward_model,
+    check_reward_head,
+    config_in,
+    is_classifier,
+    is_reward_adapter,
+)
 from submissions.records.request import PinnedModel
 from submissions.settings import Settings
 
@@ -29,17 +35,19 @@ class Subject:
         return cls(model, ModelSource(model.id, model.revision, cls.on_hub(model.base).source if model.base else None))
 
 
-def resolve_subject(name: str, revision: str | None, settings: Settings) -> Subject:
-    """For the operator only: a local checkpoint or adapter folder, or else a Hub model."""
+def resolve_subject(name: str, revision: str | None, settings: Settings, *, under_head: bool = False) -> Subject:
+    """For the operator only: a local checkpoint or adapter folder, or else a Hub model. See also `check_model`."""
     if folder := folder_named(name):
         try:
-            return _in_folder(folder, settings)
+            return _in_folder(folder, settings, under_head)
         except OSError as error:
             raise ModelError(f"{error.filename or folder} cannot be read: {error.strerror}.") from None
     if looks_like_path(name):
         raise ModelError(f"{name} is not a folder. Give the folder that save_pretrained wrote, or a Hub model ID.")
     model_id = parse_model_id(name, revision)
-    return Subject.on_hub(check_model(*model_id, settings.hub_timeout_seconds, allow_private=True))
+    return Subject.on_hub(
+        check_model(*model_id, settings.hub_timeout_seconds, allow_private=True, under_head=under_head)
+    )
 
 
 def folder_named(name: str) -> Path | None:
@@ -62,21 +70,22 @@ def _model_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file())
 
 
-def _in_folder(folder: Path, settings: Settings) -> Subject:
+def _in_folder(folder: Path, settings: Settings, under_head: bool) -> Subject:
     files = _model_files(folder)
     if not holds_weights(folder):
         raise ModelError(f"{folder} has no safetensors weights. Save the model there with save_pretrained.")
+    check_one_kind(str(folder), [path.name for path in files])
     base = _base_of(folder, settings) if (folder / ADAPTER_CONFIG).is_file() else None
     revision = content_hash(folder)
-    if base is None and is_classifier(config := config_in(folder)):
+    if base is None and not under_head and is_classifier(config := config_in(folder)):
         check_reward_head(str(folder), config)
         return Subject(PinnedModel(id=folder.name, revision=revision, reward_head=True), ModelSource(str(folder)))
     template = find_template(lambda name: (folder / name).read_bytes() if folder / name in files else None)
-    thinks = has_thinking_switch(template) if template else bool(base and base.model.thinking_switch)
-    return Subject(
-        PinnedModel(id=folder.name, revision=revision, thinking_switch=thinks, base=base.model if base else None),
-        ModelSource(str(folder), base=base.source if base else None),
-    )
+    thinks = can_think(template) if template else bool(base and base.model.thinking_switch)
+    model = PinnedModel(id=folder.name, revision=revision, thinking_switch=thinks, base=base.model if base else None)
+    if base and (base.model.reward_head or is_reward_adapter(config_in(folder, ADAPTER_CONFIG))):
+        model = as_reward_model(model)
+    return Subject(model, ModelSource(str(folder), base=base.source if base else None))
 
 
 def _base_of(adapter: Path, settings: Settings) -> Subject:
@@ -88,8 +97,6 @@ def _base_of(adapter: Path, settings: Settings) -> Subject:
     if (base := folder_named(name)) and (base / ADAPTER_CONFIG).is_file():
         raise ModelError(f"The base of {adapter} is itself an adapter. Merge that one into its own base first.")
     try:
-        subject = resolve_subject(name, str(config.get("revision") or ""), settings)
+        return resolve_subject(name, str(config.get("revision") or ""), settings, under_head=is_reward_adapter(config))
     except PrefboardError as error:
         raise ModelError(f"{adapter} is an adapter, and its base model could not be used: {error}") from None
-    check_not_reward_adapter(str(adapter), config, subject.model.reward_head)
-    return subject

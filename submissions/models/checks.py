@@ -11,15 +11,23 @@ from huggingface_hub import HfApi, ModelInfo, errors
 
 from submissions.errors import ModelError, PrefboardError
 from submissions.hub import check_access, describe_outage, fetch_small_file
-from submissions.models.chat_templates import find_template, has_thinking_switch, template_in
-from submissions.models.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS, GENERATOR_SUFFIXES, WEIGHTS, WEIGHTS_INDEX
+from submissions.models.chat_templates import can_think, find_template, template_in
+from submissions.models.checkpoints import (
+    ADAPTER_CONFIG,
+    ADAPTER_WEIGHTS,
+    GENERATOR_SUFFIXES,
+    WEIGHTS,
+    WEIGHTS_INDEX,
+    check_one_kind,
+)
 from submissions.models.encoders import check_not_encoder
 from submissions.models.ids import parse_model_id
 from submissions.models.reward_heads import (
-    check_not_reward_adapter,
+    as_reward_model,
     check_reward_head,
     declared_classes,
     is_classifier,
+    is_reward_adapter,
     known_classifier_types,
 )
 from submissions.records.request import PinnedModel
@@ -31,10 +39,14 @@ def known_model_types() -> frozenset[str]:
     return frozenset(json.loads(files(__package__).joinpath("model_types.json").read_text()))
 
 
-def check_model(model_id: str, revision: str | None, timeout: float, allow_private: bool = False) -> PinnedModel:
+def check_model(
+    model_id: str, revision: str | None, timeout: float, allow_private: bool = False, *, under_head: bool = False
+) -> PinnedModel:
+    """`under_head` says that it is the base of an adapter that brings a reward head."""
     info = _look_up(model_id, revision, timeout, allow_private)
+    check_one_kind(info.id, _file_names(info))
     if ADAPTER_CONFIG not in _file_names(info) or _file_names(info) & {WEIGHTS, WEIGHTS_INDEX}:
-        return _check_full_model(info, timeout)
+        return _check_full_model(info, timeout, under_head)
 
     if ADAPTER_WEIGHTS not in _file_names(info):
         raise _no_safetensors(info)
@@ -43,24 +55,27 @@ def check_model(model_id: str, revision: str | None, timeout: float, allow_priva
         raise ModelError(f"{info.id} is an adapter but not a LoRA. Merge it into its base and submit the result.")
     try:
         base_id = parse_model_id(str(config.get("base_model_name_or_path") or ""), str(config.get("revision") or ""))
-        base = _check_full_model(_look_up(*base_id, timeout, allow_private), timeout)
+        base = _check_full_model(_look_up(*base_id, timeout, allow_private), timeout, is_reward_adapter(config))
     except PrefboardError as error:
         raise ModelError(f"{info.id} is an adapter, and its base model could not be used: {error}") from None
-    check_not_reward_adapter(info.id, config, base.reward_head)
-    return _pinned(info, base.parameters, timeout, base)
+    pinned = _pinned(info, base.parameters, timeout, base)
+    return as_reward_model(pinned) if base.reward_head or is_reward_adapter(config) else pinned
 
 
-def _check_full_model(info: ModelInfo, timeout: float) -> PinnedModel:
+def _check_full_model(info: ModelInfo, timeout: float, under_head: bool) -> PinnedModel:
     if not _file_names(info) & {WEIGHTS, WEIGHTS_INDEX}:
         raise _no_safetensors(info)
     config = info.config or {}
     if "model_type" not in config and "config.json" in _file_names(info):
         config = _read_config(info, "config.json", timeout)
+    if under_head and str(config.get("model_type")) in known_classifier_types():
+        return _pinned(info, _count_parameters(info), timeout)
     if is_classifier(config):
         # The Hub's excerpt does not count the outputs.
         check_reward_head(info.id, _read_config(info, "config.json", timeout))
-        pinned = _pinned(info, _count_parameters(info), timeout)
-        return pinned.model_copy(update={"reward_head": True, "thinking_switch": False})
+        return as_reward_model(_pinned(info, _count_parameters(info), timeout))
+    if under_head:
+        raise ModelError(f"transformers has no reward head for the architecture of {info.id}.")
     model_type, classes = config.get("model_type"), declared_classes(config)
     built_in = str(model_type) in known_model_types()
     if not built_in and config.get("auto_map"):
@@ -170,7 +185,7 @@ def _pinned(info: ModelInfo, parameters: int | None, timeout: float, base: Pinne
         revision=str(info.sha),
         parameters=parameters,
         licence=", ".join(map(str, licence)) if isinstance(licence, list) else licence and str(licence),
-        thinking_switch=has_thinking_switch(template) if template else bool(base and base.thinking_switch),
+        thinking_switch=can_think(template) if template else bool(base and base.thinking_switch),
         base=base,
     )
 

@@ -9,6 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from submissions.errors import ModelError
+from submissions.records.request import PinnedModel
+
+# What transformers calls the layer that gives a classifier's scores.
+HEAD_NAMES = ("score", "classifier", "classification_head")
 
 
 @cache
@@ -26,10 +30,17 @@ def is_classifier(config: Mapping[str, Any]) -> bool:
     return any(name.endswith("ForSequenceClassification") for name in declared_classes(config))
 
 
-def config_in(folder: Path) -> dict[str, Any]:
+def is_reward_adapter(adapter_config: Mapping[str, Any]) -> bool:
+    """Whether it was trained on a classifier. Given no task, peft records the model's class instead."""
+    task, saved = adapter_config.get("task_type"), adapter_config.get("modules_to_save")
+    saves_head = isinstance(saved, list) and any(name in saved for name in HEAD_NAMES)
+    return task == "SEQ_CLS" or saves_head or "ForSequenceClassification" in str(adapter_config.get("auto_mapping"))
+
+
+def config_in(folder: Path, name: str = "config.json") -> dict[str, Any]:
     """Empty if it is missing or broken, which the engine explains when it loads the model."""
     with suppress(OSError, ValueError, RecursionError):
-        if isinstance(config := json.loads((folder / "config.json").read_bytes()), dict):
+        if isinstance(config := json.loads((folder / name).read_bytes()), dict):
             return config
     return {}
 
@@ -59,6 +70,5 @@ def check_reward_head(name: str, config: Mapping[str, Any], built_in: bool | Non
         )
 
 
-def check_not_reward_adapter(name: str, adapter_config: Mapping[str, Any], base_has_head: bool) -> None:
-    if base_has_head or adapter_config.get("task_type") == "SEQ_CLS":
-        raise ModelError(f"{name} is an adapter for a reward model. Merge it into its base and use the result.")
+def as_reward_model(model: PinnedModel) -> PinnedModel:
+    return model.model_copy(update={"reward_head": True, "thinking_switch": False})

@@ -6,7 +6,13 @@ from pathlib import Path
 import torch
 from peft import LoraConfig, get_peft_model
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoModelForSeq2SeqLM,
+    PreTrainedTokenizerFast,
+)
 
 WINDOW = 4096
 SPECIAL_TOKENS = ["<pad>", "</s>", "<s>", "<|turn|>", "<|end|>"]
@@ -70,6 +76,16 @@ def save_seq2seq_model(path, seed=0, *, window=WINDOW, **config):
     sizes = {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": PAD_ID}
     tokenizer = build_tokenizer(ends_with="</s>", window=window)
     return save_model(path, "t5", tokenizer, seed, AutoModelForSeq2SeqLM, **(sizes | config))
+
+
+def save_hybrid_model(path, seed=0):
+    """A Qwen3.5, laid out as the published ones are: linear and full attention, beside a vision tower."""
+    tokenizer = build_tokenizer(CHAT_TEMPLATE, starts_with="<s>")
+    linear = {f"linear_{size}": 4 for size in ("key_head_dim", "value_head_dim", "num_key_heads", "num_value_heads")}
+    layers = {"layer_types": ["linear_attention", "full_attention"], "vocab_size": len(tokenizer)}
+    vision = {"depth": 1, "hidden_size": 8, "intermediate_size": 8, "num_heads": 2, "out_hidden_size": 32}
+    parts = {"text_config": SMALL_DECODER | linear | layers, "vision_config": vision}
+    return save_model(path, "qwen3_5", tokenizer, seed, AutoModelForImageTextToText, **parts)
 
 
 def save_adapter(path, base_path, seed=0):

@@ -1,24 +1,40 @@
 """Stands in for vLLM on a CPU, computing with transformers in float32. It proves our side only.
 
-It takes only arguments that the pinned release takes (test_vllm.py compares them with its source), and refuses
-what that refuses. Where vLLM has a default that would spoil a result, so has this.
+It takes only the arguments and choices that the pinned release takes (vllm_signatures.py has them), and refuses
+what that refuses. Where vLLM has a default that would spoil a result, or reads files in its own way, so does this.
 """
 
+import json
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from importlib.machinery import ModuleSpec
 from importlib.metadata import version
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 import pytest
 import torch
 from peft import PeftModel
-from transformers import AutoModelForCausalLM, TopKLogitsWarper, TopPLogitsWarper
+from safetensors.torch import load_file
+from transformers import AutoConfig, AutoModelForCausalLM, TopKLogitsWarper, TopPLogitsWarper
+
+from tests.support.vllm_signatures import recorded
 
 VERSION = "0.35.0"
 BLOCK = 16
+REAL = recorded()
+CHOICES = {
+    "runner": "RunnerType",
+    "dtype": "ModelDType",
+    "distributed_executor_backend": "DistributedExecutorBackend",
+    "load_format": "LoadFormats",
+    "config_format": "ConfigFormat",
+    "tokenizer_mode": "TokenizerMode",
+    "logprobs_mode": "LogprobsMode",
+    "max_lora_rank": "MaxLoRARanks",
+}
 
 
 class RequestOutputKind(Enum):
@@ -79,11 +95,12 @@ class LLM:
     enable_prefix_caching: bool | None = None
     language_model_only: bool = False
     max_model_len: int | None = None
+    max_num_seqs: int = 1024
     enable_lora: bool = False
     max_lora_rank: int = 16
 
     def __post_init__(self):
-        assert self.max_lora_rank in (1, 8, 16, 32, 64, 128, 256, 320, 512)
+        assert all(getattr(self, name) in REAL[choices] for name, choices in CHOICES.items())
         assert not self.enable_lora or self.dtype in ("float16", "bfloat16")
         assert self.logprobs_mode == "raw_logprobs"
         self.llm_engine = LLMEngine(self)
@@ -98,6 +115,8 @@ class LLMEngine:
         self.llm, self.unfinished, self._blocks = llm, {}, set()
         self._models = {None: self._load()}
         self._config = self._models[None].config
+        if "linear_attention" in (getattr(self._config, "layer_types", None) or ()):
+            assert llm.dtype != "float32" and llm.max_num_seqs <= MACHINE.state_blocks
         self.longest = min(self._config.max_position_embeddings, MACHINE.room)
 
     def add_request(self, request_id, prompt, params, arrival_time=None, lora_request=None):
@@ -122,7 +141,17 @@ class LLMEngine:
             self.unfinished.pop(request_id, None)
 
     def _load(self):
-        return AutoModelForCausalLM.from_pretrained(self.llm.model, dtype=torch.float32)
+        folder = Path(self.llm.model)
+        files, index = sorted(folder.glob("*.safetensors")), folder / "model.safetensors.index.json"
+        if index.is_file():
+            files = sorted({folder / name for name in json.loads(index.read_text())["weight_map"].values()})
+        weights = {name: tensor for file in files for name, tensor in load_file(file).items()}
+        with torch.device("meta"):
+            empty = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder))
+        options = {"config": empty.config, "state_dict": weights, "dtype": torch.float32, "output_loading_info": True}
+        model, report = type(empty).from_pretrained(None, **options)
+        assert not report["unexpected_keys"]  # and it says nothing of a missing matrix
+        return model
 
     @torch.no_grad()
     def _outputs(self, request_id, prompt, params, adapter):
@@ -136,16 +165,25 @@ class LLMEngine:
             tokens.append(token := _pick(logits, params, chance))
             logprobs = logits[0].log_softmax(-1)
             asked = [token, *(params.logprob_token_ids or ())]
-            scores.append({each: SimpleNamespace(logprob=logprobs[each].item()) for each in asked})
+            scores.append({each: _like("Logprob", logprob=logprobs[each].item()) for each in asked})
             full = len(tokens) >= params.max_tokens or len(prompt + tokens) >= self.longest
             reason = "stop" if token == self._config.eos_token_id and not params.ignore_eos else "length" * full
             new = slice(-1 if params.output_kind == RequestOutputKind.DELTA else 0, None)
             scored = params.logprobs is not None or params.logprob_token_ids
-            output = SimpleNamespace(token_ids=tokens[new], logprobs=scores[new] if scored else None)
-            output.finish_reason = reason or None
-            yield SimpleNamespace(
-                request_id=request_id, outputs=[output], finished=bool(reason), num_cached_tokens=cached
+            logprobs = scores[new] if scored else None
+            output = _like("CompletionOutput", token_ids=tokens[new], logprobs=logprobs, finish_reason=reason or None)
+            yield _like(
+                "RequestOutput.__init__",
+                request_id=request_id,
+                outputs=[output],
+                finished=bool(reason),
+                num_cached_tokens=cached,
             )
+
+
+def _like(real, **fields):
+    assert fields.keys() <= set(REAL[real])
+    return SimpleNamespace(**fields)
 
 
 def _pick(logits, params, chance):
@@ -159,10 +197,12 @@ MACHINE = SimpleNamespace()
 
 
 @contextmanager
-def standing_in(gpus=1, memory=80e9, bfloat16=True, room=10**6):
+def standing_in(gpus=1, memory=80e9, bfloat16=True, room=10**6, state_blocks=300):
     """Makes vLLM and GPUs seem present. Yields the machine, whose `loaded` lists each LLM."""
-    vars(MACHINE).update(loaded=[], room=room, ignores_adapters=False)
-    registry = SimpleNamespace(get_supported_archs=lambda: {"LlamaForCausalLM", "GPT2LMHeadModel", "Phi3ForCausalLM"})
+    vars(MACHINE).update(loaded=[], room=room, state_blocks=state_blocks, ignores_adapters=False)
+    registry = SimpleNamespace(
+        get_supported_archs=lambda: {"LlamaForCausalLM", "GPT2LMHeadModel", "Qwen3_5ForConditionalGeneration"}
+    )
     modules = {
         "vllm": {"LLM": LLM, "ModelRegistry": registry},
         "vllm.inputs": {"tokens_input": tokens_input},

@@ -8,6 +8,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from eval_backend.engines.hf import files
+from eval_backend.engines.hf.weight_files import fetch_weights
 from eval_backend.engines.protocol import ModelSource
 
 BATCH_TEXTS = 32
@@ -18,7 +19,7 @@ class MeanPoolingEmbedder:
 
     def __init__(self, source: ModelSource) -> None:
         folder = files.fetch_description(source, None)
-        files.fetch_weights(source, folder, None)
+        fetch_weights(source, folder, None)
         with redirect_stdout(sys.stderr):
             self._tokenizer = AutoTokenizer.from_pretrained(str(folder), trust_remote_code=False)
             self._model = AutoModel.from_pretrained(

@@ -7,12 +7,13 @@ from importlib.metadata import version
 from typing import NoReturn
 
 import torch
-from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelForSequenceClassification, PreTrainedConfig
+from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelForSequenceClassification
 
 from eval_backend.engines.heads.reward_inputs import Encoded, RewardInputs
 from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
 from eval_backend.engines.hf.checkpoint import Checkpoint
+from eval_backend.engines.hf.description import Description
 from eval_backend.engines.hf.loading import load_checkpoint
 from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.protocol import (
@@ -26,7 +27,7 @@ from eval_backend.engines.protocol import (
     Progress,
 )
 from submissions.errors import ModelError, PrefboardError
-from submissions.models.reward_heads import check_reward_head
+from submissions.models.reward_heads import check_reward_head, is_classifier
 
 
 class RewardEngine:
@@ -121,6 +122,16 @@ class RewardEngine:
         return ModelError(f"{self._name} is a reward model: it scores replies and writes none. Use a chat model.")
 
 
-def _classifier_class(name: str, config: PreTrainedConfig) -> type[AutoModelForSequenceClassification]:
-    check_reward_head(name, config.to_dict(), type(config) in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING)
+def _classifier_class(description: Description) -> type[AutoModelForSequenceClassification]:
+    """An adapter's base may be a plain language model, so its configuration is made that of the trained classifier."""
+    config, adapter = description.config, description.adapter
+    text_config = config.get_text_config()
+    if adapter:
+        config.num_labels = adapter.head_outputs or (config.num_labels if is_classifier(config.to_dict()) else 1)
+        text_config.num_labels = config.num_labels
+        # A decoder's head reads the last token that is not padding, and training cannot batch without one.
+        if getattr(text_config, "pad_token_id", None) is None:
+            config.pad_token_id = text_config.pad_token_id = description.tokenizer.pad_token_id
+    built_in = type(config) in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING
+    check_reward_head(description.source.name, config.to_dict(), built_in)
     return AutoModelForSequenceClassification

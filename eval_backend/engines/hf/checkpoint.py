@@ -1,6 +1,7 @@
 """A model in memory with its tokenizer, as the local engines take it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -16,11 +17,12 @@ class Checkpoint:
     tokenizer: PreTrainedTokenizerBase
     adapted: bool = False  # the model holds an adapter's layers beside its own
     borrowed: bool = False  # the model is the caller's, so its layers must stay as they are
+    choices: Mapping[str, str] = field(default_factory=dict)  # made in loading it, and able to change a result
 
     @property
     def settings(self) -> dict[str, str]:
         """Its part of an engine's settings."""
-        return {"adapter": "unmerged"} if self.adapted else {}
+        return {**({"adapter": "unmerged"} if self.adapted else {}), **self.choices}
 
     @property
     def libraries(self) -> list[str]:

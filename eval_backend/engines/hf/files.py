@@ -1,7 +1,6 @@
 """Brings the files of a checkpoint to disk, and no others."""
 
 import glob
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,10 +9,11 @@ from huggingface_hub import errors, snapshot_download
 
 from eval_backend.engines.protocol import ModelSource
 from submissions.errors import ModelError, PrefboardError
-from submissions.models.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS, WEIGHTS, WEIGHTS_INDEX
+from submissions.models.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS, WEIGHTS_INDEX
 
-PROCESSOR_TEMPLATE = "chat_template.json"
-VOCABULARY_FILES = ("tokenizer.json", "tekken.json", "vocab.*", "*.model")
+GENERATION_CONFIG = "generation_config.json"
+TEKKEN = "tekken.json"
+VOCABULARY_FILES = ("tokenizer.json", TEKKEN, "vocab.*", "*.model")
 TOKENIZER_FILES = (
     *VOCABULARY_FILES,
     "tokenizer_config.json",
@@ -21,13 +21,13 @@ TOKENIZER_FILES = (
     "added_tokens.json",
     "merges.txt",
     "chat_template.jinja",
-    PROCESSOR_TEMPLATE,
+    "chat_template.json",
 )
 
 
 def fetch_description(source: ModelSource, token: str | None) -> Path:
     """Everything but the weights, so that a model can be refused before its large files are downloaded."""
-    folder = _fetch(source, ["config.json", "generation_config.json", WEIGHTS_INDEX, *TOKENIZER_FILES], token)
+    folder = _fetch(source, ["config.json", GENERATION_CONFIG, WEIGHTS_INDEX, *TOKENIZER_FILES], token)
     # transformers would apply such an adapter unasked, to whichever commit of its base is newest.
     if (folder / ADAPTER_CONFIG).is_file():
         raise ModelError(f"{source.name} is an adapter, but no base came with it. Name its base model.")
@@ -36,23 +36,17 @@ def fetch_description(source: ModelSource, token: str | None) -> Path:
     return folder
 
 
-def fetch_weights(source: ModelSource, description: Path, token: str | None) -> None:
-    """Puts the weights beside the description."""
-    index = description / WEIGHTS_INDEX
-    shards = sorted(set(json.loads(index.read_bytes())["weight_map"].values())) if index.is_file() else [WEIGHTS]
-    if not all(shard.endswith(".safetensors") for shard in shards):
-        raise _no_safetensors(source)
+def fetch_more(source: ModelSource, folder: Path, names: Sequence[str], token: str | None) -> None:
+    """Adds to a fetched folder those of these files that the model has."""
     if not _is_local(source):
         # A snapshot's folder is named after its commit, which holds even if the branch has moved since.
-        _fetch(ModelSource(source.name, description.name), [glob.escape(shard) for shard in shards], token)
-    if not all((description / shard).is_file() for shard in shards):
-        raise _no_safetensors(source)
+        _fetch(ModelSource(source.name, folder.name), [glob.escape(name) for name in names], token)
 
 
 def fetch_adapter(source: ModelSource, token: str | None) -> Path:
-    folder = _fetch(source, [ADAPTER_CONFIG, ADAPTER_WEIGHTS, *TOKENIZER_FILES], token)
+    folder = _fetch(source, [ADAPTER_CONFIG, ADAPTER_WEIGHTS, GENERATION_CONFIG, *TOKENIZER_FILES], token)
     if not (folder / ADAPTER_WEIGHTS).is_file():
-        raise _no_safetensors(source)
+        raise no_safetensors(source)
     return folder
 
 
@@ -103,7 +97,7 @@ def _fetch(source: ModelSource, patterns: Sequence[str], token: str | None) -> P
     return Path(folder)
 
 
-def _no_safetensors(source: ModelSource) -> PrefboardError:
+def no_safetensors(source: ModelSource) -> PrefboardError:
     return ModelError(
         f"{source.name} has no complete set of safetensors weights, and other formats can run code. "
         "Convert it to safetensors."

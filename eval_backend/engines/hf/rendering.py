@@ -4,10 +4,10 @@ from datetime import datetime
 
 from transformers import PreTrainedTokenizerBase
 
-from eval_backend.engines.hf.loading import one_line
 from eval_backend.engines.hf.vocabulary import Vocabulary
 from eval_backend.engines.protocol import Chat, Message
 from eval_backend.engines.text import closing_of
+from eval_backend.failures import one_line
 from submissions.errors import ModelError
 
 # Some templates write today's date, which would make each day's prompts differ.

@@ -11,13 +11,12 @@ from eval_backend.engines.hf.architecture import tree_max_length, tree_obstacle
 from eval_backend.engines.hf.lean.decoder import LeanDecoder
 from eval_backend.engines.hf.lean.packed_linear import pack_linears, unpack_linears
 from eval_backend.engines.hf.lean.t5 import LeanT5
-from eval_backend.engines.hf.loading import one_line
 from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads
 from eval_backend.engines.hf.plain_scorer import PlainScorer, count_tokens
 from eval_backend.engines.hf.tree_scorer import TreeScorer
 from eval_backend.engines.hf.vocabulary import Vocabulary
-from eval_backend.failures import is_out_of_memory
+from eval_backend.failures import is_out_of_memory, one_line
 
 # The largest gap allowed in a log-probability. In bfloat16, rounding gives about 0.1 and a leak 1 or more.
 TOLERANCES = {torch.float32: 1e-4, torch.float16: 0.1, torch.bfloat16: 0.5}

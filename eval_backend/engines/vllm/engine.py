@@ -12,10 +12,11 @@ import torch
 from eval_backend.engines.capacity import gpu_counts, parameters_in
 from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
+from eval_backend.engines.hf.description import Description
 from eval_backend.engines.hf.generation.generator import ReplyMaker, result_of
 from eval_backend.engines.hf.generation.reply import Reply
 from eval_backend.engines.hf.labels import LabelEncoder, LabelPath, add_up, refusal_of
-from eval_backend.engines.hf.loading import one_line
+from eval_backend.engines.hf.loading import explaining_failures
 from eval_backend.engines.hf.passes import Logprobs, Read
 from eval_backend.engines.hf.plain_scorer import count_tokens
 from eval_backend.engines.hf.rendering import ChatRenderer
@@ -31,14 +32,20 @@ from eval_backend.engines.protocol import (
     ModelSource,
     Progress,
 )
-from eval_backend.engines.vllm.outline import Outline
+from eval_backend.engines.vllm.outline import Outline, find_obstacle
 from eval_backend.engines.vllm.runner import NEUTRAL_SAMPLING, TokenRequest, VllmRunner, prepare_environment
-from eval_backend.failures import is_out_of_memory
+from eval_backend.engines.vllm.staging import needs_staging
+from eval_backend.failures import is_out_of_memory, one_line
 from submissions.errors import ModelError, PrefboardError
 
 USE_TRANSFORMERS = "Use `--engine transformers`, or PREFBOARD_ENGINE=transformers on a worker."
 _GPU = torch.device("cuda")
 _SAMPLE = "Sample question"  # shorter than a block, so that no cache rounds it differently the second time
+
+FEWEST_SEQUENCES, MOST_SEQUENCES = 8, 256
+# vLLM uses about this share of a GPU, and needs some of that for activations.
+_USED_SHARE, _ACTIVATION_BYTES = 0.9, 4e9
+_STATE_BYTES = 2e8  # for one sequence. A 27B Qwen3.5 keeps 150 MB
 
 
 class CannotServe(ModelError):
@@ -50,25 +57,30 @@ class CannotServe(ModelError):
 
 
 class VllmEngine:
+    """Scores labels and writes replies, with the transformers engine's prompts and checks."""
+
     def __init__(self, source: ModelSource, *, dtype: str = "auto", tensor_parallel: int | None = None) -> None:
         prepare_environment()
         self._source = source
         self._dtype = hardware.choose_dtype(dtype, _GPU)
         dtype = hardware.dtype_name(self._dtype)
-        with self._explaining_failures():
-            outline = Outline.fetch(source)
-            if obstacle := outline.obstacle(dtype):
+        with explaining_failures(source.name, _GPU):
+            description = Description.fetch(source)
+            if obstacle := find_obstacle(description, dtype):
                 raise CannotServe(source.name, obstacle)
+            self._outline = outline = Outline.check(description)
             model, tokenizer = outline.checkpoint.model, outline.checkpoint.tokenizer
-            self._parameters: int = model.num_parameters()
+            self._parameters = outline.checkpoint.count_parameters()
             self._n_embeddings = outline.checkpoint.n_embeddings
             self._window = context_window(model.config, tokenizer)
             self._vocabulary = vocabulary = Vocabulary(tokenizer)
             self._renderer = ChatRenderer(tokenizer, vocabulary)
             self._encoder = LabelEncoder(model, vocabulary, self._renderer)
             self._replies = ReplyMaker(outline.checkpoint, vocabulary, self._renderer)
-            self._gpus = _fewest_gpus(self._parameters, dtype, tensor_parallel)
-            self._runner = VllmRunner(outline, dtype, self._gpus)
+        self._gpus = _fewest_gpus(self._parameters, dtype, tensor_parallel)
+        self._sequences = _most_sequences(outline, self._parameters * self._dtype.itemsize, self._gpus)
+        with self._explaining_failures():
+            self._runner = VllmRunner(outline, dtype, self._gpus, self._sequences)
             if source.base:
                 self._check_adapter_applies()
 
@@ -81,6 +93,8 @@ class VllmEngine:
             "tensor_parallel": str(self._gpus),
             "scoring": "token-ids",
             "sampling": ", ".join(f"{name}={value:g}" for name, value in NEUTRAL_SAMPLING.items()),
+            **self._outline.checkpoint.settings,
+            **({"weights": "selected"} if needs_staging(self._outline) else {}),
             **self._renderer.settings,
             "prefill": "assistant-turn",
             "context_window": "unlimited" if self._window == UNLIMITED else str(self._window),
@@ -89,7 +103,11 @@ class VllmEngine:
 
     @property
     def diagnostics(self) -> Mapping[str, str]:
-        return {"gpu": torch.cuda.get_device_properties(0).name, "room_for_tokens": str(self._runner.longest)}
+        return {
+            "gpu": torch.cuda.get_device_properties(0).name,
+            "room_for_tokens": str(self._runner.longest),
+            "max_num_seqs": str(self._sequences),
+        }
 
     @property
     def parameters(self) -> int | None:
@@ -202,6 +220,15 @@ def _reads(scorable: Sequence[Sequence[LabelPath]]) -> Iterator[tuple[LabelPath,
     """Each with the tokens that come before the one that it asks about."""
     for paths in scorable:
         yield from ((path, read, path.forward.tokens[: read.position + 1]) for path in paths for read in path.reads)
+
+
+def _most_sequences(outline: Outline, weight_bytes: int, gpus: int) -> int:
+    """A model whose layers keep states does not start unless memory holds one for each sequence that may run."""
+    if not outline.keeps_states:
+        return MOST_SEQUENCES
+    memory = min(torch.cuda.get_device_properties(at).total_memory for at in range(gpus))
+    spare = gpus * (_USED_SHARE * memory - _ACTIVATION_BYTES) - weight_bytes
+    return max(FEWEST_SEQUENCES, min(int(spare // _STATE_BYTES), MOST_SEQUENCES))
 
 
 def _fewest_gpus(parameters: int, dtype: str, asked: int | None) -> int:

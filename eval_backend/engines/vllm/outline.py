@@ -1,31 +1,27 @@
-"""All of a model but its weights, and whether vLLM can serve it."""
+"""Checks a model for vLLM as the transformers engine would, on a copy that has shapes and no values.
 
-import json
-import sys
-from contextlib import redirect_stdout
+vLLM leaves a missing matrix uninitialised, and passes over an adapter's weights whose names it does not match.
+"""
+
+import copy
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import torch
-from safetensors import safe_open
-from transformers import GenerationConfig, PreTrainedConfig
+from transformers import PreTrainedModel
 
-from eval_backend.engines.hf import files
-from eval_backend.engines.hf.architecture import UNLIMITED, rope_switch
+from eval_backend.engines.hf.adapters import Adapter
+from eval_backend.engines.hf.architecture import MASKABLE_LAYERS, UNLIMITED, rope_switch
 from eval_backend.engines.hf.checkpoint import Checkpoint
-from eval_backend.engines.hf.loading import language_model_class, load_tokenizer, read_config
-from eval_backend.engines.protocol import ModelSource
-from submissions.models.checkpoints import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from eval_backend.engines.hf.description import Description
+from eval_backend.engines.hf.loading import check_and_adapt
+from eval_backend.engines.hf.weight_checks import is_quantized, quantization_method
 
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # what vLLM takes as max_lora_rank
 # peft's options that vLLM refuses, or might pass over.
 UNUSUAL_LORA = (
-    "alora_invocation_tokens",
     "layer_replication",
     "lora_bias",
-    "megatron_config",
     "modules_to_save",
     "target_parameters",
     "trainable_token_indices",
@@ -37,68 +33,87 @@ UNUSUAL_LORA = (
 
 @dataclass(frozen=True)
 class Outline:
-    source: ModelSource
-    folder: Path
-    adapter: Path | None
-    config: PreTrainedConfig
+    """A model whose weights are whole and fit it, and of whose stored tensors `unused` have no part in its answers."""
+
+    description: Description
+    checkpoint: Checkpoint
+    unused: frozenset[str]
 
     @classmethod
-    def fetch(cls, source: ModelSource) -> "Outline":
-        base = source.base or source
-        adapter = files.fetch_adapter(source, None) if source.base else None
-        folder = files.fetch_description(base, None)
-        return cls(source, folder, adapter, read_config(base.name, folder))
+    def check(cls, description: Description) -> "Outline":
+        """Downloads the weights, and reads only their headers."""
+        with torch.device("meta"):
+            model = description.language_model_class().from_config(
+                copy.deepcopy(description.config), trust_remote_code=False
+            )
+        stored = description.weights.tensors
+        # A quantized model's tensors are named by its method, and vLLM checks those itself.
+        report: dict[str, set[str]] = {"missing_keys": set(), "unexpected_keys": set(), "mismatched_keys": set()}
+        if not is_quantized(description.config):
+            shapes = {name: torch.empty(tensor.shape, device="meta") for name, tensor in stored.items()}
+            model, report = type(model).from_pretrained(
+                None,
+                config=model.config,
+                state_dict=shapes,
+                device_map="meta",
+                use_kernels=False,
+                trust_remote_code=False,
+                ignore_mismatched_sizes=True,
+                output_loading_info=True,
+            )
+        check_and_adapt(description, model, report)
+        # Where transformers takes a model's text part alone, vLLM builds the whole, and wants all its weights.
+        is_same_class = type(model).__name__ in description.config.architectures
+        unused = stored.keys() & report["unexpected_keys"] if is_same_class else ()
+        return cls(description, description.checkpoint(model), frozenset(unused))
 
     @cached_property
-    def checkpoint(self) -> Checkpoint:
-        """Its model is on the meta device: it has shapes and settings, and takes no memory."""
-        own = self.adapter if self.adapter and files.has_tokenizer(self.adapter) else self.folder
-        with redirect_stdout(sys.stderr):
-            tokenizer = load_tokenizer(self.source.name, own, self.config)
-            with torch.device("meta"):
-                model = language_model_class(self.source.name, self.config).from_config(
-                    self.config, trust_remote_code=False
-                )
-        if (self.folder / "generation_config.json").is_file():
-            model.generation_config = GenerationConfig.from_pretrained(str(self.folder))
-        return Checkpoint(self.source.name, model, tokenizer)
+    def keeps_states(self) -> bool:
+        """Whether some layers keep a state for each sequence, as Mamba's and Qwen3.5's do."""
+        model: PreTrainedModel = self.checkpoint.model
+        kinds = set(getattr(model.config.get_text_config(decoder=True), "layer_types", None) or ())
+        return bool(kinds - MASKABLE_LAYERS or getattr(model, "_is_stateful", False))
 
-    @cached_property
-    def lora(self) -> dict[str, Any]:
-        return json.loads((self.adapter / ADAPTER_CONFIG).read_bytes()) if self.adapter else {}
 
-    @property
-    def lora_rank(self) -> int | None:
-        """The least that vLLM offers and the adapter fits in."""
-        needed = max([self.lora.get("r", 8), *(self.lora.get("rank_pattern") or {}).values()])
-        return next((rank for rank in LORA_RANKS if rank >= needed), None)
+def find_obstacle(description: Description, dtype: str) -> str | None:
+    """Why vLLM cannot serve a model, or would compute something other than transformers does."""
+    from vllm import ModelRegistry
 
-    def obstacle(self, dtype: str) -> str | None:
-        """Why vLLM cannot serve it, or would compute something other than transformers does."""
-        from vllm import ModelRegistry
+    config, adapter = description.config, description.adapter
+    architectures = config.architectures or []
+    if config.is_encoder_decoder:
+        return "it is an encoder-decoder"
+    if not set(architectures) & set(ModelRegistry.get_supported_archs()):
+        return f"it does not know the architecture {', '.join(architectures) or config.model_type}"
+    if rope_switch(config) < UNLIMITED:
+        return "LongRoPE changes with a prompt's length, and vLLM fixes it when it loads"
+    layer_types = getattr(config.get_text_config(decoder=True), "layer_types", None) or ()
+    if "linear_attention" in layer_types and dtype == "float32":
+        return "its linear-attention kernels do not take float32"
+    if quantization_method(config) and not is_quantized(config):
+        return "it declares a quantization that transformers does not know, so nothing could check the result"
+    if adapter and dtype == "float32":
+        return "its LoRA kernels do not take float32"
+    if adapter and not _is_plain_lora(adapter, has_parts=config.get_text_config() is not config):
+        return "the adapter is more than plain LoRA on the linear layers of the model's body"
+    return None
 
-        architectures = self.config.architectures or []
-        if self.config.is_encoder_decoder:
-            return "it is an encoder-decoder"
-        if not set(architectures) & set(ModelRegistry.get_supported_archs()):
-            return f"it does not know the architecture {', '.join(architectures) or self.config.model_type}"
-        if rope_switch(self.config) < UNLIMITED:
-            return "LongRoPE changes with a prompt's length, and vLLM fixes it when it loads"
-        if self.adapter and dtype == "float32":
-            return "its LoRA kernels do not take float32"
-        if self.adapter and not self._is_plain_lora(self.adapter):
-            return "the adapter is more than plain LoRA on linear layers"
-        return None
 
-    def _is_plain_lora(self, adapter: Path) -> bool:
-        lora = self.lora
-        with safe_open(adapter / ADAPTER_WEIGHTS, framework="pt") as weights:
-            names = weights.keys()
-        return (
-            lora.get("peft_type") == "LORA"
-            and not any(lora.get(option) for option in UNUSUAL_LORA)
-            and lora.get("bias", "none") == "none"
-            and lora.get("init_lora_weights", True) in (True, False, "gaussian")  # others alter the base's weights
-            and self.lora_rank is not None
-            and all(name.endswith((".lora_A.weight", ".lora_B.weight")) for name in names)
-        )
+def lora_rank(adapter: Adapter) -> int | None:
+    """The least that vLLM offers and the adapter fits in."""
+    needed = max([adapter.options.get("r", 8), *(adapter.options.get("rank_pattern") or {}).values()])
+    return next((rank for rank in LORA_RANKS if rank >= needed), None)
+
+
+def _is_plain_lora(adapter: Adapter, has_parts: bool) -> bool:
+    options = adapter.options
+    # vLLM renames the layers of an image-text model, and patterns of names might then miss them.
+    unusual = (*UNUSUAL_LORA, "rank_pattern", "alpha_pattern") if has_parts else UNUSUAL_LORA
+    return (
+        not any(options.get(option) for option in unusual)
+        and options.get("bias", "none") == "none"
+        and options.get("init_lora_weights", True) in (True, False, "gaussian")  # others may alter the base's weights
+        and lora_rank(adapter) is not None
+        and all(name.endswith((".lora_A.weight", ".lora_B.weight")) for name in adapter.tensors)
+        and not any(".lm_head." in name for name in adapter.tensors)
+    )

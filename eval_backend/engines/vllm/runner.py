@@ -1,17 +1,21 @@
 """Every call into vLLM's engine. Only token IDs go in, and only token IDs and log-probabilities come out."""
 
 import os
+import shutil
 import sys
+import tempfile
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 from typing import Any
 
-from eval_backend.engines.hf import files
 from eval_backend.engines.hf.vocabulary import Tokens
 from eval_backend.engines.protocol import Progress
-from eval_backend.engines.vllm.outline import Outline
+from eval_backend.engines.vllm.outline import Outline, lora_rank
+from eval_backend.engines.vllm.staging import needs_staging, stage
 from submissions.errors import ModelError
 
 _ENVIRONMENT_DEFAULTS = {
@@ -46,16 +50,21 @@ def prepare_environment() -> None:
 class VllmRunner:
     """Holds one model in vLLM, in this process."""
 
-    def __init__(self, outline: Outline, dtype: str, tensor_parallel: int) -> None:
+    def __init__(self, outline: Outline, dtype: str, tensor_parallel: int, max_sequences: int) -> None:
         from vllm import LLM
         from vllm.lora.request import LoRARequest
 
-        self._name = outline.source.name
-        files.fetch_weights(outline.source.base or outline.source, outline.folder, None)
-        self._adapter = LoRARequest("adapter", 1, str(outline.adapter)) if outline.adapter else None
+        description, adapter = outline.description, outline.description.adapter
+        self._name = description.source.name
+        self._adapter = LoRARequest("adapter", 1, str(adapter.folder)) if adapter else None
+        folder = description.folder
+        if needs_staging(outline):
+            folder = Path(tempfile.mkdtemp(prefix="prefboard-vllm-"))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            stage(outline, folder)
         with redirect_stdout(sys.stderr):
             llm = LLM(
-                str(outline.folder),
+                str(folder),
                 runner="generate",
                 dtype=dtype,
                 tensor_parallel_size=tensor_parallel,
@@ -68,8 +77,9 @@ class VllmRunner:
                 logprobs_mode="raw_logprobs",
                 enable_prefix_caching=True,
                 language_model_only=True,
+                max_num_seqs=max_sequences,
                 max_model_len=-1,  # the model's window, or as much of it as memory holds
-                **({"enable_lora": True, "max_lora_rank": outline.lora_rank} if self._adapter else {}),
+                **({"enable_lora": True, "max_lora_rank": lora_rank(adapter)} if adapter else {}),
             )
         self._llm = llm
         self._ids = count()

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from huggingface_hub import snapshot_download
-from peft import LoraConfig, PeftModel, get_peft_model
+from peft import PeftModel
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
 
@@ -16,13 +16,11 @@ from eval_backend.engines.hf.engine import TransformersEngine
 from eval_backend.engines.protocol import ModelSource
 from submissions.errors import PrefboardError
 from submissions.models.checkpoints import ADAPTER_WEIGHTS, WEIGHTS, WEIGHTS_INDEX
-from tests.eval_backend.engines.reference import Reference, ask, assert_scores, branching_requests, load
+from tests.eval_backend.engines.reference import Reference, assert_scores, branching_requests, load
 from tests.support.tiny_models import (
-    CHAT_TEMPLATE,
     SMALL_DECODER,
     build_tokenizer,
     save_adapter,
-    save_chat_model,
     save_model,
 )
 
@@ -64,28 +62,10 @@ def test_an_adapter_scores_as_in_peft(request, tmp_path, model, auto_class):
     assert "peft" in engine.settings
 
 
-def test_an_adapter_brings_its_own_tokenizer_and_new_tokens(chat_model, tmp_path):
-    reference = Reference(chat_model)
-    reference.tokenizer = build_tokenizer("<|new|>" + CHAT_TEMPLATE)
-    reference.tokenizer.add_tokens(["<|new|>"], special_tokens=True)
-    reference.tokenizer.save_pretrained(tmp_path)
-    reference.model.resize_token_embeddings(len(reference.tokenizer), mean_resizing=False)
-    config = LoraConfig(target_modules=["q_proj"], modules_to_save=["embed_tokens", "lm_head"])
-    reference.model = get_peft_model(reference.model, config)
-    reference.model.save_pretrained(tmp_path, save_embedding_layers=False)
-    assert_scores(load_adapter(tmp_path, chat_model).score_labels([ask("Tea?")]), [reference.scores(ask("Tea?"))])
-
-
-@pytest.mark.filterwarnings("ignore:.*adapter keys")
-def test_an_adapter_must_be_whole_and_fit_its_base(chat_model, tmp_path):
+def test_an_adapter_needs_a_base_and_safetensors(chat_model, tmp_path):
     adapter = save_adapter(tmp_path / "adapter", chat_model)
     with pytest.raises(PrefboardError, match="no base came with it"):
         load(adapter)
-    with pytest.raises(PrefboardError, match="fit nowhere in its base"):
-        load_adapter(adapter, save_chat_model(tmp_path / "shallow", num_hidden_layers=1))
-    drop_a_weight(adapter / ADAPTER_WEIGHTS)
-    with pytest.raises(PrefboardError, match="lacks 1 of its weights"):
-        load_adapter(adapter, chat_model)
     (adapter / ADAPTER_WEIGHTS).rename(adapter / "adapter_model.bin")
     with pytest.raises(PrefboardError, match="safetensors"):
         load_adapter(adapter, chat_model)

@@ -2,16 +2,19 @@
 
 import pytest
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from peft import LoraConfig, get_peft_model
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from eval_backend.engines.protocol import Decoding, Message, ModelSource
 from eval_backend.engines.selection import open_engine
+from eval_backend.running.subjects import resolve_subject
 from submissions.errors import PrefboardError
 from submissions.queue.submit import submit
 from submissions.store.runs import Runs
 from tests.support.queueing import model_runs, run_next
 from tests.support.rpr_files import add_rpr_suite
-from tests.support.tiny_models import CHAT_TEMPLATE, SMALL_DECODER, build_tokenizer, save_model
+from tests.support.tiny_models import CHAT_TEMPLATE, SMALL_DECODER, build_tokenizer, save_chat_model, save_model
 
 MINILM = ModelSource("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
 REQUEST = "What is the capital of France?"
@@ -83,3 +86,62 @@ def test_the_minilm_cross_encoder_reads_a_pair_of_texts(settings):
     assert rewards[0] > rewards[2] and "window is 512" in too_long.reason
     quoted, spaced = engine.reward([chat("Paris [SEP] Rome"), chat("Paris [ SEP ] Rome")]).results
     assert quoted == spaced
+
+
+def save_reward_adapter(path, base, outputs=1, **options):
+    """Returns the rewards that it gave before it was saved."""
+    tokenizer = AutoTokenizer.from_pretrained(base, pad_token="<|end|>")
+    model = AutoModelForSequenceClassification.from_pretrained(base, num_labels=outputs, ignore_mismatched_sizes=True)
+    if model.config.pad_token_id is None:
+        model.config.pad_token_id = tokenizer.pad_token_id
+    model = get_peft_model(model, LoraConfig(target_modules="all-linear", init_lora_weights=False, **options)).eval()
+    for weight in model.parameters():
+        weight.data += weight.requires_grad * 0.1 * torch.randn_like(weight)
+    model.save_pretrained(path)
+    tokenizer.save_pretrained(path)
+    return [model(**by_template(tokenizer, reply)).logits[0, 0].item() for reply in REPLIES]
+
+
+def open_folder(path, settings):
+    subject = resolve_subject(str(path), None, settings)
+    assert subject.model.reward_head
+    return open_engine(subject.source, settings)
+
+
+ENCODER = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+BASES = {
+    "language model": save_chat_model,
+    "language model without padding": lambda path: save_chat_model(path, pad_token_id=None, tie_word_embeddings=True),
+    "reward model": save_reward_model,
+    "classifier": lambda path: save_reward_model(path, num_labels=3),
+    "masked model": lambda path: save_model(
+        path, "roberta", build_tokenizer(CHAT_TEMPLATE), auto_class=AutoModelForMaskedLM, **ENCODER
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("base", "options"),
+    [
+        *((base, {"task_type": "SEQ_CLS"}) for base in BASES),
+        ("language model", {"modules_to_save": ["score"]}),
+        ("reward model", {}),
+    ],
+    ids=str,
+)
+def test_a_reward_adapter_loads_with_its_head(tmp_path, settings, base, options):
+    before = save_reward_adapter(tmp_path / "lora", BASES[base](tmp_path / "base"), **options)
+    rewards = open_folder(tmp_path / "lora", settings).reward([*map(chat, REPLIES)]).results
+    assert rewards == pytest.approx(before, abs=1e-4)
+
+
+def test_a_head_that_would_be_random_or_has_several_outputs_is_refused(chat_model, tmp_path, settings):
+    whole, lost, never_saved, wide = (tmp_path / name for name in ("whole", "lost", "never", "wide"))
+    save_reward_adapter(never_saved, chat_model)
+    save_reward_adapter(wide, chat_model, outputs=2, task_type="SEQ_CLS")
+    save_reward_adapter(lost, save_reward_model(tmp_path / "base"), task_type="SEQ_CLS")
+    for file in (save_reward_model(whole) / "model.safetensors", lost / "adapter_model.safetensors"):
+        save_file({name: weight for name, weight in load_file(file).items() if "score" not in name}, file)
+    for path in (whole, lost, never_saved, wide):
+        with pytest.raises(PrefboardError, match="2 outputs" if path == wide else "lacks its score head"):
+            open_folder(path, settings)

@@ -1,6 +1,5 @@
 """What is particular to the vllm engine, on the stand-in. test_contract.py has what it shares with the others."""
 
-import ast
 import inspect
 import json
 import os
@@ -15,8 +14,8 @@ from eval_backend.engines.selection import open_engine
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 from tests.eval_backend.engines.reference import ask, load, say
-from tests.support import vllm_stand_in
-from tests.support.tiny_models import save_adapter, save_chat_model
+from tests.support import vllm_signatures, vllm_stand_in
+from tests.support.tiny_models import save_adapter, save_chat_model, save_hybrid_model
 from tests.support.vllm_stand_in import standing_in
 
 WORKER = dict.fromkeys(("torch", "transformers", "peft"), True)
@@ -77,6 +76,19 @@ def test_what_it_cannot_serve_goes_to_transformers_unless_vllm_was_named(
     assert machine.loaded == []
 
 
+def test_a_hybrid_runs_as_many_sequences_as_memory_holds_states_for_and_never_in_float32(tmp_path, monkeypatch):
+    path = save_hybrid_model(tmp_path)
+    with standing_in(memory=85e9, state_blocks=100) as machine, monkeypatch.context() as patch:
+        patch.setattr("eval_backend.engines.hf.checkpoint.Checkpoint.count_parameters", lambda _: 27e9)
+        assert opened(path).diagnostics["max_num_seqs"] == str(machine.loaded[0].max_num_seqs) == "92"
+    monkeypatch.setattr("eval_backend.engines.hf.engine.TransformersEngine", lambda *_, device, dtype: "transformers")
+    with standing_in(memory=16e9, bfloat16=False):
+        assert opened(path) == "transformers"
+        with pytest.raises(PrefboardError, match="linear-attention kernels do not take float32"):
+            opened(path, engine="vllm")
+        assert opened(path, dtype="float16").settings["engine"] == "vllm"
+
+
 def test_an_adapter_that_vllm_passes_over_is_refused(chat_model, tmp_path):
     with standing_in() as machine, pytest.raises(PrefboardError, match="changes no score"):
         machine.ignores_adapters = True
@@ -109,27 +121,25 @@ def test_the_stand_in_is_of_the_pinned_release():
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
-        (vllm_stand_in.LLM, ["entrypoints/llm.py:__init__", "engine/arg_utils.py:EngineArgs"]),
-        (vllm_stand_in.SamplingParams, ["sampling_params.py:SamplingParams"]),
-        (vllm_stand_in.LoRARequest, ["lora/request.py:LoRARequest"]),
-        (vllm_stand_in.tokens_input, ["inputs/engine.py:tokens_input"]),
-        (vllm_stand_in.LLMEngine.add_request, ["v1/engine/llm_engine.py:add_request"]),
-        (vllm_stand_in.LLMEngine.abort_request, ["v1/engine/llm_engine.py:abort_request"]),
+        (vllm_stand_in.LLM, ["LLM.__init__", "EngineArgs"]),
+        (vllm_stand_in.SamplingParams, ["SamplingParams"]),
+        (vllm_stand_in.LoRARequest, ["LoRARequest"]),
+        (vllm_stand_in.tokens_input, ["tokens_input"]),
+        (vllm_stand_in.LLMEngine.add_request, ["LLMEngine.add_request"]),
+        (vllm_stand_in.LLMEngine.abort_request, ["LLMEngine.abort_request"]),
+        (vllm_stand_in.LLMEngine.step, ["LLMEngine.step"]),
     ],
 )
 def test_the_stand_in_takes_only_what_vllm_takes(ours, theirs):
+    taken = list(inspect.signature(ours).parameters)
+    known = [name for place in theirs for name in vllm_signatures.recorded()[place]]
+    assert set(taken) <= set(known)
+    assert ours in (vllm_stand_in.LLM, vllm_stand_in.SamplingParams) or taken == known[: len(taken)]
+
+
+def test_the_recorded_signatures_are_vllms():
     spec = find_spec("vllm")
     source = os.environ.get("VLLM_SOURCE") or (spec and spec.submodule_search_locations[0])
     if not source:
         pytest.skip("VLLM_SOURCE does not name the `vllm` folder of the unpacked wheel")
-    known = []
-    for file, name in (place.split(":") for place in theirs):
-        tree = ast.parse((Path(source) / file).read_text())
-        found = next(node for node in ast.walk(tree) if getattr(node, "name", None) == name and hasattr(node, "body"))
-        if isinstance(found, ast.ClassDef):
-            known += [field.target.id for field in found.body if isinstance(field, ast.AnnAssign)]
-        else:
-            known += [argument.arg for argument in [*found.args.args, *found.args.kwonlyargs]]
-    taken = list(inspect.signature(ours).parameters)
-    assert set(taken) <= set(known)
-    assert ours in (vllm_stand_in.LLM, vllm_stand_in.SamplingParams) or taken == known[: len(taken)]
+    assert vllm_signatures.read_from(source) == vllm_signatures.recorded()

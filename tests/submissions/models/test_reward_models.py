@@ -61,14 +61,28 @@ def test_a_folder_and_the_hub_are_checked_alike(hub, settings, tmp_path, changes
                 resolve_subject(name, None, settings)
 
 
-def test_an_adapter_for_a_reward_model_must_be_merged(hub, settings):
+def test_an_adapter_is_a_reward_model_if_it_or_its_base_has_the_head(hub, settings):
     hub.add_model("acme/scorer", files={"config.json": HEAD})
-    hub.add_model("acme/owl")
+    hub.add_model("acme/owl", files={"chat_template.jinja": "{{ enable_thinking }}"})
+    hub.add_model("acme/masked", files={"config.json": HEAD | {"architectures": ["DebertaV2ForMaskedLM"]}})
+    hub.add_model("acme/headless", files={"config.json": {"model_type": "mamba"}})
     hub.add_adapter("acme/on-scorer", "acme/scorer")
-    config = {"peft_type": "LORA", "task_type": "SEQ_CLS", "base_model_name_or_path": "acme/owl"}
-    hub.add_adapter("acme/with-head", "acme/owl", files={"adapter_config.json": config})
-    for name in ("acme/on-scorer", "acme/with-head"):
-        with pytest.raises(PrefboardError, match="adapter for a reward model"):
+    for base in ("owl", "masked", "headless"):
+        config = {"peft_type": "LORA", "task_type": "SEQ_CLS", "base_model_name_or_path": f"acme/{base}"}
+        hub.add_adapter(f"acme/on-{base}", f"acme/{base}", files={"adapter_config.json": config})
+    for base in ("scorer", "owl", "masked"):
+        model = resolve_subject(f"acme/on-{base}", None, settings).model
+        assert (model.reward_head, model.thinking_switch, model.base.id) == (True, False, f"acme/{base}")
+    with pytest.raises(PrefboardError, match="no reward head for the architecture"):
+        resolve_subject("acme/on-headless", None, settings)
+
+
+def test_whole_weights_beside_an_adapter_are_refused_in_a_folder_and_on_the_hub(hub, settings, tmp_path):
+    for name in ("config.json", "adapter_config.json", "model.safetensors", "adapter_model.safetensors"):
+        (tmp_path / name).write_text("{}")
+    hub.add_model("acme/both", tmp_path)
+    for name in ("acme/both", str(tmp_path)):
+        with pytest.raises(PrefboardError, match="both a whole model"):
             resolve_subject(name, None, settings)
 
 
