@@ -135,11 +135,13 @@ def export(
     json: Json = False,
     store: StoreOption = None,
 ) -> None:
-    """Write the leaderboard of every suite, split and mode as CSV, JSON, Markdown and LaTeX."""
+    """Write the leaderboard of every suite, split and mode as CSV, JSON, Markdown and LaTeX, and all as a dataset."""
+    from leaderboard.dataset import export_dataset
     from leaderboard.downloads import export_leaderboards
 
     session = Session(context, json, store)
-    files = export_leaderboards(_open_board(session).opened(), folder)
+    board = _open_board(session).opened()
+    files = [*export_leaderboards(board, folder), *export_dataset(board, folder, tell)]
     session.answer([str(file) for file in files], f"Wrote {len(files)} files to {folder}.")
 
 

@@ -60,7 +60,7 @@ def test_items_by_facet(notebook, cli, filled, rows):
     first = rows("owl")[0]
     conditions = ["T0_no_evidence", "T2_implicit"]
     wanted = [r.id for r in rows("owl") if r.condition in conditions and r.family == first.family]
-    where = {"Condition": [name.lower() for name in conditions], "family": first.family, "n_turns": 4}
+    where = {"Condition": [name.lower() for name in conditions], "family": first.family, "length": 4}
     assert list(notebook.items(OWL, SMALL_SUITE, where=where).id) == wanted
     flags = [f"--where=condition={name}" for name in conditions] + ["--where", f"family={first.family}"]
     listed = cli(filled.settings, "items", OWL, "--suite", SMALL_SUITE, *flags, "--json").value

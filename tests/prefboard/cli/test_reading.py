@@ -61,7 +61,7 @@ def test_items_are_the_stored_rows_with_their_own_chats(cli, filled, rows, name,
 def test_export_writes_every_leaderboard(cli, filled, board, tmp_path):
     files = cli(filled.settings, "export", tmp_path / "out", "--json").value
     assert sorted(files) == sorted(map(str, (tmp_path / "out").iterdir()))
-    assert len(files) == 4 * 7
+    assert len(files) == 4 * 7 + 3
     written = json.loads((tmp_path / "out" / f"prefboard-{SMALL_SUITE}-test-cot-leaderboard.json").read_text())
     assert written["rows"] == exported(board, mode="cot")["rows"]
 
