@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: starter run test lint bench browser
+.PHONY: starter run test lint bench bench-board browser
 
 run: .venv/.worker
 	$(BIN)/prefboard serve $(ARGS)
@@ -19,8 +19,11 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev
+bench: bench-board
 	$(BIN)/python -m tests.perf.bench $(ARGS)
+
+bench-board: .venv/.dev
+	$(BIN)/python -m tests.perf.growth
 
 browser: .venv/.dev
 	@sh tests/support/install_browser.sh $(BIN)/playwright

@@ -9,7 +9,7 @@ from leaderboard.queries.scope import open_scope
 from leaderboard.tables.export import FORMATS, citation_facts
 from leaderboard.tabs import LEADERBOARD, TABS
 from leaderboard.tabs.address import Address
-from leaderboard.tabs.page import Page
+from leaderboard.tabs.page import Export, Page
 from submissions.errors import InputError, pick_name, quoted
 
 
@@ -19,11 +19,15 @@ class Download(NamedTuple):
     text: str
 
 
-def export_table(board: Board, query: str, board_url: str) -> Download:
-    """The address of a view, plus `format`, a `table` if it has several, and a `row` for each one chosen."""
+def export_table(board: Board, query: str, board_url: str, max_rows: int | None = None) -> Download:
+    """The address of a view, plus `format`, a `table` if it has several, and a `row` for each one chosen.
+
+    Raises ManyRows, at little cost, for a list longer than `max_rows`.
+    """
     asked = Address.parse(query)
     extension, chosen = asked.choice("format", FORMATS) or "csv", set(asked.many("row"))
-    page = Page(board, asked.changed(format=None, table=None, row=None, page=None), exporting=True, chosen_rows=chosen)
+    export = Export(asked.text("table"), chosen, max_rows)
+    page = Page(board, asked.changed(format=None, table=None, row=None, page=None), export=export)
     content = TABS[asked.choice("tab", TABS) or LEADERBOARD].build(page)
     tables = {table.name: table for table in content.tables}
     table = tables[pick_name(asked.text("table") or next(iter(tables), ""), tables, "This view has no table")]

@@ -5,7 +5,7 @@ from pathlib import Path
 from leaderboard.queries.memo import Memo
 from leaderboard.queries.parquet import ParquetTable
 from leaderboard.queries.results import Results
-from leaderboard.stats import Tally
+from leaderboard.stats import Estimate, Tally
 from submissions.errors import NotFoundError
 from submissions.queue.hiding import HiddenRuns
 from submissions.queue.requests import Queue
@@ -29,10 +29,14 @@ class Board:
         self.runs = Runs(store)
         self.judgements = Judgements(store)
         self.queue = Queue(store, settings)
-        # Sized by what an entry weighs: up to tens of megabytes, a megabyte or two, and a few kilobytes.
+        # Sized by what an entry weighs: up to a hundred megabytes, tens of them, one or two, and a few kilobytes.
+        self.huge = Memo(4)
         self.large = Memo(32)
         self.medium = Memo(256)
         self.small = Memo(4096)
+        # What every ranking needs of each run. These grow with the store, since dropping any would cost them all.
+        self.lasting = Memo(None)
+        self.estimates: dict[str, Estimate] = {}
 
     def shown_runs(self) -> list[Run]:
         """Newest first, without those that an operator has hidden."""
@@ -67,7 +71,7 @@ class Board:
                 raise NotFoundError(f"This board does not have the items of {card.name}, only its scores. {cure}")
             return self.suites.index(card, split)
 
-        return self.large.get(("index", card.key, card.recipe, split), read)
+        return self.large.get(("index", card.key, card.added_at, split), read)
 
     def items_table(self, card: SuiteCard, split: str) -> ParquetTable:
         self.check_items_shown(card)
@@ -91,7 +95,7 @@ class Board:
 
     def tally(self, run: Run, card: SuiteCard) -> Tally:
         """The headline's sums over all of the run's items."""
-        return self.small.get(
+        return self.lasting.get(
             ("tally", run.id), lambda: Tally(*self.runs.tallies(run, self.index(card, run.manifest.split)))
         )
 

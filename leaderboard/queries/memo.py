@@ -10,19 +10,21 @@ T = TypeVar("T")
 
 
 class Memo:
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int | None) -> None:
+        """With no `size`, nothing is dropped."""
         self._size = size
         self._futures: OrderedDict[Hashable, Future[Any]] = OrderedDict()
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        fresh: Future[T] = Future()
         with self._lock:
-            future: Future[T] = self._futures.setdefault(key, fresh)
+            if is_new := key not in self._futures:
+                self._futures[key] = Future()
+            future: Future[T] = self._futures[key]
             self._futures.move_to_end(key)
-            if len(self._futures) > self._size:
+            if self._size is not None and len(self._futures) > self._size:
                 self._futures.popitem(last=False)
-        if future is fresh:
+        if is_new:
             try:
                 future.set_result(compute())
             except BaseException as error:

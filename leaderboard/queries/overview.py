@@ -140,4 +140,4 @@ def _overall(board: Board, entries: Sequence[Entry]) -> Estimate:
     def compute() -> Estimate:
         return overall([board.tally(e.run, e.card) for e in entries], [e.card.chance for e in entries])
 
-    return board.small.get(("overall", *((e.run.id, e.card.chance) for e in entries)), compute)
+    return board.lasting.get(("overall", *((e.run.id, e.card.chance) for e in entries)), compute)

@@ -9,6 +9,7 @@ from leaderboard.queries.board import Board
 from leaderboard.queries.contamination import FreshGap, fresh_gaps, on_test_and_fresh
 from leaderboard.queries.identity import is_ours, meant_by
 from leaderboard.queries.memo import Memo
+from leaderboard.queries.notes import NoteOn
 from leaderboard.queries.results import Results
 from leaderboard.queries.splits import pick_split
 from leaderboard.stats import Tally
@@ -81,7 +82,8 @@ class Scope:
 
     @property
     def family_notes(self) -> list[str]:
-        return [f"‡ {family}: {note}" for family, note in self.card.split(self.split).family_notes.items()]
+        notes = self.card.split(self.split).family_notes
+        return [NoteOn(family, f"‡ {family}: {note}") for family, note in notes.items()]
 
     def family_label(self, family: str) -> str:
         return f"{family} ‡" if family in self.card.split(self.split).family_notes else family

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from leaderboard.queries.notes import NoteOn
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.small_groups import rule, small_columns, too_few
-from leaderboard.stats import Estimate, Pairwise, Resamples, Tally, estimates, resample
+from leaderboard.stats import DEFAULT_RESAMPLES, DEFAULT_SEED, Estimate, Resamples, Tally, estimates, resample
+from leaderboard.stats.ranking import Ranker
 from submissions.records.run import Flag, Run, Summary
 from submissions.records.suite import SuiteCard
 from submissions.store.split_index import Mask
 from submissions.store.tables import ANSWERED, OUTCOMES
 
+Rank = tuple[int, int] | None
 RANKED_KINDS = ("model", "imported")
 _REPORTED = "Reported by its authors under their own protocol, and not reproduced. It is never ranked with our runs."
 _NO_ROWS = "Intervals and ranks need a run's rows, which are in a private store that this board does not have."
@@ -32,12 +35,12 @@ class Score:
     answered: float | None
     outcomes: dict[str, int]
     flags: list[Flag]
-    rank: tuple[int, int] | None = None
+    rank: Rank = None
 
     @classmethod
-    def of(cls, summary: Summary, estimate: Estimate | None, *more_flags: Flag) -> "Score":
+    def of(cls, summary: Summary, estimate: Estimate | None, *more_flags: Flag, rank: Rank = None) -> "Score":
         figures = summary.families, summary.metrics, summary.n_headline, summary.answered_score, summary.outcomes
-        return cls(estimate, *figures, [*summary.flags, *more_flags])
+        return cls(estimate, *figures, [*summary.flags, *more_flags], rank)
 
     @property
     def n_clusters(self) -> int | None:
@@ -67,8 +70,8 @@ class Entry:
     @property
     def is_aside(self) -> bool:
         """Neither a check of the scoring nor a mean over fewer families than the others' belongs among them."""
-        partial = self.kind != "human" and any(flag.code == _PARTIAL for flag in self.score.flags)
-        return self.run.provenance.null_check or (partial and None in self.score.families.values())
+        on_some = self.kind != "human" and any(flag.code == _PARTIAL for flag in self.score.flags)
+        return self.run.provenance.null_check or (on_some and None in self.score.families.values())
 
     @property
     def is_shortcut(self) -> bool:
@@ -92,14 +95,13 @@ class Standings:
         self.tallies = {run.id: tally for run in covering if not (tally := self._tally(run)).is_empty}
         self.places = {run_id: place for place, run_id in enumerate(self.tallies)}
         self.ranked = {run.id: n for n, run in enumerate(r for r in contenders if r.id in self.tallies)}
-        self.pairwise: Pairwise | None = None
-        if self.ranked:
-            self.pairwise = resample([self.tallies[run_id] for run_id in self.ranked]).pairwise()
+        self.ranking = self._ranker().rank([self.tallies[run_id] for run_id in self.ranked]) if self.ranked else None
+        self._estimates = self._estimate_all()
         self.scores = {run.id: self._score(run) for run in scope.in_mode}
 
-    @cached_property
+    @property
     def resamples(self) -> Resamples:
-        return resample(list(self.tallies.values()))
+        return self.scope.board.huge.get(self, lambda: resample(list(self.tallies.values())))
 
     @cached_property
     def notes(self) -> list[str]:
@@ -108,12 +110,26 @@ class Standings:
             notes.append("These runs were not all given the same prompts. Each run's page has its prompt hash.")
         # A person's few items make a mean over families differ much from the plain counts, which belong beside it.
         people = [run for run in self.scope.in_mode if run.manifest.kind == "human" and run.provenance.description]
-        notes += [f"{run.manifest.model}: {run.provenance.description}" for run in people]
+        notes += [NoteOn(run.manifest.model, f"{run.manifest.model}: {run.provenance.description}") for run in people]
         if any(any(small_columns(self.scope, run)) for run in self.scope.in_mode):
             notes.append(f"Some scores are left blank. {rule(self.scope)}")
-        if self.pairwise and self.pairwise.warning and len(self.ranked) > 1:
-            notes.append(self.pairwise.warning)
+        if self.ranking and self.ranking.warning and len(self.ranked) > 1:
+            notes.append(self.ranking.warning)
         return notes
+
+    def _ranker(self) -> Ranker:
+        """The one that ranked this board before the last run came, unless each run changes the items."""
+        scope, new = self.scope, partial(Ranker, DEFAULT_RESAMPLES, DEFAULT_SEED)
+        key = "ranker", scope.card.key, scope.split, scope.mode
+        return scope.board.lasting.get(key, new) if self.shared is None else new()
+
+    def _estimate_all(self) -> dict[str, Estimate]:
+        """A run's interval does not depend on the others, so only new runs are resampled."""
+        known = self.scope.board.estimates if self.shared is None else {}
+        if new := [run_id for run_id in self.tallies if run_id not in known]:
+            resamples = resample([self.tallies[run_id] for run_id in new])
+            known.update({run_id: resamples.estimate(place) for place, run_id in enumerate(new)})
+        return known
 
     def _covers(self, run: Run) -> bool:
         if self.shared is None or run.manifest.kind == "human":
@@ -128,12 +144,12 @@ class Standings:
     def _score(self, run: Run) -> Score:
         if run.id not in self.tallies:
             return score_alone(self.scope, run)
-        estimate, summary = self.resamples.estimate(self.places[run.id]), run.summary
+        estimate, summary = self._estimates[run.id], run.summary
         rank = None
-        if self.pairwise and run.id in self.ranked:
-            rank = int(self.pairwise.rank_low[self.ranked[run.id]]), int(self.pairwise.rank_high[self.ranked[run.id]])
+        if self.ranking and run.id in self.ranked:
+            rank = int(self.ranking.rank_low[self.ranked[run.id]]), int(self.ranking.rank_high[self.ranked[run.id]])
         if self.shared is None or self.shared.sum() == summary.n_items:
-            return replace(Score.of(summary, estimate), rank=rank)
+            return Score.of(summary, estimate, rank=rank)
         index, results = self.scope.index, self.scope.results(run)
         headline = self.shared & index.headline
         families = dict(zip(index.card.families, index.family_scores(results.num, results.den, headline), strict=True))

@@ -7,14 +7,18 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from leaderboard.queries.notes import NoteOn
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry
 from leaderboard.stats import DEFAULT_RESAMPLES
-from leaderboard.tables.model import Table, cell_data, cell_text, marks_of, metric_text, percent, run_data
+from leaderboard.tables.latex import latex_table
+from leaderboard.tables.model import Table, TableRow, cell_data, cell_text, marks_of, metric_text, percent, run_data
 from submissions.records.base import now
 
 Facts = dict[str, Any]
 _UNITS = "Scores are percentages, and differences are points, with 95% intervals in brackets."
+# Columns that the first release lacked come last, so that its own keep their places.
+_LATER_COLUMN = re.compile(r"([ab]_)?(dtype|method)")
 _DATA_UNITS = {"units": "Scores and differences are fractions, unless marked with %."}
 
 
@@ -40,7 +44,7 @@ def citation_facts(table: Table, scopes: Sequence[Scope], permalink: str) -> Fac
         "interval_method": "none was computed here" if table.seed is None else "; ".join([bootstrap, *methods]),
         "date": now().date().isoformat(),
         "citation": " ".join(card.about.citation for card in cards),
-        "notes": [*dict.fromkeys(note for card in cards for note in card.notes), *table.notes],
+        "notes": [*dict.fromkeys(note for card in cards for note in card.notes), *_own_notes(table)],
         "permalink": permalink,
     }
 
@@ -50,20 +54,26 @@ def to_json(table: Table, facts: Facts) -> str:
         {**run_data(e), "mode": e.run.manifest.mode, "score": e.value, **e.pinned, "n_items": e.score.n_headline}
         for e in table.entries
     ]
-    return (
-        json.dumps({**facts, **_DATA_UNITS, "runs": runs, "rows": _data_rows(table)}, indent=1, allow_nan=False) + "\n"
-    )
+    subjects = _subjects(table)
+    rows = [subjects | _data(table, row) for row in table.rows]
+    return json.dumps({**facts, **_DATA_UNITS, "runs": runs, "rows": rows}, indent=1, allow_nan=False) + "\n"
 
 
 def to_csv(table: Table, facts: Facts) -> str:
     """The facts are columns, so that the file stays one plain table and each row can be cited alone."""
-    shared = {**facts, **_DATA_UNITS, **({"runs": _run_lines(table.about)} if table.about else {})}
-    blank = {name: None for column in table.columns for name in cell_data(column, None)}
+    own = {name: None for column in table.columns for name in cell_data(column, None)}
+    shared = {**facts, **_DATA_UNITS, **({"runs": None} if table.about or any(r.about for r in table.rows) else {})}
+    shared = {name: _spreadsheet_safe(value) for name, value in (shared | _subjects(table)).items() if name not in own}
+    about_all = _run_lines(table.about)
+    header = sorted([*own, *shared], key=lambda name: bool(_LATER_COLUMN.fullmatch(name)))
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_spreadsheet_safe, blank | dict.fromkeys(shared)))
-    for row in _data_rows(table):
-        writer.writerow(map(_spreadsheet_safe, (row | {k: v for k, v in shared.items() if k not in row}).values()))
+    writer.writerow(map(_spreadsheet_safe, header))
+    for row in table.rows:
+        if "runs" in shared:
+            shared["runs"] = _spreadsheet_safe([*about_all, *_run_lines(row.about)])
+        data = _data(table, row)
+        writer.writerow([_spreadsheet_safe(data[name]) if name in data else shared[name] for name in header])
     # The byte order mark tells spreadsheets that this is UTF-8.
     return "\ufeff" + text.getvalue()
 
@@ -76,27 +86,9 @@ def to_markdown(table: Table, facts: Facts) -> str:
 
 
 def to_latex(table: Table, facts: Facts) -> str:
-    header, *body = (" & ".join(map(_latex_safe, row)) + r" \\" for row in _text_rows(table))
-    alignment = "".join("l" if _is_text(column.kind) else "r" for column in table.columns)
     caption = f"{table.title}: {facts['suite']}, split {facts['split']}, mode {facts['mode']}."
-    link = re.sub(r"[%#]", r"\\\g<0>", facts["permalink"])
-    lines = [
-        r"% Needs \usepackage{booktabs,adjustbox,hyperref}",
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{_latex_safe(caption)}}}",
-        r"\begin{adjustbox}{max width=\linewidth}",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-        r"\end{tabular}",
-        r"\end{adjustbox}",
-        r"\par\smallskip\begin{minipage}{\linewidth}\footnotesize\raggedright",
-        *(_latex_safe(line) + r"\par" for line in _footer(table, facts)),
-        rf"\href{{{link}}}{{Permalink}}",
-        r"\end{minipage}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
+    is_text = [_is_text(column.kind) for column in table.columns]
+    return latex_table(caption, _text_rows(table), is_text, _footer(table, facts), facts["permalink"])
 
 
 class Format(NamedTuple):
@@ -113,11 +105,27 @@ FORMATS = {
 }
 
 
-def _data_rows(table: Table) -> list[dict[str, Any]]:
-    return [
-        {name: data for column in table.columns for name, data in cell_data(column, row.cells.get(column.key)).items()}
-        for row in table.rows
-    ]
+def _data(table: Table, row: TableRow) -> dict[str, Any]:
+    cells = row.cells
+    return {name: data for column in table.columns for name, data in cell_data(column, cells.get(column.key)).items()}
+
+
+def _subjects(table: Table) -> dict[str, str]:
+    """The run or pair of runs that every row is about, so that a row read alone says whose it is."""
+    prefixes = {1: [""], 2: ["a_", "b_"]}.get(len(table.about), [])
+    return {
+        prefix + name: value
+        for prefix, entry in zip(prefixes, table.about, strict=False)
+        for name, value in (("model", entry.run.manifest.model), ("run", entry.run.id))
+    }
+
+
+def _own_notes(table: Table) -> list[str]:
+    """Without those about a model or a family that is not among the rows."""
+    if not any(isinstance(note, NoteOn) for note in table.notes):
+        return table.notes
+    named = "\n".join(cell for row in _text_rows(table) for cell in row)
+    return [note for note in table.notes if not isinstance(note, NoteOn) or note.subject in named]
 
 
 def _text_rows(table: Table) -> list[list[str]]:
@@ -129,7 +137,7 @@ def _is_text(kind: str) -> bool:
     return kind in ("text", "name", "remark", "outcome", "run")
 
 
-def _run_lines(entries: list[Entry]) -> list[str]:
+def _run_lines(entries: Sequence[Entry]) -> list[str]:
     lines = []
     for entry in entries:
         manifest = entry.run.manifest
@@ -137,8 +145,9 @@ def _run_lines(entries: list[Entry]) -> list[str]:
         base = f" on {manifest.base_model} at {manifest.base_revision}" if manifest.base_model else ""
         scores = [f"headline {percent(entry.value)}%"] if entry.value is not None else []
         scores += [metric_text(entry.card.metric(n), value) for n, value in entry.pinned.items() if value is not None]
-        details = [f"run {entry.run.id}", manifest.mode, *scores, f"n = {entry.score.n_headline:,}", *marks_of(entry)]
-        lines.append(f"{manifest.model}{commit}{base} ({', '.join(details)})")
+        how = filter(None, [manifest.mode, entry.run.entrant.precision])
+        details = [f"run {entry.run.id}", *how, *scores, f"n = {entry.score.n_headline:,}", *marks_of(entry)]
+        lines.append(f"{entry.run.entrant.name()}{commit}{base} ({', '.join(details)})")
     return lines
 
 
@@ -168,17 +177,3 @@ def _markdown_safe(text: str) -> str:
     # Entities, where a backslash would leave a tag that a careless reader of the file might act on.
     text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"[\\`*_\[\]|#~$]|:(?=//)", r"\\\g<0>", text)
-
-
-_LATEX = {
-    **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", '"': "''", "`": r"\textasciigrave{}"},
-    # After \\, a bracket or a star would be read as its argument.
-    **{"[": "{[}", "]": "{]}", "*": "{*}"},
-    **{"–": "--", "−": "$-$", "†": r"\dag{}", "‡": r"\ddag{}", "→": r"$\to$", "…": r"\ldots{}"},
-}
-
-
-def _latex_safe(text: str) -> str:
-    return " ".join(text.split()).translate(str.maketrans(_LATEX))

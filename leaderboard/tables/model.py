@@ -49,6 +49,7 @@ class TableRow:
     cells: dict[str, Any]
     links: dict[str, str] = field(default_factory=dict)  # by column
     snippets: dict[str, Snippet] = field(default_factory=dict, kw_only=True)  # by column: what a search found
+    about: list[Entry] = field(default_factory=list, kw_only=True)  # runs that this row alone describes
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ class Table:
 
     @property
     def entries(self) -> list[Entry]:
-        return list({entry.run.id: entry for entry in [*self.about, *self.values("run")]}.values())
+        named = [*self.about, *(entry for row in self.rows for entry in row.about), *self.values("run")]
+        return list({entry.run.id: entry for entry in named}.values())
 
     @property
     def warnings(self) -> list[str]:
@@ -189,4 +191,6 @@ def run_data(entry: Entry | None) -> dict[str, Any]:
         "run": entry.run.id if entry else None,
         "trained_on": entry.trained_on if entry else None,
         "flags": [flag.label for flag in entry.score.flags] if entry else None,
+        "dtype": entry.run.entrant.precision if entry else None,  # a benchmark may have a metric called precision
+        "method": entry.run.manifest.method if entry else None,
     }

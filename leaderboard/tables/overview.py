@@ -1,6 +1,7 @@
 """The overview's table."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from leaderboard.queries.overview import Overview, Profile
 from leaderboard.queries.standings import Entry
@@ -39,10 +40,9 @@ def overview_table(
             "cautions": names,
             **{b: e.score.estimate for b, e in shortcuts.items()},
         }
-        rows.append(TableRow(SHORTCUTS, cells, {benchmark: link(entry) for benchmark, entry in shortcuts.items()}))
-    entries = [entry for profile in profiles for entry in profile.entries.values()]
+        rows.append(_row(SHORTCUTS, cells, shortcuts, link))
     title = f"{overview.collection.capitalize()} suites, split {overview.split}"
-    return Table("overview", title, columns, rows, about=entries, notes=[method])
+    return Table("overview", title, columns, rows, notes=[method])
 
 
 def _profile_row(overview: Overview, profile: Profile, link: Callable[[Entry], str]) -> TableRow:
@@ -61,4 +61,8 @@ def _profile_row(overview: Overview, profile: Profile, link: Callable[[Entry], s
         "parameters": profile.first.run.provenance.parameters,
         "cautions": "; ".join(cautions),
     }
-    return TableRow(profile.first.run.id, cells, {name: link(entry) for name, entry in profile.entries.items()})
+    return _row(profile.first.run.id, cells, profile.entries, link)
+
+
+def _row(row_id: str, cells: dict[str, Any], entries: dict[str, Entry], link: Callable[[Entry], str]) -> TableRow:
+    return TableRow(row_id, cells, {name: link(entry) for name, entry in entries.items()}, about=[*entries.values()])

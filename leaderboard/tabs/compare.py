@@ -1,12 +1,13 @@
 """Two runs, one run against all others, or all pairs."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 from leaderboard.large_changes import TITLE, large_changes
 from leaderboard.queries.comparison import CELLS, Paired, against_all, compare, compare_parts, why_not_compared
 from leaderboard.queries.item_search import SHARED
-from leaderboard.queries.standings import Entry, filter_entries, standings_of
+from leaderboard.queries.standings import Entry, Standings, filter_entries, standings_of
 from leaderboard.stats import ALPHA
 from leaderboard.tables.differences import paired_cells
 from leaderboard.tables.model import Column, Table, TableRow
@@ -18,6 +19,7 @@ from submissions.records.suite import Where
 SHOWS = {"pair": "Two runs", "all": "One against all", "matrix": "All pairs"}
 PAGE_ROWS = 30
 MATRIX_SIDE = 20
+MAX_MATRIX_EXPORT = 250  # runs, whose pairs make 31,125 rows
 _DIFFERENCE = Column("delta", "A − B", "difference", "In points, with the paired 95% interval.")
 _P = Column("p", "p", "p", "Two-sided, for this comparison alone.")
 _ITEMS = Column("n_items", "Items", "count", "The scored items that both runs have.")
@@ -80,11 +82,11 @@ def _pair(page: Page) -> Content:
 def _why_ranks_overlap(page: Page, a: Entry, b: Entry, pair: Paired) -> str | None:
     standings = standings_of(page.scope)
     places = [standings.ranked.get(entry.run.id) for entry in (a, b)]
-    if pair.difference.p >= ALPHA or None in places or not (standings.pairwise and a.score.rank and b.score.rank):
+    if pair.difference.p >= ALPHA or None in places or not (standings.ranking and a.score.rank and b.score.rank):
         return None
     if max(a.score.rank[0], b.score.rank[0]) > min(a.score.rank[1], b.score.rank[1]):
         return None
-    if standings.pairwise.p[places[0], places[1]] < ALPHA:
+    if standings.ranking.p([standings.ranked[a.run.id]], [standings.ranked[b.run.id]]).item() < ALPHA:
         return "Their rank ranges overlap all the same, because other runs cannot be told apart from either of them."
     if standings.shared is not None and pair.n_items > a.score.n_headline:
         return "Their rank ranges overlap all the same, because ranks use only the fewer items that all runs share."
@@ -98,7 +100,7 @@ def _against_all(page: Page) -> Content:
     a = page.subject()
     results = against_all(page.scope, a.run)
     others = filter_entries([e for e in page.entries if e.run.id in results], page.address.text("search"))
-    window = page.window(others, PAGE_ROWS)
+    window = page.window(page.listed(others, "against-all"), PAGE_ROWS)
     rows = []
     for b in window.members:
         pair, adjusted = results[b.run.id]
@@ -125,12 +127,15 @@ def _against_all(page: Page) -> Content:
 def _matrix(page: Page) -> Content:
     standings = standings_of(page.scope)
     ranked = [entry for entry in page.entries if entry.run.id in standings.ranked]
-    pairwise = standings.pairwise
-
-    def cell(a: Entry, b: Entry) -> dict[str, float]:
-        assert pairwise is not None
-        at = standings.ranked[a.run.id], standings.ranked[b.run.id]
-        return {"delta": float(pairwise.delta[at]), "p_simultaneous": float(pairwise.p[at])}
+    notes = list(standings.notes)
+    if page.exporting and len(ranked) > MAX_MATRIX_EXPORT:
+        notes.append(
+            f"The pairs among the first {MAX_MATRIX_EXPORT} of {len(ranked):,} runs. Each p still allows for all pairs."
+        )
+        ranked = ranked[:MAX_MATRIX_EXPORT]
+    pairs = page.window(list(combinations(ranked if page.exporting else [], 2)), PAGE_ROWS).members
+    down, across = page.window(ranked, MATRIX_SIDE), page.window(ranked, MATRIX_SIDE, "across")
+    cell = _matrix_cells(standings, down.members, across.members)
 
     scores = headline_columns(page.scope.card)
     columns = []
@@ -143,8 +148,16 @@ def _matrix(page: Page) -> Content:
         cells = {"score": entry.score.estimate, **entry.pinned}
         return {side: entry, **{f"{side}_{key}": value for key, value in cells.items()}}
 
-    pairs = combinations(ranked if page.exporting else [], 2)
     rows = [TableRow(f"{a.run.id}-{b.run.id}", side_cells("a", a) | side_cells("b", b) | cell(a, b)) for a, b in pairs]
-    values = {"down": page.window(ranked, MATRIX_SIDE), "across": page.window(ranked, MATRIX_SIDE, "across")}
-    table = Table("all-pairs", "All pairs", columns, rows, notes=standings.notes)
-    return Content("compare_matrix", {**values, "cell": cell, "alpha": ALPHA}, [table])
+    table = Table("all-pairs", "All pairs", columns, rows, notes=notes)
+    return Content("compare_matrix", {"down": down, "across": across, "cell": cell, "alpha": ALPHA}, [table])
+
+
+def _matrix_cells(
+    standings: Standings, down: Sequence[Entry], across: Sequence[Entry]
+) -> Callable[[Entry, Entry], dict[str, float]]:
+    rows, columns = ({entry.run.id: at for at, entry in enumerate(side)} for side in (down, across))
+    places = [[standings.ranked[run_id] for run_id in side] for side in (rows, columns)]
+    ranking = standings.ranking
+    figures = {"delta": ranking.delta(*places), "p_simultaneous": ranking.p(*places)} if ranking else {}
+    return lambda a, b: {name: float(table[rows[a.run.id], columns[b.run.id]]) for name, table in figures.items()}

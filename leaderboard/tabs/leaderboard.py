@@ -15,7 +15,7 @@ def build(page: Page) -> Content:
     pinned = {run_id for listed in address.many("runs") for run_id in listed.split(",")}
     entries = [entry for entry in page.entries if not pinned or entry.run.id in pinned]
     entries = filter_entries(entries, address.text("search"), address.many("kind"), address.number("size"))
-    window = page.window(entries, PAGE_ROWS)
+    window = page.window(page.listed(entries, "leaderboard"), PAGE_ROWS)
     columns = address.many("columns") or default_columns(card, page.entries)
     if page.exporting:
         columns = [*columns, "n_items", "n_clusters"]
@@ -33,7 +33,7 @@ def build(page: Page) -> Content:
         "optional_columns": optional_columns(scope),
         "chosen_columns": columns,
         "only_baselines": all(entry.kind in ("baseline", "reported") for entry in page.entries),
-        "detectable": standings.pairwise.detectable if standings.pairwise else None,
+        "detectable": standings.ranking.detectable if standings.ranking else None,
         "flagged": [entry for entry in window.members if entry.kind == "model" and entry.score.flags],
         "forest": forest_plot([entry for entry in window.members if not entry.is_aside], *plot_details),
         "by_size": size_plot(entries, *plot_details),

@@ -35,6 +35,8 @@ def build(page: Page) -> Content:
 
     words = (address.text("search") or "").casefold().split()
     found = [profile for profile in overview.profiles if all(w in overview.name(profile).casefold() for w in words)]
+    if page.chosen_rows:
+        found = [profile for profile in found if profile.first.run.id in page.chosen_rows]
     window = page.window(found, PAGE_ROWS)
     values = {
         "overview": overview,

@@ -53,22 +53,34 @@ class Window(Generic[T]):
     param: str
 
 
+@dataclass(frozen=True)
+class Export:
+    """What is wanted of a view that is built for a file."""
+
+    table: str | None = None  # by default the view's first
+    rows: Collection[str] = ()  # by default all
+    max_rows: int | None = None
+
+
+class ManyRows(Exception):
+    """An export has more than its `max_rows`. It is raised before the rows are worked out."""
+
+
 class Page:
     def __init__(
         self,
         board: Board,
         address: Address,
         notices: Callable[[], list[str]] = list,
-        exporting: bool = False,
-        chosen_rows: Collection[str] = (),
+        export: Export | None = None,
     ) -> None:
         self.board = board
+        self.export = export
+        self.chosen_rows = export.rows if export else ()
         # A row stays chosen while a filter hides it.
-        self.address = address.without(*_FILTER_PARAMS) if chosen_rows else address
+        self.address = address.without(*_FILTER_PARAMS) if self.chosen_rows else address
         self.notices = notices
         self.reruns = Reruns(board)
-        self.exporting = exporting
-        self.chosen_rows = chosen_rows
         self.pins: dict[str, Value] = {}  # for the permalink of a view that has no one scope
         self.changes: dict[str, str] = {}  # by parameter, why this view is not the one that was asked for
         self._link_starts: dict[tuple[str, str], str] = {}
@@ -88,6 +100,10 @@ class Page:
             judged_by=self.address.moment("judged"),
             fullest=True,
         )
+
+    @property
+    def exporting(self) -> bool:
+        return self.export is not None
 
     @property
     def as_of(self) -> datetime | None:
@@ -165,9 +181,18 @@ class Page:
         unused = [(mode, f"{mode} (no runs)") for mode in self.scope.card.mode_names if mode not in used]
         return [*zip(used, used, strict=True), *unused]
 
+    def listed(self, entries: Sequence[Entry], table: str, is_first: bool = True) -> Sequence[Entry]:
+        """Those whose rows must be worked out for this table: for an export, no others than it will hold."""
+        if self.export and (self.export.table or (table if is_first else "")).casefold() != table:
+            return []
+        return [entry for entry in entries if entry.run.id in self.chosen_rows] if self.chosen_rows else entries
+
     def window(self, members: Sequence[T], size: int, param: str = "page", showing: int | None = None) -> Window[T]:
         """An export takes the whole list. `showing` is a member's place, which picks the page that holds it."""
-        size = max(1, len(members)) if self.exporting else size
+        if self.export:
+            if self.export.max_rows is not None and len(members) > self.export.max_rows:
+                raise ManyRows
+            size = max(1, len(members))
         last = max(1, -(-len(members) // size))
         asked = self.address.whole(param) if showing is None else showing // size + 1
         number = min(max(1, asked or 1), last)

@@ -22,9 +22,8 @@ _OVER_SHORTCUTS = [
 
 def build(page: Page) -> Content:
     scope, subject = page.scope, page.subject()
-    window = page.window(
-        [entry for entry in page.entries if entry.kind != "baseline" and entry.run.has_rows], PAGE_ROWS
-    )
+    runs = [entry for entry in page.entries if entry.kind != "baseline" and entry.run.has_rows]
+    window = page.window(page.listed(runs, "margins", is_first=False), PAGE_ROWS)
     rows = [
         TableRow(
             entry.run.id,

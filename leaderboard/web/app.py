@@ -12,15 +12,14 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from leaderboard.queries.board import Board
-from leaderboard.tabs import TABS
 from leaderboard.web.api import add_api
 from leaderboard.web.operator_form import add_operator_form
 from leaderboard.web.own_query import OwnQuery
-from leaderboard.web.rendering import render_page
 from leaderboard.web.routes import board_routes
 from leaderboard.web.sign_in import may_have_operator
 from leaderboard.web.submit_form import add_submit_form
 from leaderboard.web.upload_form import ImportUpload, add_upload_form
+from leaderboard.web.warming import keep_warm, warm_first_pages
 from submissions.errors import PrefboardError
 from submissions.settings import Settings
 from submissions.space import has_sign_in
@@ -38,7 +37,7 @@ def start_board(
 ) -> gr.Blocks:
     """Serves in the background. `notices` says what the store still lacks, and how to add it."""
     board = Board(store, settings, for_visitors=settings.has_visitors)
-    threading.Thread(target=_warm_up, args=(board,), name="warm-up", daemon=True).start()
+    warm_first_pages(board)  # before the port opens, so that no visitor waits for them
     with gr.Blocks(title="Prefboard", analytics_enabled=False, fill_width=True, delete_cache=UPLOAD_SWEEP) as blocks:
         script = "".join((ASSETS / name).read_text(encoding="utf-8") for name in SCRIPTS)
         page = gr.HTML(
@@ -80,10 +79,5 @@ def start_board(
             f"Nothing can be served at {settings.host}:{settings.port}. If the port is in use, choose another "
             "with --port or PREFBOARD_PORT."
         ) from None
+    threading.Thread(target=keep_warm, args=(board, lambda: blocks.is_running), name="warm-up", daemon=True).start()
     return blocks
-
-
-def _warm_up(board: Board) -> None:
-    """Works out what all visitors share, the first page before the rest."""
-    for tab in TABS:
-        render_page(board, f"tab={tab}")

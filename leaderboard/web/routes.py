@@ -16,16 +16,19 @@ from starlette.routing import Route
 from leaderboard.downloads import export_table
 from leaderboard.health import health_of
 from leaderboard.queries.board import Board
+from leaderboard.tabs.page import ManyRows
 from leaderboard.web.rendering import render_page
 from submissions.errors import PrefboardError
 
 # More threads than this only queue for the interpreter, while each holds its own memory.
 PAGE_THREADS = 4
+# Longer exports are made one at a time, in a line of their own.
+SMALL_EXPORT_ROWS = 60
 _HEADERS = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
 
 
 def board_routes(board: Board, notices: Callable[[], list[str]]) -> list[Route]:
-    page_threads, export_threads = anyio.CapacityLimiter(PAGE_THREADS), anyio.CapacityLimiter(1)
+    page_threads, small_exports, large_exports = map(anyio.CapacityLimiter, (PAGE_THREADS, PAGE_THREADS, 1))
 
     async def page(request: Request) -> Response:
         render = partial(render_page, board, request.url.query, notices)
@@ -41,7 +44,10 @@ def board_routes(board: Board, notices: Callable[[], list[str]]) -> list[Route]:
         board_url = (board.settings.public_url or str(request.base_url)).rstrip("/")
         write = partial(export_table, board, request.url.query, board_url)
         try:
-            file = await anyio.to_thread.run_sync(write, limiter=export_threads)
+            try:
+                file = await anyio.to_thread.run_sync(write, SMALL_EXPORT_ROWS, limiter=small_exports)
+            except ManyRows:
+                file = await anyio.to_thread.run_sync(write, limiter=large_exports)
         except PrefboardError as error:
             return PlainTextResponse(str(error), status_code=400, headers=_HEADERS)
         disposition = {"Content-Disposition": f'attachment; filename="{file.name}"'}

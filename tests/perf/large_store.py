@@ -35,9 +35,13 @@ SEED = 0
 
 
 def large_stores(folder: Path, counts: list[int]) -> dict[int, Store]:
-    """One store for each count of model runs. A smaller one is the largest without its last runs."""
     largest = Store(folder / f"{max(counts)}-runs")
-    models = InventedModels(largest, _add_large_suite(largest))
+    return stores_of(InventedModels(largest, _add_large_suite(largest)), folder, counts)
+
+
+def stores_of(models: "InventedModels", folder: Path, counts: list[int]) -> dict[int, Store]:
+    """One store for each count of model runs. A smaller one is the largest without its last runs."""
+    largest = models.runs.store
     run_ids = [models.publish(number).id for number in range(max(counts))]
     for count in counts:
         if not (root := folder / f"{count}-runs").exists():
@@ -72,11 +76,13 @@ def _add_large_suite(store: Store) -> SuiteCard:
 class InventedModels:
     """Probe runs that differ in skill, and mostly find the same events, conditions and items hard."""
 
-    def __init__(self, store: Store, card: SuiteCard) -> None:
-        self.card, self.runs, suites = card, Runs(store), Suites(store)
-        self.index = index = suites.index(card, TEST)
-        self.prompt_hash = next(run.manifest.prompt_hash for run in self.runs.all() if run.manifest.kind == "baseline")
-        self.options = pc.list_flatten(pq.read_table(suites.items_path(card, TEST), columns=["options"])[0])
+    def __init__(self, store: Store, card: SuiteCard, split: str = TEST) -> None:
+        self.card, self.split, self.runs, suites = card, split, Runs(store), Suites(store)
+        self.index = index = suites.index(card, split)
+        baselines = [run.manifest for run in self.runs.all() if run.manifest.kind == "baseline"]
+        baselines = [made for made in baselines if (made.suite_key, made.split) == (card.key, split)]
+        self.prompt_hash, self.n_baselines = baselines[0].prompt_hash, len(baselines)
+        self.options = pc.list_flatten(pq.read_table(suites.items_path(card, split), columns=["options"])[0])
         self.gold_first = index.mask({"order": ["gold first"]})
         self.scored = ~index.mask({"condition": [T4], "force": ["push"]})
         self.ease = self._effects(np.random.default_rng(SEED))
@@ -88,7 +94,7 @@ class InventedModels:
             revision=digest([number])[:40],
             suite=self.card.name,
             suite_hash=self.card.hash,
-            split=TEST,
+            split=self.split,
             mode=self.card.default_mode,
             prompt_hash=self.prompt_hash,
             engine={"engine": "invented"},

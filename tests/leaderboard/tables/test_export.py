@@ -6,13 +6,18 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
+from eval_backend.running.publishing import publish
 from leaderboard.downloads import export_table
+from leaderboard.queries.board import Board
 from leaderboard.stats import DEFAULT_SEED
 from leaderboard.tables.export import FORMATS
 from leaderboard.tables.model import p_value, percent, points
 from submissions.errors import PrefboardError
+from submissions.records.run import Provenance, Usage
+from submissions.store.runs import Runs
 from tests.support.board_reading import BOARD_URL, exported, query
-from tests.support.boards import HOSTILE_MODEL, HOSTILE_TEXT
+from tests.support.boards import HOSTILE_MODEL, HOSTILE_TEXT, assignment_of, model, run_probe
+from tests.support.gated_boards import GATED_SUITE
 
 TABLES = [
     {"tab": "leaderboard"},
@@ -72,7 +77,7 @@ def test_hostile_text_stays_text(board, filled, params):
     assert page.count("<a ") == 1
     assert "**bold** [link](/nowhere) `code` |" in page
 
-    latex = files["tex"].partition("\n")[2]
+    latex = files["tex"].partition("\n")[2].replace("{%\n", "{").replace("\\width>", "")
     assert "\\input" not in latex
     bare = re.sub(r"\\[&%$#_{}]|\$(-|\\to)\$", "", latex.partition("\\href")[0])
     assert not re.search("[%$#_^~<>]", bare)
@@ -92,6 +97,42 @@ def test_chosen_rows_keep_their_ranks_and_pin_the_permalink(board, filled):
     assert exported(board, data["permalink"].partition("?")[2])["rows"] == data["rows"]
     with pytest.raises(PrefboardError, match="no row"):
         exported(board, row=filled.runs["superseded"].id)
+
+
+def test_the_overview_describes_each_row_once_and_only_the_chosen_ones(full_store, settings):
+    assignment, board = assignment_of(full_store, "pev-open", "lite"), Board(full_store, settings)
+    runs = [run_probe(assignment, model(f"acme/owl-{number}", 1), 0.7) for number in range(3)]
+    for text in texts(board, tab="overview", row=runs[0].id).values():
+        assert [run.id in text for run in runs] == [True, False, False]
+    header, *body = csv_rows(texts(board, tab="overview")["csv"])
+    described = {row[0]: [run.id for run in runs if run.id in row[header.index("runs")]] for row in body}
+    assert described == {**{run.manifest.model: [run.id] for run in runs}, "Best shortcut on each": []}
+
+
+def test_a_note_on_a_family_goes_only_with_its_figures(gated):
+    board, place = Board(gated.store, gated.settings), {"suite": GATED_SUITE, "tab": "shortcuts"}
+    for family, noted in ("pick_option", True), ("needs_approval", False):
+        assert any("‡ pick_option" in note for note in exported(board, **place, row=family)["notes"]) == noted
+
+
+def test_a_note_on_a_person_goes_only_with_their_row(own):
+    assignment, rows = assignment_of(own.store), Runs(own.store).rows(own.runs["owl"])
+    manifest = assignment.manifest(kind="human", model="annotator Z")
+    person = publish(assignment, manifest, rows, Provenance(description="Quite careful."), Usage())
+    board = Board(own.store, own.settings)
+    assert "annotator Z: Quite careful." in exported(board, row=person.id)["notes"]
+    for view in {"row": own.runs["owl"].id}, {"search": "owl"}, {"tab": "compare", "show": "matrix"}:
+        assert "annotator Z" not in json.dumps(exported(board, **view))
+
+
+def test_new_columns_come_after_the_released_ones(board, filled):
+    header = csv_rows(texts(board)["csv"])[0]
+    assert header[:11] == [
+        *("rank_low", "rank_high", "model", "revision", "base_model", "base_revision", "kind", "run", "trained_on"),
+        *("flags", "score"),
+    ]
+    header, first, *_ = csv_rows(texts(board, tab="items", run=filled.runs["owl"].id)["csv"])
+    assert (header[-3:], first[-2]) == (["runs", "model", "run"], "acme/owl-7b")
 
 
 def test_an_export_names_the_seed_that_made_its_intervals(board):
