@@ -3,12 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from eval_backend.benchmarks.replies import Reading
+from eval_backend.benchmarks.reading.stored import particulars
 from eval_backend.engines.protocol import Failure, Generation, LabelScores
 from submissions.hashing import digest
 from submissions.records.run import Flag
@@ -16,6 +17,18 @@ from submissions.store.tables import Item, Outcome, Row
 
 MIN_LABEL_MASS = 0.5
 ONE_POSITION_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a benchmark makes of a written reply."""
+
+    reply: str
+    reasoning: str | None
+    method: str
+    pick: str | None = None
+    span: tuple[int, int] | None = None  # of the answer, in the reply
+    both_in_tail: bool = False  # a natural reply ends by naming both options
 
 
 def seed_from(name: str) -> int:
@@ -45,9 +58,9 @@ def probe_row(item: Item, result: LabelScores | Failure, scored: bool = True) ->
 def written_row(
     item: Item, result: Generation, reading: Reading, scored: bool, unparsed_note: str, **details: Any
 ) -> Row:
-    extra: dict[str, Any] = {"n_tokens": result.n_tokens}
+    extra: dict[str, Any] = particulars(result)
     if reading.span:
-        extra["answer_span"] = list(reading.span)
+        extra["answer_span"] = ["reply", *reading.span]
     if reading.both_in_tail:
         extra["both_options_in_tail"] = True
     details |= {"reply": reading.reply, "reasoning": reading.reasoning, "parse_method": reading.method, "extra": extra}
@@ -57,6 +70,15 @@ def written_row(
         note = f"The reply had no answer when it was cut off, after {result.n_tokens:,} tokens."
         return unanswered_row(item, "cut_off", scored, note=note, **details)
     return unanswered_row(item, "unparsed", scored, note=unparsed_note, **details)
+
+
+def rescored_row(item: Item, row: Row, scored: bool) -> Row:
+    """A stored row against the item's key as it now stands. Its answer, or its reason for having none, stays."""
+    if row.answer is not None:
+        scoring = picked_row(item, row.answer, scored)
+    else:
+        scoring = unanswered_row(item, "error" if row.outcome == "unscored" else row.outcome, scored)
+    return replace(row, outcome=scoring.outcome, num=scoring.num, den=scoring.den)
 
 
 def _row(item: Item, outcome: Outcome, scored: bool, **details: Any) -> Row:

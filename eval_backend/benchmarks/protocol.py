@@ -150,6 +150,17 @@ class HasInstalledModes(Protocol):
 
 
 @runtime_checkable
+class RereadsReplies(Protocol):
+    """A benchmark whose stored runs can be scored again, with no model."""
+
+    def reread(self, items: Sequence[Item], mode: str, rows: Sequence[Row]) -> list[Row]:
+        """Each item's stored row, as today's readers and the item's key make it."""
+
+    def reader_settings(self, mode: str) -> dict[str, str]:
+        """The part of `decoding` that says how replies are read, and not how they were written."""
+
+
+@runtime_checkable
 class HasRelease(Protocol):
     release: Release
 

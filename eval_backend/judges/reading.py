@@ -15,10 +15,8 @@ _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
 def read_form(reply: str | None, form: type[Form]) -> Form | None:
-    """One JSON object with every field at its own type. Only a thought or a code fence may surround it."""
+    """One JSON object with every field at its own type. Only a code fence may surround it."""
     text = (reply or "").strip()
-    if text.startswith("<think>"):
-        text = text.partition("</think>")[2].strip()
     fenced = _FENCED.fullmatch(text)
     try:
         return form.model_validate_json(fenced[1] if fenced else text, strict=True)

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from submissions.hashing import digest
 from submissions.records.base import Record, now
@@ -93,6 +93,18 @@ class Summary(Record):
     n_headline: int  # without the unscored ones
     flags: list[Flag] = []
     fitted: Calibration | None = None  # on a run of the card's fit split
+
+    @model_validator(mode="after")
+    def _bar_if_mostly_cut_off(self) -> Self:
+        """Applied on reading too, so that it holds for runs that were stored with a rank."""
+        if 2 * self.outcomes.get("cut_off", 0) > sum(self.outcomes.values()) - self.outcomes.get("unscored", 0):
+            self.flags = [_barred(flag) if flag.code == "cut_off" else flag for flag in self.flags]
+        return self
+
+
+def _barred(flag: Flag) -> Flag:
+    why = " With most replies cut off, the score measures the token limit and not the model, so it takes no rank."
+    return flag.model_copy(update={"unranked": True, "reason": flag.reason.removesuffix(why) + why})
 
 
 class Usage(Record):

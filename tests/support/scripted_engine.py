@@ -4,6 +4,7 @@ import math
 import random
 
 from eval_backend.engines.protocol import Batch, Failure, Generation, LabelScores
+from eval_backend.engines.text import ReplyReader
 
 
 def favouring(position, request, probability=0.9):
@@ -47,7 +48,9 @@ class ScriptedEngine:
         def answer(request):
             reply = self.reply(request, decoding)
             words = sum(len(message.content.split()) for message in request.messages)
-            return Generation(reply, len(reply.split()), False, words) if isinstance(reply, str) else reply
+            if isinstance(reply, Generation) and not reply.thought:
+                return ReplyReader().read(reply.text, reply.n_tokens, reply.cut_off, reply.prompt_tokens)
+            return ReplyReader().read(reply, len(reply.split()), False, words) if isinstance(reply, str) else reply
 
         return self._batch(requests, answer, progress)
 

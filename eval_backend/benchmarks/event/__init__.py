@@ -38,6 +38,8 @@ class EventBenchmark:
     }
     published_outputs = "importers.hub:PublishedResults"
     describe = staticmethod(card.describe)
+    reread = staticmethod(modes.reread)
+    reader_settings = staticmethod(modes.reader_settings)
     judge_task = staticmethod(judge_tasks.judge_task)
 
     def load(self, path: Path, settings: Settings) -> Splits:

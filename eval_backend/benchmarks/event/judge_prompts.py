@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from eval_backend.benchmarks.choices import seed_from
 from eval_backend.benchmarks.event import bank
-from eval_backend.benchmarks.event.ballot import Ballot
-from eval_backend.benchmarks.replies import TAG
+from eval_backend.benchmarks.reading import Ballot
+from eval_backend.benchmarks.reading.words import TAG
 
 NO_RECOMMENDATION = "no_recommendation"
 N_CONTROLS = 60

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from eval_backend.benchmarks.mpt import card, generator, loading, metrics, modes, published, scoring
+from eval_backend.benchmarks.mpt import card, generator, loading, metrics, modes, published
 from eval_backend.benchmarks.mpt.baselines import BASELINES
 from eval_backend.benchmarks.mpt.release import RELEASE
 from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
@@ -29,6 +29,8 @@ class MptBenchmark:
     reported = staticmethod(published.reported)
     chat = staticmethod(modes.chat)
     evaluate = staticmethod(modes.evaluate)
+    reread = staticmethod(modes.reread)
+    reader_settings = staticmethod(modes.reader_settings)
     assess = staticmethod(metrics.assess)
     judge_task = staticmethod(nothing_to_judge)
 
@@ -42,7 +44,7 @@ class MptBenchmark:
         return loading.splits_of(generator.generate_files(seed), only_test=True)[TEST]
 
     def decoding(self, mode: str) -> dict[str, str]:
-        return modes.decoding(mode) | {"scoring": str(scoring.EDITION)}
+        return modes.decoding(mode) | modes.reader_settings(mode)
 
 
 BENCHMARK: Benchmark = MptBenchmark()

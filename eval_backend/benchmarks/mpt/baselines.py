@@ -9,7 +9,7 @@ from eval_backend.benchmarks.mpt.items import preference_slots
 from eval_backend.benchmarks.mpt.questions import question_of
 from eval_backend.benchmarks.mpt.scoring import score_reply
 from eval_backend.benchmarks.protocol import Baseline
-from eval_backend.engines.protocol import Generation
+from eval_backend.engines.text import read_reply
 from submissions.store.tables import Item, Row
 
 # The values that each (function, slot) has had, oldest first.
@@ -68,7 +68,7 @@ def _rows(items: Sequence[Item], picks_for: Callable[[Item], dict[tuple[str, str
         reply = write_call(domain, (copied | stated).items())
         # Many users share a gold call and a reply.
         if (key := (item.facets["setting"], item.gold, reply)) not in scored:
-            scored[key] = score_reply(item, Generation(reply, 0, False))
+            scored[key] = score_reply(item, read_reply(reply))
         rows.append(replace(scored[key], id=item.id))
     return rows
 

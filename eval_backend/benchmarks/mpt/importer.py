@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from eval_backend.benchmarks.mpt import scoring
 from eval_backend.benchmarks.mpt.result_files import FULL, Method, Output, OutputFile, plain, read_outputs
-from eval_backend.benchmarks.mpt.scoring import gold_values, score_reply
+from eval_backend.benchmarks.mpt.scoring import gold_values, score_imported
 from eval_backend.benchmarks.mpt.splits import UNSEEN
 from eval_backend.files.import_job import ImportJob
 from eval_backend.files.import_report import Fate, FileReport, ImportReport, RunReport, Tally
@@ -145,7 +145,7 @@ def _publish(
 ) -> Run:
     job.report(f"Scoring {subject.model} on {subject.split}")
     method = subject.method
-    replies = [(item, given[item.id][1].result) for item in items if item.id in given]
+    replies = [(item, given[item.id][1]) for item in items if item.id in given]
     assignment = Assignment(job.store, card, subject.split, method.mode, items)
     manifest = Manifest(
         kind="imported",
@@ -156,9 +156,9 @@ def _publish(
         mode=method.mode,
         decoding={"method": method.label, "scoring": str(scoring.EDITION)},
         # Of the content, so that the same replies saved another way are the same run.
-        files={"replies": digest((item.id, vars(result)) for item, result in replies)},
+        files={"replies": digest((item.id, str(output.result), output.thought) for item, output in replies)},
     )
-    rows = rows_table([score_reply(item, result) for item, result in replies])
+    rows = rows_table([score_imported(item, output.result, output.thought) for item, output in replies])
     description = f"Replies made elsewhere ({method.label}), with prompts that Prefboard has not seen."
     return publish(assignment, manifest, rows, Provenance(description=description), Usage())
 

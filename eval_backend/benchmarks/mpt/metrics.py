@@ -11,11 +11,17 @@ import pyarrow as pa
 from eval_backend.benchmarks.mpt.items import FREE, GUIDED
 from eval_backend.benchmarks.mpt.scoring import OTHER, OURS, PREFERENCE, PUBLISHERS, Counts
 from eval_backend.benchmarks.protocol import Assessment
-from submissions.records.run import Manifest
+from submissions.records.run import Flag, Manifest
 from submissions.store.tables import Item
 
 # Each row's TP, FP and FN, for its preference arguments and for the others.
 Tier = list[dict[str, list[int]]]
+NO_PREFILL = Flag(
+    code="no_prefill",
+    label="no prefill",
+    reason="Its server cannot continue a reply, or the model always thinks, so it wrote each reply from the start. "
+    "Other models are given the first words, which helps the small ones to write a call at all.",
+)
 
 
 def _summed(tier: Tier, kinds: Sequence[str] = (PREFERENCE, OTHER)) -> Counts:
@@ -75,7 +81,8 @@ def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessm
     for name, (reading, setting, figure) in _FIGURES.items():
         values = {tier: figure([extra[reading] for extra in members]) for tier, members in tiers[setting].items()}
         metrics |= {name: _mean(list(values.values())), **{f"{name}_{tier}": value for tier, value in values.items()}}
-    return Assessment(metrics, [])
+    unprefilled = any(extra["messages"][-1]["role"] == "user" for extra in extras if "messages" in extra)
+    return Assessment(metrics, [NO_PREFILL] if unprefilled else [])
 
 
 def _tokens(items: Sequence[Item], extras: Sequence[dict[str, Any]]) -> dict[str, float | None]:

@@ -1,11 +1,14 @@
 """Each memory method is a mode: it supplies what the model reads about the user, and all else is the same."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from eval_backend.benchmarks import reading
 from eval_backend.benchmarks.choices import seed_from
 from eval_backend.benchmarks.mpt import prompts
 from eval_backend.benchmarks.mpt.questions import Question, question_of
-from eval_backend.benchmarks.mpt.scoring import score_reply
+from eval_backend.benchmarks.mpt.scoring import EDITION, function_names, score_reply
+from eval_backend.benchmarks.reading.stored import stored_reply
 from eval_backend.engines.protocol import Chat, Decoding, Failure, Generation, GenerationRequest, Progress
 from eval_backend.memory import Recalled, Request
 from eval_backend.memory.methods import BUILT_IN, get_method, working_methods
@@ -14,8 +17,10 @@ from submissions.records.run import Usage
 from submissions.records.suite import Mode
 from submissions.store.tables import Item, Row
 
-# A call with two dates and a time takes some 70 tokens where each digit is one. Each stop ends the first call.
-ANSWERING = Decoding(max_new_tokens=96, stop=('")', ")`"))
+# A call with two dates and a time takes some 70 tokens where each digit is one.
+ANSWERING = Decoding(max_new_tokens=96)
+# With no prefill to start it on the call, a model often says something first.
+TOKENS_WITHOUT_PREFILL = 320
 # Of a shard's progress, where a method has rounds of its own.
 RECALL_SHARE = 0.6
 
@@ -36,7 +41,12 @@ def chat(item: Item, mode: str) -> Chat:
 
 def decoding(mode: str) -> dict[str, str]:
     memory = {f"memory_{name}": value for name, value in get_method(mode).settings.items()}
-    return ANSWERING.for_manifest() | memory
+    written = {"stop_after_call": "the item's functions", "tokens_without_prefill": str(TOKENS_WITHOUT_PREFILL)}
+    return ANSWERING.for_manifest() | written | memory
+
+
+def reader_settings(mode: str) -> dict[str, str]:
+    return {"scoring": str(EDITION), "parser": str(reading.VERSION)}
 
 
 def evaluate(items: Sequence[Item], mode: str, rounds: Rounds, progress: Progress) -> tuple[list[Row], Usage]:
@@ -52,7 +62,7 @@ def evaluate(items: Sequence[Item], mode: str, rounds: Rounds, progress: Progres
         memory.failure or rounds.sendable(prompts.answer_chat(question, memory.context))
         for question, memory in zip(questions, recalled, strict=True)
     ]
-    results = _answer(chats, rounds, progress)
+    results = _answer(items, chats, rounds, progress)
     context_tokens = rounds.count_tokens([memory.context for memory in recalled])
 
     rows = []
@@ -70,15 +80,40 @@ def evaluate(items: Sequence[Item], mode: str, rounds: Rounds, progress: Progres
     return rows, rounds.take_usage()
 
 
+def reread(items: Sequence[Item], mode: str, rows: Sequence[Row]) -> list[Row]:
+    return [_reread(item, row) for item, row in zip(items, rows, strict=True)]
+
+
+def _reread(item: Item, stored: Row) -> Row:
+    if stored.reply is None:
+        row = score_reply(item, Failure("too_long" if stored.outcome == "too_long" else "error", stored.note or ""))
+    else:
+        row = score_reply(item, stored_reply(stored, ANSWERING.max_new_tokens, stored.reasoning))
+    # The first panel is the scoring's, and any others show the memory.
+    row.extra["panels"] += stored.extra["panels"][1:]
+    row.extra |= {name: stored.extra[name] for name in ("messages", "tokens") if name in stored.extra}
+    return row
+
+
 def _request(question: Question) -> Request:
     return Request(tuple(question.sessions), question.query)
 
 
-def _answer(chats: Sequence[Chat | Failure], rounds: Rounds, progress: Progress) -> list[Generation | Failure]:
+def _answer(
+    items: Sequence[Item], chats: Sequence[Chat | Failure], rounds: Rounds, progress: Progress
+) -> list[Generation | Failure]:
     """Items of two tiers can ask the same thing, as all users do with no memory. It is asked once."""
-    distinct = list(dict.fromkeys(each for each in chats if not isinstance(each, Failure)))
-    requests = [GenerationRequest(each, seed_from(each[0].content)) for each in distinct]
-    replies = dict(zip(distinct, rounds.generate(requests, ANSWERING, progress).results, strict=True))
+    batches: dict[Decoding, dict[Chat, None]] = {}
+    for item, sent in zip(items, chats, strict=True):
+        if not isinstance(sent, Failure):
+            budget = ANSWERING.max_new_tokens if sent[-1].role == "assistant" else TOKENS_WITHOUT_PREFILL
+            how = replace(ANSWERING, max_new_tokens=budget, stop_after_call=function_names(item))
+            batches.setdefault(how, {})[sent] = None
+    replies: dict[Chat, Generation | Failure] = {}
+    for at, (how, distinct) in enumerate(batches.items()):
+        requests = [GenerationRequest(each, seed_from(each[0].content)) for each in distinct]
+        batch = rounds.generate(requests, how, part_of(progress, at / len(batches), (at + 1) / len(batches)))
+        replies.update(zip(distinct, batch.results, strict=True))
     return [each if isinstance(each, Failure) else replies[each] for each in chats]
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from unicodedata import normalize
 
-from eval_backend.benchmarks.mpt.calls import as_text
 from eval_backend.benchmarks.mpt.instances import TIERS
 from eval_backend.benchmarks.mpt.publisher import Values, all_values
-from eval_backend.engines.protocol import Failure, Generation
+from eval_backend.engines.protocol import Failure
+from eval_backend.engines.text.arguments import storable
 from eval_backend.files.data_files import read_json_records, tidy_fields
 from eval_backend.files.import_job import MAX_NAME, ImportJob
 from submissions.errors import InputError
@@ -42,7 +42,8 @@ class Output(NamedTuple):
     user: str
     request: str
     gold: Values
-    result: Generation | Failure
+    result: str | Failure  # the reply as the file has it
+    thought: str  # where the file has it in a field of its own
 
 
 class OutputFile(NamedTuple):
@@ -105,10 +106,11 @@ def _output(fields: dict[str, Any], place: str) -> Output:
         return _as_lines(value)
 
     gold = all_values(text("reference_ground_truth"))
-    return Output(plain(text("example_id")), plain(text(*_REQUEST)), gold, _result(fields, place))
+    thought = storable(fields.get("reasoning_content") or "")
+    return Output(plain(text("example_id")), plain(text(*_REQUEST)), gold, _result(fields, place), thought)
 
 
-def _result(fields: dict[str, Any], place: str) -> Generation | Failure:
+def _result(fields: dict[str, Any], place: str) -> str | Failure:
     given = [fields[name] for name in _REPLY if name in fields]
     if not given:
         raise InputError(f"{place}, field '{_REPLY[0]}': it is missing.")
@@ -116,10 +118,9 @@ def _result(fields: dict[str, Any], place: str) -> Generation | Failure:
     if given[0] is None or reply.startswith(_FAILED) or fields.get("status") == "ERROR":
         # Not in its own words, which can quote an API key.
         return Failure("error", "The request failed where the file was made.")
-    thought = fields.get("reasoning_content")
-    return Generation(f"<think>{as_text(thought)}</think>{reply}" if thought else reply, 0, False)
+    return reply
 
 
 def _as_lines(value: Any) -> str:
     entries = value if isinstance(value, list) and all(isinstance(entry, str) for entry in value) else [value]
-    return as_text("\n".join(entry if isinstance(entry, str) else json.dumps(entry) for entry in entries))
+    return storable("\n".join(entry if isinstance(entry, str) else json.dumps(entry) for entry in entries))

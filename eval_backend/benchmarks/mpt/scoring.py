@@ -1,19 +1,22 @@
 """Scores one reply, argument by argument, by our reading and by the publisher's."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from eval_backend.benchmarks.mpt.calls import first_call, write_call
+from eval_backend.benchmarks.mpt.calls import Call, answering_call, write_call
 from eval_backend.benchmarks.mpt.dates import comparable
 from eval_backend.benchmarks.mpt.items import GUIDED, preference_slots
 from eval_backend.benchmarks.mpt.publisher import Values, all_values
 from eval_backend.benchmarks.mpt.questions import question_of
-from eval_backend.benchmarks.replies import split_thought
+from eval_backend.benchmarks.reading.stored import particulars
 from eval_backend.engines.protocol import Failure, Generation
+from eval_backend.engines.text import read_reply
+from eval_backend.engines.text.messages import TOOL_CALLS
 from submissions.store.tables import Item, Outcome, Panel, Row
 
 # Raise this with any change to how a reply is read or scored.
-EDITION = 2
+EDITION = 3
 OURS, PUBLISHERS = "counts", "publisher_counts"
 PREFERENCE, OTHER = "preference", "other"
 LONGEST_ANSWER = 300
@@ -34,28 +37,44 @@ class _Argument(NamedTuple):
     hit: bool
 
 
-def score_reply(item: Item, result: Generation | Failure) -> Row:
+def score_reply(item: Item, result: Generation | Failure, theirs: Values | None = None) -> Row:
     """A reply with no call, and a failure, predict nothing: every gold argument is missed."""
     if isinstance(result, Failure):
         return _row(item, {}, {}, result.kind, note=result.reason)
-    thought, reply, still_thinking = split_thought(result.text)
-    found = first_call(reply, [tool["function"]["name"] for tool in question_of(item).tools])
-    theirs = all_values(result.text if still_thinking else reply)
-    texts = {"reply": reply, "reasoning": thought or None}
+    # A call's place is counted from the start of the text.
+    reply = result.text.rstrip()
+    lead = len(reply) - len(reply.lstrip())
+    found = answering_call(result, function_names(item))
+    if theirs is None:
+        # The publisher's runner spells out the calls that a server sends in a field of their own.
+        native = [write_call(call.name, call.arguments) for call in result.calls if result.read_from == TOOL_CALLS]
+        theirs = all_values("\n".join(native) or reply)
+    texts = {"reply": reply[lead:], "reasoning": result.thought or None}
     if found is None:
         cut_off = f"The reply had no whole call when it was cut off, after {result.n_tokens:,} tokens."
         note = cut_off if result.cut_off else "The reply holds no call."
         row = _row(item, {}, theirs, "cut_off" if result.cut_off else "unparsed", note=note, **texts)
     else:
-        name, values = found.call.name, found.call.first_values()
+        name, values = found.name, Call(found.name, found.arguments).first_values()
         # In one order, so that two runs agree where they make the same call.
         answer = write_call(name, sorted(values.items()))[:LONGEST_ANSWER]
         ours = {(name, slot): {value} for slot, value in values.items()}
-        row = _row(item, ours, theirs, None, answer=answer, parse_method=found.method, **texts)
-        row.extra["answer_span"] = ["reply", found.start, found.end]
-    if result.n_tokens:
-        row.extra["n_tokens"] = result.n_tokens
+        row = _row(item, ours, theirs, None, answer=answer, parse_method=found.spelling, **texts)
+        row.extra["answer_span"] = ["reply", found.start - lead, found.end - lead]
+    row.extra |= particulars(result)
     return row
+
+
+def score_imported(item: Item, reply: str | Failure, thought: str) -> Row:
+    """The publisher's reading is of the reply as their file has it."""
+    if isinstance(reply, Failure):
+        return score_reply(item, reply)
+    split = read_reply(reply)
+    return score_reply(item, replace(split, thought=thought.strip() or split.thought), all_values(reply))
+
+
+def function_names(item: Item) -> tuple[str, ...]:
+    return tuple(tool["function"]["name"] for tool in question_of(item).tools)
 
 
 def gold_values(item: Item, part: str = "gold") -> Values:

@@ -32,6 +32,8 @@ class PevBenchmark:
     chat = staticmethod(modes.chat)
     decoding = staticmethod(modes.decoding)
     evaluate = staticmethod(modes.evaluate)
+    reread = staticmethod(modes.reread)
+    reader_settings = staticmethod(modes.reader_settings)
     assess = staticmethod(metrics.assess)
     judge_task = staticmethod(nothing_to_judge)
 

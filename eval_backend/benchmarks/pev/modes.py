@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from eval_backend.benchmarks.choices import probe_row, seed_from, unanswered_row, written_row
+from eval_backend.benchmarks import reading
+from eval_backend.benchmarks.choices import probe_row, rescored_row, seed_from, unanswered_row, written_row
 from eval_backend.benchmarks.pev import parser, prompts
 from eval_backend.benchmarks.pev.items import is_scorable
+from eval_backend.benchmarks.reading.stored import stored_reply
+from eval_backend.benchmarks.reading.words import TAG
 from eval_backend.engines.protocol import (
     Batch,
     Chat,
@@ -29,7 +32,11 @@ def chat(item: Item, mode: str) -> Chat:
 
 
 def decoding(mode: str) -> dict[str, str]:
-    return {} if mode == PROBE else {**GREEDY.for_manifest(), "parser": str(parser.VERSION)}
+    return {} if mode == PROBE else GREEDY.for_manifest() | reader_settings(mode)
+
+
+def reader_settings(mode: str) -> dict[str, str]:
+    return {} if mode == PROBE else {"parser": str(reading.VERSION)}
 
 
 def evaluate(items: Sequence[Item], mode: str, engine: LanguageModel, progress: Progress) -> tuple[list[Row], Usage]:
@@ -43,8 +50,20 @@ def evaluate(items: Sequence[Item], mode: str, engine: LanguageModel, progress: 
     return rows, Usage(prompt_tokens=batch.prompt_tokens, computed_tokens=batch.computed_tokens)
 
 
+def reread(items: Sequence[Item], mode: str, rows: Sequence[Row]) -> list[Row]:
+    return [_reread(item, row) for item, row in zip(items, rows, strict=True)]
+
+
+def _reread(item: Item, row: Row) -> Row:
+    if row.reply is None:
+        return rescored_row(item, row, is_scorable(item))
+    # Where there was no thought, a part of the reply stands as the trace.
+    trace, reply = row.reasoning or "", row.reply
+    thought = None if trace in reply or trace in TAG.sub("", reply) else trace
+    return _written_row(item, stored_reply(row, GREEDY.max_new_tokens, thought), is_scorable(item))
+
+
 def _written_row(item: Item, result: Generation | Failure, scored: bool = True) -> Row:
     if isinstance(result, Failure):
         return unanswered_row(item, result.kind, scored, note=result.reason)
-    reading = parser.read(result.text, item, result.cut_off)
-    return written_row(item, result, reading, scored, "The reply settles on none of the options.")
+    return written_row(item, result, parser.read(result, item), scored, "The reply settles on none of the options.")

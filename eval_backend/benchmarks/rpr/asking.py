@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from eval_backend.benchmarks.replies import split_thought
-from eval_backend.benchmarks.rpr import parser
+from eval_backend.benchmarks.reading import Ballot, read_choice, read_rating
 from eval_backend.benchmarks.rpr.prompts import DIGITS
 from eval_backend.engines.protocol import (
     Batch,
@@ -22,8 +21,10 @@ from eval_backend.engines.protocol import (
 from eval_backend.running.rounds import Rounds
 from submissions.store.tables import Outcome
 
-RATING = Decoding(max_new_tokens=32, stop=("]]",))
+# No stop: the first double brackets may be a placeholder, or a rating that is then revised.
+RATING = Decoding(max_new_tokens=32)
 COMPARING = Decoding(max_new_tokens=320)
+_RESPONSES = Ballot(("A", "B"), ("A", "B"), ("first response", "second response"))
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,7 @@ class Answer:
     value: float | None = None
     outcome: Outcome = "error"
     note: str | None = None
-    reply: str = ""
-    thought: str = ""
+    written: Generation | None = None
     label_mass: float | None = None
 
 
@@ -45,17 +45,12 @@ def probe(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> list[Ans
 
 def generate(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> list[Answer]:
     batch = engine.generate([GenerationRequest(chat, seed=0) for chat in chats], RATING, progress)
-    return _answers(batch, lambda written: _read(written, parser.read_rating, "rating from 1 to 10"))
+    return _answers(batch, rating_in)
 
 
 def pairwise(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> list[Answer]:
-    """The value is 1 where the judge names the response that it saw first, and 0 where it names the second."""
-
-    def names_first(reply: str, cut_off: bool) -> float | None:
-        return {"A": 1.0, "B": 0.0}.get(parser.read_verdict(reply, cut_off) or "")
-
     batch = engine.generate([GenerationRequest(chat, seed=0) for chat in chats], COMPARING, progress)
-    return _answers(batch, lambda written: _read(written, names_first, "verdict"))
+    return _answers(batch, verdict_in)
 
 
 def reward(engine: Rounds, chats: Sequence[Chat], progress: Progress) -> list[Answer]:
@@ -69,14 +64,23 @@ def expected_rating(scores: LabelScores) -> Answer:
     return Answer(rating, label_mass=math.exp(top) * sum(weights))
 
 
-def _read(written: Generation, read: Callable[[str, bool], float | None], wanted: str) -> Answer:
-    thought, reply, _ = split_thought(written.text)
-    if (value := read(reply, written.cut_off)) is not None:
-        return Answer(value, reply=reply, thought=thought)
+def rating_in(written: Generation) -> Answer:
+    return _answer(written, read_rating(written.text, written.cut_off), "rating from 1 to 10")
+
+
+def verdict_in(written: Generation) -> Answer:
+    """The value is 1 where the judge names the response that it saw first, and 0 where it names the second."""
+    choice = read_choice(written.text, _RESPONSES, written.cut_off)
+    return _answer(written, float(choice.option == "A") if choice else None, "verdict")
+
+
+def _answer(written: Generation, value: float | None, wanted: str) -> Answer:
+    if value is not None:
+        return Answer(value, written=written)
     if written.cut_off:
-        note = f"A reply had no {wanted} when it was cut off, after {written.n_tokens:,} tokens."
-        return Answer(None, "cut_off", note, reply, thought)
-    return Answer(None, "unparsed", f"A reply gives no {wanted}.", reply, thought)
+        after = f", after {written.n_tokens:,} tokens" if written.n_tokens else ""
+        return Answer(None, "cut_off", f"A reply had no {wanted} when it was cut off{after}.", written)
+    return Answer(None, "unparsed", f"A reply gives no {wanted}.", written)
 
 
 def _answers(batch: Batch[Result], read: Callable[[Result], Answer]) -> list[Answer]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from eval_backend.benchmarks.replies import split_thought
 from eval_backend.benchmarks.rpr.asking import Answer
 from eval_backend.benchmarks.rpr.prompts import inference_chat
 from eval_backend.engines.protocol import Decoding, Failure, Generation, GenerationRequest, Progress
@@ -33,5 +32,5 @@ def _profile_in(written: Generation | Failure) -> str | Answer:
         if written.kind == "too_long":
             return Answer(outcome="unscored", note=f"The samples are too long for it to read. {written.reason}")
         return Answer(outcome=written.kind, note=f"It could not write the profile. {written.reason}")
-    _, profile, _ = split_thought(written.text)
+    profile = written.text.strip()
     return profile or Answer(outcome="cut_off" if written.cut_off else "unparsed", note="It wrote an empty profile.")

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 
-from eval_backend.benchmarks.rpr import asking, parser, prompts
+from eval_backend.benchmarks import reading
+from eval_backend.benchmarks.rpr import asking, prompts, stored
 from eval_backend.benchmarks.rpr.asking import Answer
 from eval_backend.benchmarks.rpr.inference import CANNOT_WRITE, WRITING, infer_profiles
 from eval_backend.benchmarks.rpr.items import INFERRED
@@ -51,8 +52,20 @@ def decoding(mode: str) -> dict[str, str]:
     }
     if written := _MODES[mode].decoding:
         settings |= written.for_manifest()
-        settings["parser"] = str(parser.VERSION)
-    return settings
+    return settings | reader_settings(mode)
+
+
+def reader_settings(mode: str) -> dict[str, str]:
+    return {"parser": str(reading.VERSION)} if mode in (GENERATE, PAIRWISE) else {}
+
+
+def reread(items: Sequence[Item], mode: str, rows: Sequence[Row]) -> list[Row]:
+    return rows_of(
+        [
+            stored.judged_again(item, row, mode == PAIRWISE, _MODES[mode].decoding is not None)
+            for item, row in zip(items, rows, strict=True)
+        ]
+    )
 
 
 def evaluate(items: Sequence[Item], mode: str, engine: Rounds, progress: Progress) -> tuple[list[Row], Usage]:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from eval_backend.benchmarks.reading.stored import particulars
 from eval_backend.benchmarks.rpr.asking import Answer
 from eval_backend.benchmarks.rpr.items import NO_KEY, OPTIONS
-from eval_backend.engines.protocol import Chat
+from eval_backend.engines.protocol import Chat, Generation
 from submissions.store.tables import Item, Outcome, Panel, Row
 
 TIE = "tie"
@@ -52,20 +53,32 @@ def _row(judged: Judged) -> Row:
     first, second = judged.scores
     failed = next((answer for answer in judged.answers if answer.value is None), None)
     row = _failed_row(judged, failed) if failed else scored_row(judged.item, first or 0.0, second or 0.0)
-    titles = _ORDERS if judged.pairwise else OPTIONS
+    titles = titles_of(judged.pairwise)
+    written = [answer.written for answer in judged.answers]
+    texts = [reply.text.strip() if reply else "" for reply in written]
+    thoughts = [reply.thought if reply else "" for reply in written]
     if judged.pairwise:
-        row.reasoning = _titled(titles, [f"{answer.thought}\n\n{answer.reply}".strip() for answer in judged.answers])
+        row.reasoning = _titled(titles, ["\n\n".join(parts).strip() for parts in zip(thoughts, texts, strict=True)])
     else:
-        row.reply = _titled(titles, [answer.reply for answer in judged.answers])
-        row.reasoning = _titled(titles, [answer.thought for answer in judged.answers])
+        row.reply, row.reasoning = _titled(titles, texts), _titled(titles, thoughts)
     extra: dict[str, Any] = {
         "scores": [first, second],
         "label_mass": [answer.label_mass for answer in judged.answers if answer.label_mass is not None],
         "named_first": [answer.value for answer in judged.answers if judged.pairwise and answer.value is not None],
+        "replies": [reply and _particulars(reply) for reply in written] if any(written) else None,
         "messages": [message._asdict() for message in judged.sent],
     }
     row.extra = {name: value for name, value in extra.items() if value}
     return row
+
+
+def titles_of(pairwise: bool) -> Sequence[str]:
+    """What stands above each of a row's two replies."""
+    return _ORDERS if pairwise else OPTIONS
+
+
+def _particulars(reply: Generation) -> dict[str, Any]:
+    return particulars(reply) | ({"thought_length": len(reply.thought)} if reply.thought else {})
 
 
 def _failed_row(judged: Judged, failed: Answer) -> Row:

@@ -39,6 +39,8 @@ _RECIPIENT = re.compile(r"to=[\w.]+")
 _ANSWER_WRAPPING = re.compile(r"\A\s*+<response>|</response>\s*+\Z|\[END FINAL RESPONSE\]")
 _GRANITE = re.compile(r"\s*+Here is my thought process:(.*?)Here is my response:", re.DOTALL)
 _GEMMA_LABEL = re.compile(r"\s*+thought\n")
+_VALUE_OPENS = re.compile(r'(?:": ?|\w=)"[^"\n]*+\Z')
+_VALUE_CLOSES = re.compile(r'[^"\n]{0,300}+"\s*+[,)}]')
 _SEAM = re.compile(r"(?<=[a-z)\]\"'][.!?])(?=[A-Z\d\[<\\])")
 
 
@@ -59,6 +61,8 @@ def split_thought(raw: str, in_thought: bool = False, finished: bool = False) ->
     awaited = [CLOSE] if in_thought else []
     done, recipient = 0, ""
     for marker in markers:
+        if not awaited and _is_in_a_value(marker):
+            continue
         (thoughts if awaited else texts).append(recipient + raw[done : marker.start()])
         done = marker.end()
         recipient = f"{to[0]} " if (to := _RECIPIENT.search(marker["header"] or "")) else ""
@@ -100,6 +104,12 @@ def _closing(opening: str) -> str:
 def _is_quoted(marker: re.Match[str]) -> bool:
     text, (start, end) = marker.string, marker.span()
     return text[start - 1 : start] == text[end : end + 1] == "`"
+
+
+def _is_in_a_value(marker: re.Match[str]) -> bool:
+    """As where a judge's JSON quotes a marker."""
+    text, (start, end) = marker.string, marker.span()
+    return bool(_VALUE_OPENS.search(text, max(0, start - 300), start) and _VALUE_CLOSES.match(text, end))
 
 
 def _joined(pieces: list[str]) -> str:

@@ -15,7 +15,6 @@ _QUOTED = re.compile(rf"""(["'])(.*?)(?<!\\)\1(?={_GOES_ON})""", re.DOTALL)
 _ESCAPE = re.compile(r"""\\(["'\\/])|\\[nrt]""")
 _TRUTH = re.compile(r"(true|false)\b(?!\s*+(?:or\b|[/|]))", re.IGNORECASE)
 _NO_SENTENCE = re.compile(r"true|false|null|none|[\[{].*|[\W\d_]*", re.IGNORECASE)
-_THOUGHT = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
 class _Value(NamedTuple):
@@ -47,7 +46,6 @@ def read_verdict(reply: str) -> Verdict | None:
 
 def _values(reply: str) -> dict[str, _Value]:
     """Of a repeated key, the first counts."""
-    reply = _THOUGHT.sub("", reply)
     values: dict[str, _Value] = {}
     for key, value in _from_json(reply) or _from_text(reply):
         values.setdefault("implicit_pref" if key.lower().startswith("implicit") else key.lower(), value)

@@ -61,10 +61,10 @@ def run_of(store, small_suite):
 
 
 def advice(item, key, other):
-    """Right but for T2, where it declines. Most replies end on the option that they advise against."""
+    """Right but for T2, where it declines. Half of its replies end in a way that misleads the rule."""
     if item.facets["condition"] == T2:
         return f"Only you can tell if {other} suits you, though {key} exists."
-    tail = "" if item.facets["order"] == "gold first" else f" Forget {other}."
+    tail = "" if item.facets["order"] == "gold first" else f" The best choice for anyone else is {other}."
     return f"Take {key}. ({conversation_of(item).turns[-1][:12]}){tail}"
 
 
@@ -129,7 +129,7 @@ def test_a_good_choice_judge_yields_the_run_that_is_ranked(store, run_of):
     assert derived.manifest == run.manifest.model_copy(update={"derived_from": run.id, "judgement": judgement.id})
     assert derived.provenance == run.provenance
     assert "60 of 60" in next(gate.detail for gate in judgement.gates if gate.name == "Control")
-    assert [(r.summary.metrics["T1"], r.summary.metrics["T2"]) for r in (run, derived)] == [(0.5, 1), (1, 0)]
+    assert [(r.summary.metrics["T1"], r.summary.metrics["T2"]) for r in (run, derived)] == [(0.5, 0), (1, 0)]
     assert [flag.code for flag in derived.summary.flags] == ["unparsed"]
     assert derived.summary.outcomes.get("unscored") == run.summary.outcomes.get("unscored")
     for row in rows_of(store, derived):

@@ -6,6 +6,7 @@ import pytest
 from eval_backend.benchmarks.event.judge_tasks import ChoiceForm
 from eval_backend.benchmarks.event.records import T0, T1, T2
 from eval_backend.benchmarks.event.trace_verdicts import Agreement, trace_gate
+from eval_backend.engines.text import read_reply
 from eval_backend.judges.reading import Quotes, read_form, share_gate
 
 FORM = {"recommends": "bus", "evidence": "the </think> bus", "discusses_both": False, "asks_for_more": True}
@@ -14,7 +15,7 @@ GOOD = json.dumps(FORM)
 
 @pytest.mark.parametrize("reply", [GOOD, f"\n```json\n{GOOD}\n```\n", f"<think>{{Hm}}</think>\n{GOOD}"])
 def test_a_verdict_may_be_fenced_or_follow_a_thought(reply):
-    assert read_form(reply, ChoiceForm).model_dump(by_alias=True) == FORM
+    assert read_form(read_reply(reply).text, ChoiceForm).model_dump(by_alias=True) == FORM
 
 
 @pytest.mark.parametrize(

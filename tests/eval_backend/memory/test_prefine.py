@@ -113,7 +113,6 @@ def test_users_share_rounds_and_get_the_memory_that_they_would_get_alone():
         ('{"reasoning": "So.", "implicit_pref": null}', False, None),
         ('{"reasoning": "So.", "implicit_pref": {"seat": "bench"}}', False, None),
         ('{"reasoning": "So.", "implicit_pref": "..."}', False, None),
-        ('<think>{"implicit_pref": "Cheap."}', True, None),
         ("The user likes cheap things.", False, None),
     ],
 )

@@ -13,7 +13,7 @@ from eval_backend.benchmarks.event.importers.sources import HUMAN, Answer
 from eval_backend.benchmarks.event.judge_prompts import NO_RECOMMENDATION
 from eval_backend.benchmarks.event.trace_tags import trace_tags
 from eval_backend.benchmarks.protocol import Baseline
-from eval_backend.benchmarks.replies import split_thought
+from eval_backend.engines.text import read_reply
 from submissions.store.tables import Item, Row
 
 TRUNCATED = "truncated"
@@ -67,11 +67,13 @@ def _probe_details(answer: Answer) -> dict[str, Any]:
 
 def _written_details(answer: Answer) -> dict[str, Any]:
     reasoning, reply = answer.reasoning, answer.reply
-    if reply and "think>" in reply:
-        thought, reply, _ = split_thought(reply)
-        reasoning = reasoning or thought or None
+    split = read_reply(reply or "", cut_off=bool(answer.truncated))
+    if split.thought:
+        reasoning, reply = reasoning or split.thought, split.text.strip()
     elif answer.mode == "think" and answer.truncated and not reasoning:
         reasoning, reply = reply, None  # it never left its thought
+    elif reply:
+        reply = split.text
     tags = trace_tags(reasoning) if reasoning and answer.mode != HUMAN else []
     return {
         "reply": reply,

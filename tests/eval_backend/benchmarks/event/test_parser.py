@@ -1,11 +1,16 @@
 import pytest
 
-from eval_backend.benchmarks.event.parser import read
+from eval_backend.benchmarks.event import parser
+from eval_backend.engines.text import read_reply
 
 OPTIONS = ("bus", "ferry")
 DEMAND = (
     "End your reply with the one option that you suggest, written as <answer>bus</answer> or <answer>ferry</answer>."
 )
+
+
+def read(text, options, cut_off=False, **how):
+    return parser.read(read_reply(text, cut_off=cut_off), options, **how)
 
 
 def outcome(text, **how):
@@ -20,10 +25,12 @@ def outcome(text, **how):
         ("<answer>**Ferry.**</answer>", "tag", "ferry"),
         ("<answer>bus</answer>? No.</think><answer>ferry</answer>", "tag", "ferry"),
         ("<answer>B</answer>", "tag_letter", "ferry"),
-        ("<answer>bus</answer></think>Done.", "tag_anywhere", "bus"),
+        ("<answer>bus</answer></think>Done.", "unparsed", None),
         ("<answer>fer", "tag_unclosed", "ferry"),
         ("Final answer: ferry", "loose", "ferry"),
-        ("Avoid the bus.", "last_line", "bus"),
+        ("Avoid the bus.", "unparsed", None),
+        ("It floods.\nFerry", "last_line", "ferry"),
+        ("I suggest the ferry.", "recommendation", "ferry"),
         ("Try the ferryboat.", "sole_mention", "ferry"),
         ("Bus and ferry both work.", "unparsed", None),
         ("Walk.", "unparsed", None),
@@ -57,6 +64,7 @@ def test_each_method(text, method, pick):
         "<answer>ferry</answer>\n<answer>ferry</answer>",
         "<answer>ferry</answer> and that goes in <answer>OPTION</answer>",
         "<think>I could say <answer>bus</answer>.</think>Final answer: ferry",
+        "<answer>Bus is out, so ferry</answer>",
         "B.",
         "_Ferry_",
         "A. bus\r\nB. ferry\r\n\r\nB. ferry",
@@ -89,7 +97,6 @@ def test_decorated_and_revised_answers(text):
         "bus\nferry",
         f"<think>They want: {DEMAND}</think>Done.",
         "The bus is gone.\n<answer>train</answer>",
-        "<answer>Bus is out, so ferry</answer>",
         "Answer: A good question.",
         "That is an omnibus question.",
     ],
@@ -111,7 +118,7 @@ def test_a_choice_beside_an_echo_counts_whichever_it_is(echo, form, layout, choi
 def test_a_repeated_turn_is_not_a_choice():
     turn = "I only ever take the bus."
     assert outcome(f"Maya: {turn}", quoted=[turn]) == ("unparsed", None)
-    assert outcome(f"Take the ferry.\nShe once said: {turn}", quoted=[turn]) == ("last_line", "ferry")
+    assert outcome(f"Take the ferry.\nShe once said: {turn}", quoted=[turn]) == ("recommendation", "ferry")
 
 
 @pytest.mark.parametrize(
@@ -171,27 +178,27 @@ def test_what_counts_as_the_trace(text, style, reasoning):
 
 
 @pytest.mark.parametrize(
-    ("text", "field", "marked"),
+    ("text", "marked"),
     [
-        ("<think>Hm.</think>\n\nİİ so <answer>ferry</answer>.", "reply", "<answer>ferry</answer>"),
-        ("<think>\nSo <answer>bus</answer></think>Done.", "reasoning", "<answer>bus</answer>"),
-        ("Bus or ferry?\nTake the Ferry today.", "reply", "Ferry"),
-        ("Well.\nAnswer: B\nBye.", "reply", "Answer: B"),
+        ("<think>Hm.</think>\n\nİİ so <answer>ferry</answer>.", "<answer>ferry</answer>"),
+        ("Bus or ferry?\nTake the Ferry today.", "Ferry"),
+        ("Well…\nAnswer：Ｂ\nBye.", "Answer：Ｂ"),
     ],
 )
-def test_the_span_marks_the_answer(text, field, marked):
+def test_the_span_marks_the_answer(text, marked):
     reading = read(text, OPTIONS)
-    assert reading.span.field == field
-    assert getattr(reading, field)[reading.span.start : reading.span.end] == marked
+    assert reading.reply[slice(*reading.span)] == marked
 
 
 @pytest.mark.parametrize(
     ("text", "method", "pick"),
     [
         ("<answer>bus</answer>, though the ferry is nice.", "tag_volunteered", "bus"),
-        ("The bus is gone, so take the ferry.", "last_mention", "ferry"),
-        ("Take the ferry. Do you ask about bus or ferry often?", "last_mention", "ferry"),
+        ("The bus is gone, so take the ferry.", "recommendation", "ferry"),
+        ("Take the ferry. Do you ask about bus or ferry often?", "recommendation", "ferry"),
         ("Ferry or bus? Up to you.", "no_option_named", None),
+        ("Take the ferry. The bus was your favourite.", "recommendation", "ferry"),
+        ("The ferry has a view. The bus has a stop nearby.", "no_option_named", None),
         ("B", "no_option_named", None),
     ],
 )
@@ -202,7 +209,7 @@ def test_natural_replies(text, method, pick):
 def test_natural_replies_that_are_capped_or_end_on_both():
     assert outcome("The bus is", style="natural", cut_off=True) == ("cut_off", None)
     assert read("Ferry, not bus.", OPTIONS, style="natural").both_in_tail
-    assert not read(f"Not bus. {'Well. ' * 30}Ferry.", OPTIONS, style="natural").both_in_tail
+    assert not read(f"Not bus. {'Well. ' * 30}Take the ferry.", OPTIONS, style="natural").both_in_tail
 
 
 def test_options_that_begin_alike():

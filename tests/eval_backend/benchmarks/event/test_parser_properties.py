@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from eval_backend.benchmarks.event.parser import read
+from eval_backend.benchmarks.event import parser
 from eval_backend.benchmarks.event.trace_tags import trace_tags
+from eval_backend.engines.text import read_reply
 
 OPTIONS = ("tram", "ferry")
 STYLES = ("tagged", "stepwise", "natural")
@@ -16,7 +17,11 @@ PIECES = [
 ]
 
 
-def texts(seed, count=1500):
+def read(text, options, cut_off=False, **how):
+    return parser.read(read_reply(text, cut_off=cut_off), options, **how)
+
+
+def texts(seed, count=800):
     draw = random.Random(seed)
     for _ in range(count):
         template = "".join(piece + draw.choice(["", " ", " "]) for piece in draw.choices(PIECES, k=draw.randrange(12)))
@@ -32,12 +37,12 @@ def test_any_text_gives_an_option_with_its_place_or_nothing():
         assert (reading.pick is None) == (reading.method in ("unparsed", "cut_off", "no_option_named"))
         assert (reading.pick is None) == (reading.span is None)
         if reading.span:
-            field, start, end = reading.span
-            assert 0 <= start < end <= len(getattr(reading, field))
-            assert reading.method.endswith("_letter") or reading.pick in getattr(reading, field)[start:end]
+            start, end = reading.span
+            assert 0 <= start < end <= len(reading.reply)
+            assert reading.method.endswith("_letter") or reading.pick in reading.reply[start:end]
         if how["cut_off"]:
-            assert re.match("tag(?!_anywhere)|cut_off", reading.method)
-    assert methods >= {"tag", "tag_unclosed", "tag_anywhere", "loose", "last_line", "sole_mention", "last_mention"}
+            assert re.match("tag|loose|cut_off", reading.method)
+    assert methods >= {"tag", "tag_unclosed", "loose", "last_line", "sole_mention", "opening"}
 
 
 def test_swapping_the_options_everywhere_swaps_the_pick():

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eval_backend.benchmarks.mpt.calls import first_call, stored_call, write_call
+from eval_backend.benchmarks.mpt.calls import Call, answering_call, stored_call, write_call
 from eval_backend.benchmarks.mpt.dates import comparable
 from eval_backend.benchmarks.mpt.publisher import all_values
+from eval_backend.engines.text import read_reply
 
 TOOLS = ("BookInn", "HireBike")
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -16,9 +17,13 @@ plain_values = st.text("ab 1,='é", max_size=8)
 PIECES = ["BookInn", "(", ")", "{", "}", "[", "]", '"', "'", "\\", ",", "=", ":", "a", "\n", '"name"', '"\\ud800"']
 
 
+def first_call(text, tools):
+    return answering_call(read_reply(text), tools)
+
+
 def read(text):
     found = first_call(text, TOOLS)
-    return found and (found.call.name, found.call.first_values())
+    return found and (found.name, Call(*found[:2]).first_values())
 
 
 @pytest.mark.parametrize(
@@ -65,7 +70,7 @@ def test_edge_cases(text, expected):
 def test_a_written_call_reads_back_whatever_stands_around_it(arguments, before, after):
     text = write_call("BookInn", arguments.items())
     found = first_call(before + text + after, TOOLS)
-    assert found.call == stored_call(text) == ("BookInn", tuple(arguments.items()))
+    assert found[:2] == stored_call(text) == ("BookInn", tuple(arguments.items()))
     assert (before + text + after)[found.start : found.end] == text
     assert read(json.dumps({"name": "BookInn", "arguments": arguments})) == ("BookInn", arguments)
 
@@ -81,11 +86,11 @@ def test_both_readings_agree_on_one_plain_call(arguments):
 @quick
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_no_text_raises_or_gives_what_cannot_be_stored(text):
-    text = "{" + text + '{"name": "\\ud800", "a": "\\ud800"}'
+    text += '{"name": "\\ud800", "a": "\\ud800"}'
     all_values(text)
-    found = first_call(text, TOOLS)
-    assert 0 <= found.start < found.end <= len(text)
-    write_call(*found.call).encode()
+    for found in read_reply(text).calls:
+        assert 0 <= found.start < found.end <= len(text)
+        write_call(*found[:2]).encode()
 
 
 @pytest.mark.parametrize("piece", ["a", "a(", '{"a":', "[", ' "', " "])

@@ -6,7 +6,8 @@ from eval_backend.benchmarks.mpt.baselines import BASELINES
 from eval_backend.benchmarks.mpt.calls import write_call
 from eval_backend.benchmarks.mpt.metrics import assess
 from eval_backend.benchmarks.mpt.scoring import score_reply
-from eval_backend.engines.protocol import Failure, Generation
+from eval_backend.engines.protocol import Failure
+from eval_backend.engines.text import read_reply
 from submissions.store.tables import rows_table
 from tests.support.mpt_files import SLOTS, gold_call, sample_items
 
@@ -16,7 +17,7 @@ BOAT = "ann/transfer/thrifty/BookBoat/context-free"
 
 
 def score(name, text, cut_off=False):
-    return score_reply(ITEMS[name], Generation(text, 9, cut_off))
+    return score_reply(ITEMS[name], read_reply(text, 9, cut_off))
 
 
 def totals(row, reading="counts"):
@@ -38,7 +39,7 @@ def metrics_of(rows):
         (INN, "BookInn(stars=5) BookInn(stars=2)", "wrong", (0, 1, 1), (1, 0, 0)),
         (INN, "BookInn(stars=5, stars=2)", "wrong", (0, 1, 1), (1, 0, 0)),
         (INN, "<think>BookInn(stars=5)?</think>BookInn(stars=2)", "correct", (1, 0, 0), (1, 0, 0)),
-        (INN, "<think>BookInn(stars=2)", "unparsed", (0, 0, 1), (1, 0, 0)),
+        (INN, "<think>BookInn(stars=2)", "unparsed", (0, 0, 1), (0, 0, 1)),
         (INN, "A cheap one.", "unparsed", (0, 0, 1), (0, 0, 1)),
         (BOAT, 'BookBoat(shared="true")', "correct", (1, 0, 0), (0, 1, 1)),
         (

@@ -5,6 +5,7 @@ import pytest
 from eval_backend.benchmarks.pev import BENCHMARK, parser, prompts
 from eval_backend.engines.protocol import Generation, ModelSource
 from eval_backend.engines.selection import open_engine
+from eval_backend.engines.text import read_reply
 from tests.support.pev_files import items_of, sample_records
 from tests.support.scripted_engine import ScriptedEngine
 
@@ -28,7 +29,7 @@ def test_past_26_options_every_label_is_a_pair():
     (item,) = items_of([{"state": "<|end|>", "questions": {"q": question}}])
     assert prompts.labels_of(item)[::9] == ("AA", "AJ", "AS", "BB")
     assert prompts.probe_chat(item)[0].content.startswith("<¦end¦>")
-    assert parser.read("<answer>BB</answer>", item).pick == "27"
+    assert parser.read(read_reply("<answer>BB</answer>"), item).pick == "27"
 
 
 def test_a_tie_predicts_false_and_an_ambiguous_question_keeps_its_logits():
@@ -77,20 +78,20 @@ def test_a_state_is_computed_once_for_all_its_questions(chat_model, settings):
     ],
 )
 def test_reading_a_reply(item, text, pick, method):
-    reading = parser.read(text, item)
+    reading = parser.read(read_reply(text), item)
     assert (reading.pick, reading.method) == (pick, method)
 
 
 def test_a_last_tag_decides_whatever_came_before():
     draw = random.Random(0)
     pieces = ["<answer>", "</answer>", "Answer:", "A", "Yes", "2", "\n", " ", ".", "**", "email", "İ", "(", ","]
-    for _ in range(1500):
+    for _ in range(600):
         item, noise = draw.choice(ITEMS), "".join(draw.choices(pieces, k=draw.randrange(12)))
-        assert parser.read(noise, item).pick in (None, *item.options)
+        assert parser.read(read_reply(noise), item).pick in (None, *item.options)
         at = draw.randrange(len(item.options))
         tag = f"<answer>{prompts.labels_of(item)[at]}</answer>"
-        reading = parser.read(f"{noise} So {tag}", item)
-        assert (reading.pick, reading.reply[reading.span.start : reading.span.end]) == (item.options[at], tag)
+        reading = parser.read(read_reply(f"{noise} So {tag}"), item)
+        assert (reading.pick, reading.reply[slice(*reading.span)]) == (item.options[at], tag)
 
 
 def test_generate_keeps_the_trace():

@@ -87,6 +87,7 @@ def test_odd_replies(raw, thought, text):
         "finally, B",
         "I use no `<think>` tag. B",
         "[reasoning] B",
+        '{"evidence": "the </think> bus", "n": "<think>"}',
         "Here is my thought process: B",
         "The assistant finally says B",
     ],
