@@ -181,7 +181,7 @@ def _faults(assignment: Assignment, run: Run, stored: Mapping[str, Row], expecte
     if set(stored) != expected:
         return [f"It has rows for {len(stored):,} items, {len(set(stored) ^ expected):,} of them missing or unknown."]
     index, card = assignment.index, assignment.card
-    sums = [(row.num, row.den) if (row := stored.get(item.id)) else (0.0, 0.0) for item in assignment.items]
+    sums = [(row.num, row.den) if (row := stored.get(name)) else (0.0, 0.0) for name in index.ids.to_pylist()]
     num, den = np.array(sums).T
     shown = [run.summary.score, *(run.summary.families.get(family) for family in card.families)]
     summed = [index.score(num, den, index.headline), *index.family_scores(num, den, index.headline)]
