@@ -11,7 +11,7 @@ PREAMBLE = r"\usepackage{booktabs,graphicx,hyperref}"
 # A float cannot break across pages, so a table of more lines than a page holds comes in parts.
 PAGE_LINES = 40
 WRAP_LETTERS = 60
-NOTE_LETTERS = 100
+LINE_LETTERS = 100
 _WRAPPING = r"p{28em}"
 
 _MATH = {
@@ -63,7 +63,9 @@ def latex_table(
 ) -> str:
     """`rows` begins with the header. A table wider than the text is scaled down."""
     header, *body = rows
-    wraps = [max(map(len, column)) > WRAP_LETTERS for column in zip(*rows, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    wraps = [width > WRAP_LETTERS for width in widths]
+    scale = min(1, LINE_LETTERS / sum(min(width, WRAP_LETTERS) + 1 for width in widths))
     alignment = "".join(_WRAPPING if wrap else "l" if text else "r" for wrap, text in zip(wraps, is_text, strict=True))
     link = re.sub(r"[%#]", r"\\\g<0>", quote(permalink, safe="%/:=&?#@,+[]"))
     footer = [*(latex_text(note) + r"\par" for note in notes), rf"\href{{{link}}}{{Permalink}}\par"]
@@ -78,12 +80,12 @@ def latex_table(
         ]
 
     title = rf"\caption{{{latex_text(caption)}}}"
-    if sum(map(_height, body)) + sum(math.ceil(len(note) / NOTE_LETTERS) for note in notes) <= PAGE_LINES:
+    if scale * sum(map(_height, body)) + sum(math.ceil(len(note) / LINE_LETTERS) for note in notes) <= PAGE_LINES:
         small = r"\par\smallskip\begin{minipage}{\linewidth}\footnotesize\raggedright"
         lines = floating(body, title, [small, *footer, r"\end{minipage}"])
     else:
         lines = []
-        for number, part in enumerate(_parts(body)):
+        for number, part in enumerate(_parts(body, PAGE_LINES / scale)):
             lines += [r"\clearpage", *floating(part, r"(continued)\par\smallskip")] if number else floating(part, title)
         lines += [r"{\footnotesize\raggedright", *footer, "}"]
     return "\n".join([f"% Needs {PREAMBLE}", *lines, ""])
@@ -97,10 +99,10 @@ def _height(row: Sequence[str]) -> int:
     return math.ceil(max(1, *map(len, row)) / WRAP_LETTERS)
 
 
-def _parts(rows: Sequence[Sequence[str]]) -> Iterator[Sequence[Sequence[str]]]:
+def _parts(rows: Sequence[Sequence[str]], lines: float) -> Iterator[Sequence[Sequence[str]]]:
     start = height = 0
     for end, row in enumerate(rows):
-        if height and height + _height(row) > PAGE_LINES:
+        if height and height + _height(row) > lines:
             yield rows[start:end]
             start, height = end, 0
         height += _height(row)
