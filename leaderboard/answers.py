@@ -1,22 +1,24 @@
 """The JSON answers of the API and the command line, which therefore give the same numbers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from leaderboard.large_changes import large_changes
 from leaderboard.queries import comparison
 from leaderboard.queries.board import Board
-from leaderboard.queries.facets import GivenWhere, where_from
+from leaderboard.queries.breakdown import HEADLINE, break_down, item_notes, selected, selections_of
+from leaderboard.queries.facets import GivenWhere, facet_named, where_from
 from leaderboard.queries.item_reading import read_chats, read_items
 from leaderboard.queries.item_search import ItemFilter, find_items
 from leaderboard.queries.overview import open_overview
 from leaderboard.queries.reruns import Reruns
 from leaderboard.queries.scope import Scope, open_scope
+from leaderboard.queries.small_groups import sift
 from leaderboard.queries.standings import Entry, entries_of, entry_for, filter_entries, standings_of
 from leaderboard.stats import DEFAULT_SEED
 from leaderboard.tables.model import marks_of, run_data
 from leaderboard.verdicts import verdict
-from submissions.errors import InputError
+from submissions.errors import InputError, pick_name
 from submissions.given_numbers import number, whole_number
 from submissions.records.run import Run
 from submissions.store.tables import Panel
@@ -171,6 +173,40 @@ def items(
         }
         for item, messages, row in zip(*columns, strict=True)
     )
+
+
+def breakdown(
+    board: Board,
+    a: str,
+    suite: str,
+    by: Sequence[str],
+    split: str | None = None,
+    mode: str | None = None,
+    among: str = HEADLINE,
+    where: GivenWhere | None = None,
+    tell: Tell = _silent,
+) -> tuple[list[str], list[Answer]]:
+    """The facets in the card's spelling, and the cells of the Breakdown tab."""
+    scope = _open(board, suite, split, mode, tell, a)
+    card, run = scope.card, _find(scope, a, mode, tell)
+    axes, narrowed = list(dict.fromkeys(facet_named(card, name).name for name in by)), where_from(card, where)
+    if len(axes) not in (1, 2):
+        raise InputError(f"Break the score down by one or two of: {', '.join(f.name for f in card.all_facets)}.")
+    among = pick_name(among, selections_of(card), f"{card.name} has no selection of items called")
+    chosen = selected(card, among, *axes, *narrowed)
+    chosen |= {name: [v for v in values if v in chosen.get(name, values)] for name, values in narrowed.items()}
+    cells = sift(scope, break_down(scope, run, chosen, axes[0], axes[1] if len(axes) > 1 else None), "cell")
+    for note in [*item_notes(scope, run, chosen, selections_of(card)[among][1]), *cells.notes]:
+        tell(note)
+    return axes, [
+        {
+            **{axis: cell.where[axis][0] for axis in axes},
+            **{"score": cell.estimate.value, "ci_low": cell.estimate.low, "ci_high": cell.estimate.high},
+            **{"n_items": cell.n_items, "n_clusters": cell.estimate.n_clusters, "warning": cell.estimate.warning},
+            **{"run": run.id, "model": run.manifest.model, "split": scope.split},
+        }
+        for cell in cells.shown
+    ]
 
 
 def _open(

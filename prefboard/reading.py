@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
 
 import pandas as pd
@@ -11,8 +11,9 @@ from eval_backend.running.local_names import run_name
 from eval_backend.suites.preparing import prepare_store
 from leaderboard import answers
 from leaderboard.queries import board as queries
+from leaderboard.queries.breakdown import HEADLINE
 from leaderboard.queries.facets import GivenWhere
-from prefboard.frames import ITEM_FIELDS, OVERVIEW_FIELDS, SCORE_FIELDS, frame_of
+from prefboard.frames import CELL_FIELDS, ITEM_FIELDS, OVERVIEW_FIELDS, SCORE_FIELDS, frame_of
 from submissions.settings import load_settings
 from submissions.store.opening import open_store
 
@@ -78,6 +79,24 @@ class Board:
     ) -> pd.DataFrame:
         """All of a run's items, with chat, answer and trace. `where` gives facets' values: `{"family": "style"}`."""
         return frame_of(self._each_item(run, suite, split, mode, outcome, search, where, limit), ITEM_FIELDS)
+
+    def breakdown(
+        self,
+        run: str | os.PathLike[str],
+        suite: str,
+        by: str | Sequence[str] = "family",
+        split: str | None = None,
+        mode: str | None = None,
+        among: str = HEADLINE,
+        where: GivenWhere | None = None,
+    ) -> pd.DataFrame:
+        """A run's score, with its interval, for each value of one facet or each pair of values of two.
+
+        `among` is "headline", "all" or a metric's name. A facet in `by` or `where` may leave the headline's values.
+        """
+        board, facets = self._opened(suite), [by] if isinstance(by, str) else by
+        axes, cells = answers.breakdown(board, self._named(run), suite, facets, split, mode, among, where, self._tell)
+        return frame_of(cells, [*axes, *CELL_FIELDS])
 
     def _each_item(
         self,

@@ -48,6 +48,19 @@ def selected(card: SuiteCard, selection: str, *axes: str | None) -> Where:
     return {facet: values for facet, values in where.items() if selection != HEADLINE or facet not in axes}
 
 
+def describe_where(where: Where) -> str:
+    return "; ".join(f"{facet} is {' or '.join(values)}" for facet, values in where.items()) or "all"
+
+
+def item_notes(scope: Scope, run: Run, among: Where, asked: Where) -> list[str]:
+    notes = [f"Items: {describe_where(among)}. Each score is a mean over the families that have such items."]
+    if wider := {facet: values for facet, values in asked.items() if facet not in among}:
+        notes.append(f"An axis shows all its values, though the headline counts only where {describe_where(wider)}.")
+    if n_unscored := int((scope.index.mask(among) & scope.results(run).having("unscored")).sum()):
+        notes.append(f"No cell counts the {n_unscored:,} unscored item{'s' * (n_unscored > 1)}.")
+    return notes
+
+
 def count_cells(scope: Scope, run: Run, selection: str, *axes: str) -> int:
     """How many cells of a grid with these axes hold a scored item."""
     members = scope.index.mask(selected(scope.card, selection, *axes)) & scope.results(run).scored

@@ -10,7 +10,9 @@ from leaderboard.queries.breakdown import (
     break_down,
     contrast,
     count_cells,
+    describe_where,
     is_too_small,
+    item_notes,
     selected,
     selections_of,
 )
@@ -81,7 +83,7 @@ def build(page: Page) -> Content:
             for cell in cells
         ],
         [subject],
-        [*_item_notes(scope, subject, among, selections[selection][1]), *sifted.notes, *_family_notes(scope, axes)],
+        [*item_notes(scope, subject.run, among, selections[selection][1]), *sifted.notes, *_family_notes(scope, axes)],
     )
     return Content("breakdown", values, [table, _contrasts(page, subject, rows, among)])
 
@@ -112,21 +114,8 @@ def _one_value_note(scope: Scope, axes: Sequence[Facet], cells: Sequence[Cell]) 
     return f"{note} Choose another facet, selection or split."
 
 
-def _item_notes(scope: Scope, subject: Entry, among: Where, asked: Where) -> list[str]:
-    notes = [f"Items: {describe_where(among)}. Each score is a mean over the families that have such items."]
-    if wider := {facet: values for facet, values in asked.items() if facet not in among}:
-        notes.append(f"An axis shows all its values, though the headline counts only where {describe_where(wider)}.")
-    if n_unscored := int((scope.index.mask(among) & scope.results(subject.run).having("unscored")).sum()):
-        notes.append(f"No cell counts the {n_unscored:,} unscored item{'s' * (n_unscored > 1)}.")
-    return notes
-
-
 def _family_notes(scope: Scope, axes: Sequence[Facet]) -> list[str]:
     return scope.family_notes if any(axis.name == "family" for axis in axes) else []
-
-
-def describe_where(where: Where) -> str:
-    return "; ".join(f"{facet} is {' or '.join(values)}" for facet, values in where.items()) or "all"
 
 
 def _contrasts(page: Page, subject: Entry, facet: Facet, among: Where) -> Table:

@@ -10,12 +10,12 @@ from markupsafe import Markup, escape
 
 from leaderboard.queries import small_groups
 from leaderboard.queries.board import Board
+from leaderboard.queries.breakdown import describe_where
 from leaderboard.queries.options import spelled
 from leaderboard.tables import model
 from leaderboard.tables.export import FORMATS
 from leaderboard.tabs import LEADERBOARD, TABS, tab_of
 from leaderboard.tabs.address import Address
-from leaderboard.tabs.breakdown import describe_where
 from leaderboard.tabs.page import Content, Page
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError

@@ -23,7 +23,7 @@ def build_app() -> typer.Typer:
         *(operating.serve, operating.submit, operating.queue, operating.worker, operating.health),
         *(moderating.cancel, moderating.retry, moderating.hide, hosting.deploy, hosting.job),
         *(evaluating.run, evaluating.judge, verifying.verify),
-        *(reading.overview, reading.scores, reading.compare, reading.items, reading.export),
+        *(reading.overview, reading.scores, reading.compare, reading.breakdown, reading.items, reading.export),
     ]
     for command in commands:
         app.command()(command)

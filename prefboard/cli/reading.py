@@ -2,7 +2,7 @@
 
 import json as json_format
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -127,6 +127,38 @@ def items(
     print("id\tgold\tanswer\toutcome")
     for item in found:
         print("\t".join(printable(item[field] or "") for field in ("id", "gold", "answer", "outcome")))
+
+
+def breakdown(
+    context: typer.Context,
+    a: RunName,
+    suite: Suite,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="FACET", help="By default family. Give it twice for a grid.")
+    ] = None,
+    split: Split = None,
+    mode: Mode = None,
+    among: Annotated[str, typer.Option(help="Which items: headline, all, or a metric's name.")] = "headline",
+    where: Where = None,
+    json: Json = False,
+    store: StoreOption = None,
+) -> None:
+    """Show a run's score for each value of a facet, with 95% intervals."""
+    from leaderboard.tables.model import percent
+    from prefboard.frames import CELL_FIELDS, rows_of
+
+    session = Session(context, json, store)
+    frame = _open_board(session).breakdown(a, suite, by or "family", split, mode, among, _facet_values(where))
+    cells, axes = rows_of(frame), [name for name in frame if name not in CELL_FIELDS]
+
+    def line(cell: dict[str, Any]) -> list[str]:
+        ends = "no interval" if cell["ci_low"] is None else f"[{percent(cell['ci_low'])}, {percent(cell['ci_high'])}]"
+        score = f"{percent(cell['score'])} {ends}{' †' if cell['warning'] else ''}"
+        return [*(cell[axis] for axis in axes), score, f"{cell['n_items']:,}"]
+
+    session.answer_table(cells, [*axes, "Score, in percent", "Items"], map(line, cells), "No such item is scored.")
+    for warning in () if session.json else dict.fromkeys(filter(None, (cell["warning"] for cell in cells))):
+        print(f"† {warning}")
 
 
 def export(

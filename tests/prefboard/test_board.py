@@ -7,7 +7,9 @@ import pytest
 
 import prefboard
 from leaderboard import answers
+from leaderboard.tables.model import percent
 from prefboard.frames import rows_of
+from tests.support.board_reading import exported, macro
 from tests.support.boards import HOSTILE_SUITE, assignment_of, model, run_probe
 from tests.support.gated_boards import GATED_SUITE, SECRET
 from tests.support.small_suites import SMALL_SUITE
@@ -68,6 +70,26 @@ def test_items_by_facet(notebook, cli, filled, rows):
     assert "FACET=VALUE" in cli(filled.settings, "items", OWL, "--suite", SMALL_SUITE, "--where", "family").err
 
 
+def test_a_breakdown_is_the_tabs_and_agrees_with_its_items(notebook, cli, filled, board, rows):
+    flags = "breakdown", OWL, "--suite", SMALL_SUITE, "--by", "Condition", "--by", "family"
+    cells = cli(filled.settings, *flags, "--json").value
+    shown = exported(board, tab="breakdown", run=filled.runs["owl"].id, rows="condition", across="family")["rows"]
+    assert [(c["condition"], c["family"], c["score"], c["ci_low"], c["n_items"]) for c in cells] == [
+        (c["condition"], c["family"], c["score"], c["score_ci_low"], c["n_items"]) for c in shown
+    ]
+    assert percent(cells[0]["score"]) in cli(filled.settings, *flags).out.splitlines()[1]
+
+    outside = next(row.condition for row in rows("owl") if row.condition.startswith("T5"))
+    narrowed = notebook.breakdown(OWL, SMALL_SUITE, by="order", where={"condition": outside})
+    assert len(narrowed) == 2
+    for cell in narrowed.itertuples():
+        assert cell.score == pytest.approx(
+            macro([r for r in rows("owl") if (r.condition, r.order) == (outside, cell.order)])
+        )
+    nothing = notebook.breakdown(OWL, SMALL_SUITE, by="order", among="T2", where={"condition": outside})
+    assert nothing.empty and list(nothing.columns) == list(narrowed.columns)
+
+
 @pytest.mark.parametrize(
     ("error", "command", "names", "keywords"),
     [
@@ -75,6 +97,8 @@ def test_items_by_facet(notebook, cli, filled, rows):
         (prefboard.NotFoundError, "items", ["nobody"], {}),
         (prefboard.NotFoundError, "items", [OWL], {"where": {"colour": "red"}}),
         (prefboard.NotFoundError, "items", [OWL], {"where": {"condition": "T2"}}),
+        (prefboard.NotFoundError, "breakdown", [OWL], {"by": "colour"}),
+        (prefboard.NotFoundError, "breakdown", [OWL], {"among": "some"}),
         (prefboard.InputError, "compare", [OWL, "acme/wren-1b"], {}),
     ],
 )
