@@ -108,6 +108,7 @@ function show(html) {
   // The server trims a search, and the space that was just typed must stay.
   const isBeingTyped = (box) => box === typing || box.value.trim() === box.getAttribute("value");
   patchChildren(root, fresh, isBeingTyped);
+  fitTables(root);
   shownHtml = html;
 
   const { tab, title, defaults } = root.firstElementChild.dataset;
@@ -257,5 +258,6 @@ watchScrolling(() => {
   scrollTimer = setTimeout(rememberScroll, SCROLL_PAUSE_MS);
 });
 new MutationObserver(() => drawPlots(root, go)).observe(document.body, { attributeFilter: ["class"] }); // light or dark
+keepTablesFitted(root);
 history.scrollRestoration = "manual";
 returnToView();

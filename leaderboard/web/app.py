@@ -26,7 +26,7 @@ from submissions.space import has_sign_in
 from submissions.store.folder import Store
 
 ASSETS = Path(__file__).parents[1] / "assets"
-SCRIPTS = ("patch.js", "plots.js", "frame.js", "ticks.js", "board.js")
+SCRIPTS = ("patch.js", "plots.js", "fit.js", "frame.js", "ticks.js", "board.js")
 API_CONCURRENCY = 4
 UPLOAD_SWEEP = (600, 1800)  # how often uploads that were never sent are removed, and at what age, in seconds
 FONTS = ["-apple-system", "Segoe UI", "Roboto", "Helvetica Neue", "Liberation Sans", "Arial", "sans-serif"]
