@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 from contextlib import AbstractContextManager, suppress
+from importlib.metadata import PackageNotFoundError, version
 
 from eval_backend.engines.capacity import measure_capacity
 from eval_backend.worker.children import child_process, join_parent
@@ -25,6 +26,14 @@ LONGEST_WAIT_SECONDS = 120
 log = logging.getLogger("eval_backend.worker.loop")
 
 
+def _transformers_release() -> tuple[int, int] | None:
+    try:
+        major, minor, *_ = version("transformers").split(".")
+    except PackageNotFoundError:
+        return None
+    return int(major), int(minor)
+
+
 class Worker:
     job_module = "eval_backend.worker.job"
 
@@ -38,6 +47,7 @@ class Worker:
             max_parameters=queue.settings.max_parameters(device) if max_parameters is None else max_parameters,
             max_unsplit_parameters=max_unsplit,
             max_run_seconds=60 * queue.settings.cpu_run_minutes,
+            transformers=_transformers_release(),
         )
         self._failed_claims = 0
         self._failing_since = 0.0

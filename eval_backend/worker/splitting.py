@@ -33,13 +33,14 @@ def obstacle_to_splitting(model: PinnedModel, dtype: str) -> str | None:
     import torch
 
     from eval_backend.engines.hf import hardware
-    from eval_backend.engines.vllm.outline import Outline
+    from eval_backend.engines.hf.description import Description
+    from eval_backend.engines.vllm.outline import find_obstacle
     from eval_backend.engines.vllm.runner import prepare_environment
     from eval_backend.running.subjects import Subject
 
     prepare_environment()
     chosen = hardware.dtype_name(hardware.choose_dtype(dtype, torch.device("cuda")))
-    return Outline.fetch(Subject.on_hub(model).source).obstacle(chosen)
+    return find_obstacle(Description.fetch(Subject.on_hub(model).source), chosen)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from huggingface_hub import HfApi, ModelInfo, errors
@@ -22,21 +20,15 @@ from submissions.models.checkpoints import (
 )
 from submissions.models.encoders import check_not_encoder
 from submissions.models.ids import parse_model_id
+from submissions.models.model_types import known_classifier_types, known_model_types, release_needed
 from submissions.models.reward_heads import (
     as_reward_model,
     check_reward_head,
     declared_classes,
     is_classifier,
     is_reward_adapter,
-    known_classifier_types,
 )
 from submissions.records.request import PinnedModel
-
-
-@cache
-def known_model_types() -> frozenset[str]:
-    """The text generators built into transformers, listed in a file because the Space has no transformers."""
-    return frozenset(json.loads(files(__package__).joinpath("model_types.json").read_text()))
 
 
 def check_model(
@@ -186,6 +178,7 @@ def _pinned(info: ModelInfo, parameters: int | None, timeout: float, base: Pinne
         parameters=parameters,
         licence=", ".join(map(str, licence)) if isinstance(licence, list) else licence and str(licence),
         thinking_switch=can_think(template) if template else bool(base and base.thinking_switch),
+        needs_transformers=base.needs_transformers if base else release_needed((info.config or {}).get("model_type")),
         base=base,
     )
 

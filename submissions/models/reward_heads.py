@@ -3,22 +3,15 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from submissions.errors import ModelError
+from submissions.models.model_types import known_classifier_types
 from submissions.records.request import PinnedModel
 
 # What transformers calls the layer that gives a classifier's scores.
 HEAD_NAMES = ("score", "classifier", "classification_head")
-
-
-@cache
-def known_classifier_types() -> frozenset[str]:
-    """The sequence classifiers built into transformers, listed in a file because the Space has no transformers."""
-    return frozenset(json.loads(files(__package__).joinpath("classifier_types.json").read_text()))
 
 
 def declared_classes(config: Mapping[str, Any]) -> list[str]:

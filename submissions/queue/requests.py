@@ -220,12 +220,16 @@ class Queue(Presence):
         return requests
 
     def _why_none_takes(self, request: Request, live: Sequence[WorkerInfo]) -> str | None:
+        able = [worker for worker in live if worker.knows_architecture(request.model)]
+        if live and not able:
+            release = ".".join(map(str, request.model.needs_transformers or ()))
+            return f"Its architecture needs transformers {release}. It waits for a worker without vLLM, which has that."
         size = request.model.parameters or 0
-        limits = [worker.max_parameters for worker in live if worker.splits.get(request.id, True)]
+        limits = [worker.max_parameters for worker in able if worker.splits.get(request.id, True)]
         if size <= max(limits, default=0 if live else self.settings.max_parameters("cpu")):
             return None
         problem = f"No running worker can take its {describe_parameters(size)} parameters"
-        if len(limits) < len(live):
+        if len(limits) < len(able):
             return f"{problem} on one GPU, and only transformers serves it. It waits for a worker with a larger GPU."
         return f"{problem}. It waits for a GPU worker, or one with a higher limit."
 

@@ -19,6 +19,7 @@ class PinnedModel(Record):
     licence: str | None = None
     thinking_switch: bool = False
     reward_head: bool = False
+    needs_transformers: tuple[int, int] | None = None  # the least release, where some workers have an older one
     base: "PinnedModel | None" = None
 
 
@@ -147,12 +148,18 @@ class WorkerInfo(Record):
     max_unsplit_parameters: float | None = None  # on one of its GPUs, where it has several
     splits: dict[str, bool] = {}  # by request, for models above that: whether it can split them over its GPUs
     max_run_seconds: float = 0  # on a CPU
+    transformers: tuple[int, int] | None = None  # its release, major and minor
     seen_at: AwareDatetime = Field(default_factory=now)
 
     def fits(self, request: Request) -> bool:
+        if not self.knows_architecture(request.model):
+            return False
         if self.must_split(request.model):
             return self.splits.get(request.id, False)
         return (request.model.parameters or 0) <= self.max_parameters
+
+    def knows_architecture(self, model: PinnedModel) -> bool:
+        return not (self.transformers and model.needs_transformers) or self.transformers >= model.needs_transformers
 
     def must_split(self, model: PinnedModel) -> bool:
         unsplit = self.max_parameters if self.max_unsplit_parameters is None else self.max_unsplit_parameters
