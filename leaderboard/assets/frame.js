@@ -22,7 +22,7 @@ function scrollPageTo(y) {
     mark.remove();
   }
   // The frame grows a moment after its content, and until then the page around it may be too short.
-  if (document.documentElement.scrollHeight <= innerHeight) return;
+  if (document.documentElement.scrollHeight <= innerHeight + 1) return; // the resizer rounds down
   const wait = (growthWait = new AbortController());
   window.addEventListener("resize", () => scrollPageTo(y), { signal: wait.signal });
   setTimeout(() => wait.abort(), GROWTH_WAIT_MS);

@@ -74,12 +74,14 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
 
     fields = {"model": model, "revision": revision, "suites": suites, "modes": modes, "trained_on": trained_on}
     inputs = list(fields.values())
-    # The page's script raises `select` when the Submit tab opens.
+    # The page's script raises `select` when the Submit tab opens. It is not queued: with two calls in quick succession,
+    # Gradio's client can cut off the second as it closes the first one's stream.
     page.select(
         fill,
         gr.Textbox(visible=False),
         [*inputs, outcome],
         js="() => location.search",
+        queue=False,
         api_visibility="private",
         show_progress="hidden",
     )

@@ -58,7 +58,9 @@ def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) ->
             path.unlink(missing_ok=True)
         return [None, _outcome(runs, refusal)]
 
-    page.select(fill, suite, [panel, suite], preprocess=False, api_visibility="private", show_progress="hidden")
+    page.select(
+        fill, suite, [panel, suite], preprocess=False, queue=False, api_visibility="private", show_progress="hidden"
+    )
     button.click(send, [suite, model, visitor, files], [files, outcome], api_visibility="private", concurrency_limit=1)
 
 

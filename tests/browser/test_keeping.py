@@ -90,7 +90,7 @@ def test_the_submit_form_is_whole_after_back_and_a_reload(visitor):
 
     for come_back in (page.go_back, lambda: visitor.switch_to("Submit")):
         visitor.switch_to("About")
-        with page.expect_response("**/queue/data*") as filled:
+        with page.expect_response("**/run/predict*") as filled:
             come_back()
         filled.value.finished()
         expect(ticked).to_have_text(chosen)
