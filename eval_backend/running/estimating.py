@@ -1,8 +1,10 @@
 """What a run would ask for and how long it would take, found by rehearsing it without a model."""
 
 import math
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from eval_backend.engines.protocol import (
@@ -22,7 +24,7 @@ from submissions.records.run import Run
 from submissions.settings import Settings
 from submissions.store.runs import Runs
 
-SHARDS_TOKENISED = 4  # the others' tokens follow from their characters
+SHARDS_REHEARSED = 8  # a larger split is scaled up from so many
 # Guesses, for what no earlier run has shown.
 CHARACTERS_PER_TOKEN = 4
 REPLY_TOKENS, THOUGHT_TOKENS = 100, 1000
@@ -46,40 +48,36 @@ class Estimate(NamedTuple):
 
 def estimate(assignment: Assignment, model: str, gauge: Gauge | None, settings: Settings) -> Estimate:
     """Without a gauge the model is a server's. Where later rounds depend on replies, the counts are rough."""
-    counts = _rehearse(assignment, gauge, settings.shard_items)
-    scale = counts.characters / (counts.gauged_characters or 1)
-    prompt_tokens = counts.gauged_tokens * scale if gauge else counts.characters / CHARACTERS_PER_TOKEN
-    written = float(counts.guessed_completion)
+    counts, scale = _rehearse(assignment, gauge, settings.shard_items)
+    requests, written = round(counts.requests * scale), counts.guessed_completion * scale
     earlier = _latest_like(assignment, model, served=gauge is None)
     times_as_many = len(assignment.items) / earlier.summary.n_items if earlier else 0
     if earlier and earlier.usage.completion_tokens:
         written = earlier.usage.completion_tokens * times_as_many
     if gauge:
-        seconds = (counts.gauged_computed * scale + written) / gauge.tokens_per_second
+        seconds = (counts.computed_tokens * scale + written) / gauge.tokens_per_second
         basis = "the model's size and this machine's arithmetic speed"
     elif earlier:
         seconds, basis = earlier.usage.seconds * times_as_many, f"the pace of run {earlier.id}"
     else:
-        seconds = (counts.requests * SERVER_SECONDS + written / SERVER_TOKENS_PER_SECOND) / settings.server_concurrency
+        seconds = (requests * SERVER_SECONDS + written / SERVER_TOKENS_PER_SECOND) / settings.server_concurrency
         basis = "a guess at the server's speed, which a trial with --limit would measure"
     place = assignment.card.name, assignment.split, assignment.mode, len(assignment.items)
-    tokens = round(prompt_tokens), round(written), counts.most_completion
-    return Estimate(*place, counts.requests, *tokens, round(seconds, 1), basis)
+    tokens = round(counts.prompt_tokens * scale), round(written), round(counts.most_completion * scale)
+    return Estimate(*place, requests, *tokens, round(seconds, 1), basis)
 
 
 @dataclass
 class _Rehearsal:
     """Stands where the engine and the embedder would, and counts what they are asked."""
 
-    gauge: Gauge | None = None
+    gauge: Gauge | None
     settings: dict[str, str] = field(default_factory=dict)
     diagnostics: dict[str, str] = field(default_factory=dict)
     parameters: int | None = None
     requests: int = 0
-    characters: int = 0
-    gauged_characters: int = 0
-    gauged_tokens: int = 0
-    gauged_computed: int = 0
+    prompt_tokens: int = 0
+    computed_tokens: int = 0
     guessed_completion: int = 0
     most_completion: int = 0
 
@@ -93,7 +91,7 @@ class _Rehearsal:
         self._count([request.messages for request in requests])
         reply = min(REPLY_TOKENS, decoding.max_new_tokens // 2)
         self.guessed_completion += len(requests) * (reply + THOUGHT_TOKENS * decoding.thinking)
-        self.most_completion += len(requests) * decoding.most_tokens
+        self.most_completion += len(requests) * (decoding.most_tokens if decoding.thinking else decoding.max_new_tokens)
         return Batch([Generation(" ".join(["word"] * reply), reply, False)] * len(requests), 0, 0)
 
     def reward(self, chats: Sequence[Chat], progress: Progress | None = None) -> Batch[float]:
@@ -104,28 +102,25 @@ class _Rehearsal:
         return [[1.0]] * len(texts)
 
     def _count(self, chats: Sequence[Chat]) -> None:
-        characters = sum(len(message.content) for chat in chats for message in chat)
+        guess = sum(len(message.content) for chat in chats for message in chat) // CHARACTERS_PER_TOKEN
+        tokens, computed = self.gauge.count(chats) if self.gauge else (guess, guess)
         self.requests += len(chats)
-        self.characters += characters
-        if self.gauge:
-            tokens, computed = self.gauge.count(chats)
-            self.gauged_characters += characters
-            self.gauged_tokens += tokens
-            self.gauged_computed += computed
+        self.prompt_tokens += tokens
+        self.computed_tokens += computed
 
 
-def _rehearse(assignment: Assignment, gauge: Gauge | None, shard_items: int) -> _Rehearsal:
+def _rehearse(assignment: Assignment, gauge: Gauge | None, shard_items: int) -> tuple[_Rehearsal, float]:
+    """The counts of some shards, and how many times as many items the whole has."""
     ends = [0]
     while ends[-1] < len(assignment.items):
         ends.append(assignment.shard_end(ends[-1], shard_items))
-    rehearsal = _Rehearsal()
+    shards = [assignment.items[start:end] for start, end in pairwise(ends)]
+    chosen = random.Random(0).sample(shards, min(SHARDS_REHEARSED, len(shards)))
+    rehearsal = _Rehearsal(gauge)
     rounds = Rounds(rehearsal, None, lambda source: rehearsal)
-    every = math.ceil((len(ends) - 1) / SHARDS_TOKENISED)
-    for number in range(len(ends) - 1):
-        rehearsal.gauge = None if number % every else gauge
-        items = assignment.items[ends[number] : ends[number + 1]]
+    for items in chosen:
         assignment.benchmark.evaluate(items, assignment.mode, rounds, lambda share: None)
-    return rehearsal
+    return rehearsal, len(assignment.items) / sum(map(len, chosen))
 
 
 def _latest_like(assignment: Assignment, model: str, served: bool) -> Run | None:

@@ -10,8 +10,8 @@ from itertools import pairwise, takewhile
 import torch
 from transformers import AutoModel, PreTrainedModel, PreTrainedTokenizerBase
 
-from eval_backend.engines.hf import files, hardware
-from eval_backend.engines.hf.loading import load_tokenizer, read_config
+from eval_backend.engines.hf import hardware
+from eval_backend.engines.hf.description import Description
 from eval_backend.engines.hf.rendering import ChatRefused, ChatRenderer
 from eval_backend.engines.hf.vocabulary import Vocabulary
 from eval_backend.engines.protocol import Chat, ModelSource
@@ -37,12 +37,10 @@ class ModelGauge:
 
     @classmethod
     def of_files(cls, source: ModelSource, device_name: str, dtype_name: str) -> "ModelGauge":
-        base = source.base or source
-        folder = files.fetch_description(base, None)
-        config, device = read_config(base.name, folder), hardware.choose_device(device_name)
+        description, device = Description.fetch(source), hardware.choose_device(device_name)
         with redirect_stdout(sys.stderr), torch.device("meta"):
-            shapes = AutoModel.from_config(config, trust_remote_code=False)
-        return cls(shapes, load_tokenizer(base.name, folder, config), device, hardware.choose_dtype(dtype_name, device))
+            shapes = AutoModel.from_config(description.config, trust_remote_code=False)
+        return cls(shapes, description.tokenizer, device, hardware.choose_dtype(dtype_name, device))
 
     def count(self, chats: Sequence[Chat]) -> tuple[int, int]:
         texts = []
