@@ -27,11 +27,12 @@ class DrawGroup:
         reach = np.maximum(run - self.low, self.high - run)
         reach *= precision.max()
         within = np.flatnonzero(reach > largest)
-        gaps = self.draws[within].astype(np.float32)
+        gaps = self.draws.take(within, axis=0).astype(np.float32)
         gaps -= run[within, None]
         np.abs(gaps, out=gaps)
         gaps *= precision
-        largest[within] = np.maximum(largest[within], gaps.max(axis=1))
+        larger = np.flatnonzero(gaps > largest[within, None])
+        np.maximum.at(largest, within[larger // len(precision)], gaps.ravel()[larger])
 
 
 class LargestGaps:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -156,7 +157,13 @@ class Run(Record):
 
     @property
     def entrant(self) -> Entrant:
-        return self.manifest.entrant
+        manifest, entrant = self._first_entrant
+        return entrant if manifest is self.manifest else self.manifest.entrant
+
+    @cached_property
+    def _first_entrant(self) -> tuple[Manifest, Entrant]:
+        """Each page asks every run several times. A copy inherits this, though it may have another manifest."""
+        return self.manifest, self.manifest.entrant
 
     @property
     def seat(self) -> tuple[Entrant, str | None]:

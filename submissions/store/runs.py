@@ -30,7 +30,8 @@ class Runs:
     def all(self) -> list[Run]:
         """Newest first."""
         names = os.listdir(self.folder) if self.folder.is_dir() else []  # noqa: PTH208 (read at every click)
-        runs = [run for name in names if (run := self.get(name))]
+        sound = {} if damaged_files() else self._known
+        runs = [run for name in names if (run := sound.get(name) or self.get(name))]
         return sorted(runs, key=lambda run: (run.created_at, run.id), reverse=True)
 
     def get(self, run_id: str) -> Run | None:
