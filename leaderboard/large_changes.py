@@ -18,9 +18,9 @@ def large_changes(scope: Scope, a: Entry, b: Entry, parts: Parts) -> list[str]:
     lines = [_sentence(label, pair, about) for label, pair, about in large if pair.difference.p < ALPHA]
     unsure = [_in_brief(label, pair.first, pair.second) for label, pair, _ in large if pair.difference.p >= ALPHA]
     if unsure:
-        lines.append(f"Large, but could be noise: {'; '.join(unsure)}.")
+        lines.append(f"Could be noise: {'; '.join(unsure)}.")
     if unpaired := _unpaired(scope, a, b):
-        lines.append(f"Large, on each run's own items and with no interval: {'; '.join(unpaired)}.")
+        lines.append(f"On each run's own items, with no interval: {'; '.join(unpaired)}.")
     return lines
 
 
@@ -37,7 +37,7 @@ def _sentence(label: str, pair: Paired, about: str) -> str:
 
 
 def _in_brief(label: str, first: float, second: float) -> str:
-    return f"{label} {points(first - second)} ({percent(first)} against {percent(second)})"
+    return f"{label}, {percent(first)} against {percent(second)} ({points(first - second)})"
 
 
 def _unpaired(scope: Scope, a: Entry, b: Entry) -> list[str]:

@@ -2,18 +2,28 @@
 
 from collections.abc import Callable, Sequence
 
-from leaderboard.plots.parts import PALETTE, SYMBOLS, Figure, estimate_trace, figure, plain, score_axis
+from leaderboard.plots.parts import PALETTE, SYMBOLS, Figure, estimate_trace, figure, plain
+from leaderboard.plots.scores import around_chance, reference_lines
 from leaderboard.queries.standings import Entry
 from leaderboard.tables.model import cell_text
 from submissions.records.suite import Metric, SuiteCard
 
 
-def cost_plots(card: SuiteCard, entries: Sequence[Entry], link: Callable[[Entry], str]) -> list[tuple[Metric, Figure]]:
-    plots = [(metric, _cost_plot(card, metric, entries, link)) for metric in card.metrics if metric.cost]
+def cost_plots(
+    card: SuiteCard, entries: Sequence[Entry], chance: float, best: Entry | None, link: Callable[[Entry], str]
+) -> list[tuple[Metric, Figure]]:
+    plots = [(metric, _cost_plot(card, metric, entries, chance, best, link)) for metric in card.metrics if metric.cost]
     return [(metric, plot) for metric, plot in plots if plot["data"]]
 
 
-def _cost_plot(card: SuiteCard, metric: Metric, entries: Sequence[Entry], link: Callable[[Entry], str]) -> Figure:
+def _cost_plot(
+    card: SuiteCard,
+    metric: Metric,
+    entries: Sequence[Entry],
+    chance: float,
+    best: Entry | None,
+    link: Callable[[Entry], str],
+) -> Figure:
     costed = [entry for entry in entries if entry.score.estimate and entry.score.metrics.get(metric.name) is not None]
     traces = []
     for number, mode in enumerate(card.mode_names):
@@ -31,5 +41,5 @@ def _cost_plot(card: SuiteCard, metric: Metric, entries: Sequence[Entry], link: 
             )
     most = max([1.0, *(entry.score.metrics[metric.name] or 0 for entry in costed)])
     tokens_axis = {"title": {"text": plain(metric.label)}, "range": [-0.06 * most, 1.08 * most]}
-    scores_axis = score_axis(card.headline.label) | {"autorangeoptions": {"include": [0, 10]}}
-    return figure(traces, {"height": 320, "xaxis": tokens_axis, "yaxis": scores_axis})
+    layout = {"height": 360, "xaxis": tokens_axis, "yaxis": around_chance(card.headline.label, chance, best)}
+    return figure(traces, layout | {"shapes": reference_lines("y", chance, best)})

@@ -34,14 +34,16 @@ def profile_plot(overview: Overview, profiles: Sequence[Profile], link: Callable
             | {"customdata": [link(entry) for entry, _ in scored]}
         )
     labels = [plain(scope.card.name if scope else benchmark) for benchmark, scope in overview.scopes.items()]
+    lines = _reference_lines(overview)
+    reach = [-5, max([20, *(line["y0"] + 5 for line in lines)])]
     layout = {
         "height": 420,
         "xaxis": {"tickvals": list(range(len(labels))), "ticktext": labels, "range": [-0.5, len(labels) - 0.5]},
         "yaxis": {
-            "title": {"text": "Overall's scale, on which 100 is perfect"},
-            "autorangeoptions": {"include": [-5, 20]},
+            "title": {"text": "Score, scaled as in Overall"},
+            "autorangeoptions": {"include": reach},
         },
-        "shapes": _reference_lines(overview),
+        "shapes": lines,
     }
     return figure(traces, layout)
 

@@ -40,8 +40,8 @@ def forest_plot(
     ]
     labels = [plain(short_name(entry.name)) for entry in scored]
     rows_axis = {"tickvals": list(rows.values()), "ticktext": labels, "range": [len(scored) - 0.4, -0.6]}
-    layout = {"height": 150 + 26 * len(scored), "xaxis": _around_chance(label, chance), "yaxis": rows_axis}
-    return figure(traces, layout | {"shapes": _reference_lines("x", chance, best)})
+    layout = {"height": 150 + 26 * len(scored), "xaxis": around_chance(label, chance, best), "yaxis": rows_axis}
+    return figure(traces, layout | {"shapes": reference_lines("x", chance, best)})
 
 
 def size_plot(
@@ -60,8 +60,8 @@ def size_plot(
     # Wide enough to hold a tick, however alike the sizes are.
     powers = [math.log10(entry.run.provenance.parameters or 1) for entry in sized]
     sizes["range"] = [min(powers) - 0.4, max(powers) + 0.4]
-    layout = {"height": 380, "xaxis": sizes, "yaxis": _around_chance(label, chance)}
-    return figure(traces, layout | {"shapes": _reference_lines("y", chance, best)})
+    layout = {"height": 380, "xaxis": sizes, "yaxis": around_chance(label, chance, best)}
+    return figure(traces, layout | {"shapes": reference_lines("y", chance, best)})
 
 
 def line_plot(cells: Sequence[Cell], steps: Sequence[str], step_label: str, link: Callable[[Cell], str]) -> Figure:
@@ -91,12 +91,13 @@ def line_plot(cells: Sequence[Cell], steps: Sequence[str], step_label: str, link
     }
     # Families can differ in their number of options, and then no one line is chance.
     chances = {round(cell.chance, 3) for cell in cells}
-    return figure(traces, layout | {"shapes": _reference_lines("y", chances.pop(), None) if len(chances) == 1 else []})
+    return figure(traces, layout | {"shapes": reference_lines("y", chances.pop(), None) if len(chances) == 1 else []})
 
 
-def _around_chance(label: str, chance: float) -> Figure:
+def around_chance(label: str, chance: float, best: Entry | None) -> Figure:
     """Never so narrow that a fraction of a point looks like a wide gap."""
-    return score_axis(label) | {"autorangeoptions": {"include": [max(0, 100 * chance - 5), 100 * chance + 5]}}
+    top = max(chance, (best and best.value) or 0)
+    return score_axis(label) | {"autorangeoptions": {"include": [max(0, 100 * chance - 5), 100 * top + 5]}}
 
 
 def _grouped(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
@@ -116,7 +117,7 @@ def _entry_trace(group: str, entries: Sequence[Entry], axis: str, link: Callable
     }
 
 
-def _reference_lines(axis: str, chance: float, best: Entry | None) -> list[Figure]:
+def reference_lines(axis: str, chance: float, best: Entry | None) -> list[Figure]:
     # A trivial score of 0, as in F1, is that of an empty answer. A guess earns more.
     lines = [("Chance", chance, GREY, "dot")] if chance else []
     if best and best.value is not None:

@@ -34,6 +34,8 @@ class Subtotal:
     n_items: int
     n_families: int
     pooled: float
+    n_partly_right: int
+    beyond_headline: bool  # whether any of the items is not among the headline's
 
 
 def selections_of(card: SuiteCard) -> dict[str, tuple[str, Where]]:
@@ -78,7 +80,8 @@ def subtotal(scope: Scope, run: Run, positions: Positions) -> Subtotal | None:
         if (tally := results.tally(members)).is_empty:
             return None
         n_families, pooled = int(tally.occupied.any(axis=0).sum()), float(tally.num.sum() / tally.den.sum())
-        return Subtotal(estimates([tally])[0], len(members), n_families, pooled)
+        n_partly_right, beyond = int(results.partly_right[members].sum()), not scope.index.headline[members].all()
+        return Subtotal(estimates([tally])[0], len(members), n_families, pooled, n_partly_right, beyond)
 
     return scope.board.small.get(("subtotal", run.id, hash(np.sort(members).tobytes())), compute)
 

@@ -54,6 +54,10 @@ class Traces:
     def any_text(self) -> bool:
         return LENGTH in self.facets or PARSE_METHOD in self.facets
 
+    @property
+    def any_trace(self) -> bool:
+        return LENGTH in self.facets
+
     def mask(self, facet: str, value: str) -> Mask:
         chosen = np.zeros(self._size, dtype=bool)
         chosen[self.facets.get(facet, {}).get(value, [])] = True

@@ -17,10 +17,14 @@ def overview_table(
     counted = [scope.card for benchmark, scope in overview.present.items() if benchmark in BENCHMARK_NAMES]
     trivial = ", ".join(f"{card.name} {percent(card.chance)}%" for card in counted)
     floors = " and ".join(card.name for card in counted if not card.chance)
-    guessing = f"On {floors} it is that of an empty answer, and a guess earns more. " if floors else ""
+    guessing = (
+        f"On {floors} it is that of an empty answer, and a trivial rule earns more: see the best shortcut. "
+        if floors
+        else ""
+    )
     method = (
         f"Overall is the mean of (score − b) / (1 − b) over {', '.join(BENCHMARK_NAMES[:-1])} and "
-        f"{BENCHMARK_NAMES[-1]}, where b is the trivial score"
+        f"{BENCHMARK_NAMES[-1]}, where b is the score of chance"
         f"{f' ({trivial})' if trivial else ''}. So 0 is no better than that, and it can be negative. {guessing}"
         "Only a model with a ranked result on each of these has one, and a missing result is blank."
     )

@@ -29,7 +29,10 @@ def optional_columns(scope: Scope) -> list[Column]:
             for name in card.families
         ),
         Column("answered", "Answered only", "score", "The headline over the items that got an answer."),
-        *(Column(key, label, "count", "Items with this outcome.") for key, label in _UNANSWERED.items()),
+        *(
+            Column(key, label, "count", "Items with this outcome, inside the headline or not.")
+            for key, label in _UNANSWERED.items()
+        ),
         Column("parameters", "Size", "size", "Parameters."),
         Column("n_items", "Items", "count", "Items that count towards the headline."),
         Column("n_clusters", "Clusters", "count", f"Each {card.cluster_unit} is resampled as one."),

@@ -34,7 +34,7 @@ def build(page: Page) -> Content:
     curve, chosen = sift(scope, risk_curve(scope, run), "threshold"), sift(scope, filter(None, [fitted]), "threshold")
     values |= {
         "diagrams": {
-            title: reliability_plot(bins[title], partial(link, scaled), stage_of(run, scaled))
+            title.partition(",")[0]: reliability_plot(bins[title], partial(link, scaled), stage_of(run, scaled))
             for title, scaled in stages.items()
         },
         "risk": risk_plot(curve.shown, chosen.shown, partial(link, bool(calibration)), last_stage),
@@ -49,7 +49,10 @@ def build(page: Page) -> Content:
         *(Column("accuracy", "Accuracy", "estimate"), Column("n_items", "Items", "count")),
         Column("n_wrong", "Wrong", "count"),
     ]
-    note = "Pooled over the scored items that have probabilities. The leaderboard's figures are means over families."
+    n_binned, n_scored = sum(found.n_items for found in next(iter(every_bin.values()))), scope.results(run).scored.sum()
+    among = f"{n_binned:,} of the {n_scored:,} scored items: the rest have no probabilities"
+    among = among if n_binned < n_scored else f"the {n_scored:,} scored items"
+    note = f"Pooled over {among}. The leaderboard's figures are means over families."
     metrics = [metric.name for metric in scope.card.metrics if metric.calibration]
     tables = [Table("reliability", "Reliability by bin", columns, rows, [subject], [note, *hidden])]
     return Content("calibration", values, [*tables, *([standings_table(scope, [subject], metrics)] if metrics else [])])

@@ -7,7 +7,7 @@ import numpy as np
 from leaderboard.queries.breakdown import subtotal
 from leaderboard.queries.calibration import confidences, stage_of
 from leaderboard.queries.item_reading import Listed, listing_of
-from leaderboard.queries.item_search import ORDERS, ItemFilter, find_items, snippets
+from leaderboard.queries.item_search import ORDERS, SCORED, SHARED, ItemFilter, find_items, snippets
 from leaderboard.queries.options import spelled
 from leaderboard.queries.results import Positions
 from leaderboard.queries.standings import Entry, standings_of
@@ -61,7 +61,7 @@ def build(page: Page) -> Content:
         "wanted": wanted,
         "window": window,
         "outcomes": outcome_options(page, a, wanted),
-        "subtotals": [(entry, subtotal(scope, entry.run, positions)) for entry in (a, b) if entry],
+        "subtotals": [(entry, subtotal(scope, entry.run, positions)) for entry in _worth_scoring(a, b, wanted)],
         "stage": stage_of(a.run, wanted.scaled),
         "facets": [f for f in scope.card.all_facets if scope.index.varies(f.name) or f.name in wanted.where],
         "confidences": band_options(wanted) if has_confidence(scope.results(a.run)) else [],
@@ -78,6 +78,14 @@ def build(page: Page) -> Content:
         "neighbours": neighbours,
     }
     return Content("items", values, [table])
+
+
+def _worth_scoring(a: Entry, b: Entry | None, wanted: ItemFilter) -> list[Entry]:
+    """A run's score on items that were picked by its own outcomes says nothing."""
+    if wanted.every_model_fails or (wanted.versus and wanted.versus[1] != SHARED):
+        return []
+    by_outcome = wanted.lost_at is not None or (wanted.outcome or SCORED).casefold() != SCORED
+    return [entry for entry in (None if by_outcome else a, b) if entry]
 
 
 def _place_of(page: Page, positions: Positions, item_id: str | None) -> int | None:
@@ -104,6 +112,8 @@ def _table(page: Page, a: Entry, b: Entry | None, positions: list[int], wanted: 
             label = f"{name}Confidence{stage_of(sides[prefix].run, wanted.scaled)}"
             columns.append(Column(f"{prefix}confidence", label, "score", "The pick's probability."))
         columns.append(Column(f"{prefix}outcome", f"{name}Outcome", "outcome"))
+        if side.partly_right.any():
+            columns.append(Column(f"{prefix}credit", f"{name}Credit", "score", "The item's own score."))
 
     sure = {prefix: confidences(scope, entry.run, wanted.scaled) for prefix, entry in sides.items()}
     searched = wanted.text and not page.exporting
@@ -120,6 +130,7 @@ def _table(page: Page, a: Entry, b: Entry | None, positions: list[int], wanted: 
             confidence = None if np.isnan(sure[prefix][at]) else float(sure[prefix][at])
             cells |= {f"{prefix}answer": _option(side.answer_at(at), listed), f"{prefix}outcome": side.outcome_at(at)}
             cells[f"{prefix}confidence"] = confidence
+            cells[f"{prefix}credit"] = float(side.num[at] / side.den[at]) if side.den[at] else None
         links = {} if page.exporting else {"text": page.link(item=cells["id"], page=None, twin=None, via=None)}
         rows.append(TableRow(listed.id, cells, links, snippets={"text": snippet} if (snippet := found.get(at)) else {}))
     # CSV and JSON name a column by its key, which cannot say this.

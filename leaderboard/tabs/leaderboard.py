@@ -37,7 +37,7 @@ def build(page: Page) -> Content:
         "flagged": [entry for entry in window.members if entry.kind == "model" and entry.score.flags],
         "forest": forest_plot([entry for entry in window.members if not entry.is_aside], *plot_details),
         "by_size": size_plot(entries, *plot_details),
-        "by_cost": cost_plots(card, every_mode, page.run_link),
+        "by_cost": cost_plots(card, every_mode, scope.chance, best, page.run_link),
         "notices": page.notices(),
     }
     tables = [standings_table(scope, window.members, columns), published_gaps_table(scope, entries)]

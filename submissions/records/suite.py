@@ -124,6 +124,7 @@ class SuiteCard(Record):
     fit_split: str | None = None  # runs first, and supplies the other splits' temperature and threshold
     upload_format: str | None = None  # the import format in which visitors may send their own predictions
     upload_help: str | None = None  # what such a file holds
+    judges_traces: bool = False  # `prefboard judge` can make a funnel of a run's traces
     trace_modes: list[str] = []  # a default submission also runs the first of these that its model can do
 
     @property

@@ -83,6 +83,23 @@ def test_no_view_is_wider_than_a_phone(visitor, shown):
         assert score["x"] + score["width"] <= PHONE["width"], suite
 
 
+def test_no_column_is_cut_off_on_a_laptop(visitor, shown):
+    visitor.open(suite=SMALL_SUITE)
+    calibrated = shown.runs["calibrated"].id
+    visitor.jump(run=calibrated)
+    every_column = visitor.find('.popup [type="checkbox"]').evaluate_all("(all) => all.map((box) => box.value)")
+    views = [
+        *({"tab": tab, "suite": suite} for tab in ("leaderboard", "run") for suite in ("mpt-open", "mpt", "pev")),
+        {"tab": "leaderboard", "run": calibrated, "columns": every_column},
+        {"tab": "items", "run": calibrated, "other": "majority"},
+        {"tab": "breakdown", "suite": "event-open", "split": "lite", "across": "attribute"},
+        {"tab": "overview"},
+    ]
+    for view in views:
+        boxes = visitor.jump(**view).find(".scroll")
+        assert set(boxes.evaluate_all("(all) => all.map((box) => box.scrollWidth - box.clientWidth)")) == {0}, view
+
+
 def test_the_api_page_lists_the_endpoints_and_asks_no_other_host(visitor):
     visitor.open().page.get_by_role("button", name="Use via API").click()
     for endpoint in ("scores", "compare", "items", "submit", "queue"):

@@ -149,6 +149,7 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
         splits=[describe_split(name, _SPLITS[name], split) for name, split in splits.items()],
         modes=MODES,
         default_mode="probe",
+        judges_traces=True,
         trace_modes=["think", "cot-neutral"],
     )
 

@@ -152,7 +152,7 @@ def _about(generated: bool, example: str) -> About:
         limits=[
             "A value must match exactly, so a synonym or another letter case is wrong.",
             "An argument that the gold call lacks is a false positive, even where it is a fair guess.",
-            "The trivial score, 0, is that of an empty call. A blind guess earns more, so set a score against the "
+            "A score of 0 is that of an empty call. A blind guess earns more, so set a score against the "
             "shortcuts and the mode none.",
             data_limit,
         ],

@@ -23,8 +23,8 @@ _CALIBRATION = [
     Metric(
         name="coverage",
         label="Coverage",
-        description="The share of questions that it would settle alone: those where its confidence reaches the "
-        "threshold fitted on val.",
+        description="The share of questions that it would settle alone: those where its confidence, after the "
+        "temperature, reaches the threshold fitted on val.",
     ),
     Metric(
         name="realized_error",
@@ -43,7 +43,8 @@ _CALIBRATION = [
     Metric(
         name="threshold",
         label="Threshold",
-        description="The lowest confidence from which at most 5% of its val answers are wrong. Blank if there is none.",
+        description="The lowest confidence, after the temperature, from which at most 5% of its val answers are wrong. "
+        "Blank if there is none.",
         shown=False,
     ),
 ]

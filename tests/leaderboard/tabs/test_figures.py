@@ -78,7 +78,7 @@ def test_compare_names_every_large_change(board, filled):
     large = {row.id for row in shown.tables["differences"].rows[1:] if abs(row.cells["delta"].delta) >= 0.1}
     assert {"T2", "T5"} <= large and "T0" not in large
     for row in shown.tables["differences"].rows[1:]:
-        assert bool(re.search(rf"{re.escape(row.id.replace(':', ''))}(: A is| [+-])", said)) == (row.id in large)
+        assert bool(re.search(rf"{re.escape(row.id.replace(':', ''))}(: A is|, \d)", said)) == (row.id in large)
     assert shown.large_changes[0].startswith("T5: A is") and "points below B" in shown.large_changes[0]
 
 

@@ -47,6 +47,21 @@ def test_compare_says_how_many_of_its_wrong_items_earn_credit(board, suite, othe
     assert f"On {n_partly_right} of them a run earns part credit" in page
 
 
+@pytest.mark.parametrize("suite", ["rpr", "mpt"])
+def test_a_list_shows_the_part_credit_behind_its_score(board, suite):
+    shown = view(board, tab="items", suite=suite, run=OWL.id)
+    partly = [row for row in shown.tables["items"].rows if 0 < (row.cells["credit"] or 0) < 1]
+    assert partly and all(row.cells["outcome"] != "correct" for row in partly)
+    assert "Part credit counts" in render_page(board, str(shown.page.address))
+    assert view(board, tab="items", suite=suite, run=OWL.id, outcome="wrong").subtotals == []
+
+
+def test_no_judge_is_offered_where_none_exists_and_costs_are_drawn_against_the_best_shortcut(board):
+    assert "prefboard judge" not in render_page(board, f"tab=run&suite=mpt&run={OWL.id}")
+    plots = figures_in(render_page(board, "suite=mpt"))
+    assert len(plots) > 2 and all(plot["layout"]["shapes"][-1]["name"].startswith("Best shortcut") for plot in plots)
+
+
 @pytest.mark.parametrize(("suite", "has_chance"), [("rpr", True), ("mpt", False)])
 def test_the_score_of_an_empty_answer_is_never_called_chance(board, suite, has_chance):
     for tab in ("shortcuts", "breakdown"):
