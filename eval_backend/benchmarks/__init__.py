@@ -11,6 +11,7 @@ from typing import Any
 from eval_backend.benchmarks.protocol import Benchmark
 from submissions.errors import NotFoundError, pick_name
 
+SHARED_PACKAGES = ("reading",)  # the folders here that are no benchmark
 log = logging.getLogger(__name__)
 
 
@@ -19,7 +20,7 @@ class BrokenBenchmark(NotFoundError):
 
 
 def benchmark_names() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(__path__) if module.ispkg)
+    return sorted(m.name for m in pkgutil.iter_modules(__path__) if m.ispkg and m.name not in SHARED_PACKAGES)
 
 
 def get_benchmark(name: str) -> Benchmark:

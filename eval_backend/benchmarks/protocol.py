@@ -117,6 +117,12 @@ class HasReportedResults(Protocol):
 
 
 @runtime_checkable
+class AsksInRounds(Protocol):
+    def earlier_input(self, item: Item) -> object:
+        """What earlier rounds show the model, as JSON. A stored row serves another item only if this is equal too."""
+
+
+@runtime_checkable
 class HasImportFormats(Protocol):
     # By format: `module:function` in the benchmark's folder, which takes an ImportJob and gives an ImportReport.
     import_formats: Mapping[str, str]

@@ -18,7 +18,7 @@ from submissions.store.tables import row_from, rows_table
 
 
 def judge_run(store: Store, run: Run, engine: Engine, judge_name: str, progress: Progress | None = None) -> Judgement:
-    """A derived run is judged by way of its original. A judge that fails a gate is stored, and moves no score."""
+    """A judge's run is judged by way of its original. A judge that fails a gate is stored, and moves no score."""
     run = _original(store, run)
     manifest = run.manifest
     assignment = Assignment.load(store, Suites(store).get(manifest.suite_key), manifest.split, manifest.mode)
@@ -58,7 +58,7 @@ def judge_run(store: Store, run: Run, engine: Engine, judge_name: str, progress:
 
 
 def _original(store: Store, run: Run) -> Run:
-    source = run.manifest.derived_from
+    source = run.manifest.derived_from if run.manifest.judgement else None
     original = Runs(store).get(source) if source else run
     if original is None:
         raise NotFoundError(f"Run {run.id} was derived from {source}, which this store lacks. Judge another run.")

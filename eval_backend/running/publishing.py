@@ -86,7 +86,7 @@ class Assignment:
         """
         if self.card.fit_split in (None, self.split):
             return manifest
-        of_split = {"split", "prompt_hash", "files", "calibration", "repeat"}
+        of_split = {"split", "prompt_hash", "files", "calibration", "repeat", "derived_from"}
         subject = manifest.model_dump(exclude=of_split)
         for run in [*given, *([] if manifest.uploaded_by else Runs(self.store).all())]:
             if run.summary.fitted and run.manifest.model_dump(exclude=of_split) == subject:

@@ -16,6 +16,7 @@ from eval_backend.failures import is_out_of_memory
 from eval_backend.running.passing_faults import faulted_items
 from eval_backend.running.publishing import Assignment, publish
 from eval_backend.running.rounds import Rounds
+from eval_backend.running.stored_outputs import reusable_rows
 from submissions.errors import ModelError, PrefboardError
 from submissions.records.request import PinnedModel
 from submissions.records.run import Manifest, Provenance, Run, Usage
@@ -81,7 +82,9 @@ class Runner:
             manifest = earlier.manifest.model_copy(update={"calibration": None})
             rows, usage, reused = stored, earlier.usage, True
         else:
-            rows, usage = self._all_rows(assignment, _shards_of(assignment, manifest))
+            kept = rows_table(reusable_rows(assignment, manifest))
+            rows, usage = self._rows_beyond(assignment, _shards_of(assignment, manifest), kept)
+            reused = len(kept) == len(rows)
         shards, manifest = _shards_of(assignment, manifest), assignment.calibrated(manifest)
         if (finished := runs.get(manifest.new_run_id())) and runs.has_rows(finished):
             shards.discard()
@@ -134,8 +137,16 @@ class Runner:
         clusters = {item.cluster for item in assignment.items if whole and item.id in faulted}
         items = [item for item in assignment.items if item.id in faulted or item.cluster in clusters]
         log.warning("The stored run holds faults of the server. Asking again for %s items.", f"{len(items):,}")
-        rows, usage = self._all_rows(replace(assignment, items=items), shards)
-        kept = stored.filter(pc.invert(pc.is_in(stored["id"], rows["id"])))
+        kept = stored.filter(pc.invert(pc.is_in(stored["id"], pa.array([item.id for item in items]))))
+        return self._rows_beyond(assignment, shards, kept)
+
+    def _rows_beyond(self, assignment: Assignment, shards: Shards, kept: pa.Table) -> tuple[pa.Table, Usage]:
+        """The kept rows, with new ones for all other items. The usage is that of the new ones."""
+        if not kept:
+            return self._all_rows(assignment, shards)
+        answered = set(kept["id"].to_pylist())
+        items = [item for item in assignment.items if item.id not in answered]
+        rows, usage = self._all_rows(replace(assignment, items=items), shards) if items else (kept[:0], Usage())
         rows = pa.concat_tables([kept, rows], promote_options="default")
         return rows.take(np.argsort(assignment.index.positions(rows["id"]))), usage
 

@@ -1,4 +1,4 @@
-"""Keeps a stored suite in step with its benchmark's code: its card, its edition and its baselines."""
+"""Keeps a stored suite in step with its benchmark's code: its card, its edition, its baselines and its runs."""
 
 import inspect
 from functools import cache
@@ -9,6 +9,7 @@ from eval_backend.benchmarks.protocol import Benchmark, Splits
 from eval_backend.engines import text
 from eval_backend.suites.baseline_runs import add_baselines, current_baselines
 from eval_backend.suites.editions import identify, next_sequence
+from eval_backend.suites.rescoring import carry_runs_to
 from submissions.hashing import digest, file_digest
 from submissions.records.base import Record
 from submissions.records.suite import SuiteCard
@@ -52,6 +53,7 @@ def put_edition(store: Store, benchmark: Benchmark, card: SuiteCard, splits: Spl
     }
     card = suites.put(card.model_copy(update=place), splits)
     stood_by = add_baselines(store, card, splits)
+    carry_runs_to(store, card)
     # Last, so that whatever was cut short is done again.
     checks, state = _checks(store, card).baselines, _code_state(benchmark)
     if checks.get(state) != stood_by:
@@ -75,6 +77,7 @@ def _code_state(benchmark: Benchmark) -> str:
 @cache  # a running process keeps the code that it loaded, whatever happens to the files
 def _sources_hash(benchmark: Benchmark) -> str:
     """Of the benchmark's folder, and of the shared code that makes rows and reads replies."""
-    own = Path(inspect.getfile(type(benchmark))).parent.rglob("*")
-    shared = (file for package in (benchmarks, text) for file in Path(inspect.getfile(package)).parent.glob("*.py"))
+    own, home = Path(inspect.getfile(type(benchmark))).parent.rglob("*"), Path(inspect.getfile(benchmarks)).parent
+    folders = [home, *(home / name for name in benchmarks.SHARED_PACKAGES), *map(Path, text.__path__)]
+    shared = (file for folder in folders for file in folder.glob("*.py"))
     return digest(sorted(file_digest(file) for file in (*own, *shared) if file.suffix in _SOURCES))

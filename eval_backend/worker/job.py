@@ -12,6 +12,7 @@ from eval_backend.engines.selection import open_engine
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Pace, Runner
 from eval_backend.running.subjects import Subject
+from eval_backend.suites.rescoring import carry_to_newest
 from eval_backend.worker.children import join_parent
 from eval_backend.worker.reasons import reason_for_error
 from eval_backend.worker.time_limit import TimeLimit, TooSlow
@@ -75,6 +76,7 @@ class Job:
         try:
             card = Suites(store).get(task.suite_key)
             run = runner.run(Assignment.load(store, card, task.split, task.mode))
+            retry_write(lambda: carry_to_newest(store, run))
         except TooSlow as slow:
             reason = (
                 f"It would take about {describe_duration(slow.projected_seconds)} on this CPU, over the limit of "

@@ -92,9 +92,9 @@ def open_overview(
         }
         return Overview(collection, name, None, scopes, _profiles(board, scopes))
 
-    if split:
-        return on(pick_name(split, SPLITS, "The overview has no split"))
-    return _fuller(on(TEST), on(LITE))
+    found = on(pick_name(split, SPLITS, "The overview has no split")) if split else _fuller(on(TEST), on(LITE))
+    notes = [found.note, *(scope.note for scope in found.present.values())]
+    return replace(found, note=" ".join(filter(None, notes)) or None)
 
 
 def _fuller(test: Overview, lite: Overview) -> Overview:

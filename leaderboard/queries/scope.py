@@ -7,6 +7,7 @@ from functools import cached_property
 
 from leaderboard.queries.board import Board
 from leaderboard.queries.contamination import FreshGap, fresh_gaps, on_test_and_fresh
+from leaderboard.queries.editions import edition_note
 from leaderboard.queries.identity import is_ours, meant_by
 from leaderboard.queries.memo import Memo
 from leaderboard.queries.notes import NoteOn
@@ -164,7 +165,7 @@ def open_scope(
     With `fullest`, a few results on `test` do not outweigh many on `lite`.
     """
     every_run = board.shown_runs()
-    runs = [run for run in every_run if as_of is None or run.created_at <= as_of]
+    runs = in_time = [run for run in every_run if as_of is None or run.created_at <= as_of]
     names = [name.strip().casefold() for name in (near, beside) if name]
     by_id = {run.id: run for run in runs if run.id in names}
     anchor = next((by_id[name].manifest for name in names if name in by_id), None)
@@ -193,6 +194,7 @@ def open_scope(
     modes = _modes_of(card, [run for run in runs if is_ours(run)] or runs)
     mode = mode or (card.default_mode if card.default_mode in modes else modes[0])
     rowless = frozenset(run.id for run in runs if not board.runs.has_rows(run))
+    note = " ".join(filter(None, [note, edition_note(board, card, split, in_time)])) or None
     scope = Scope(board, card, split, mode, runs, rowless, _declarations(board, every_run), note, on_both, judged_by)
     state = (
         card.key,

@@ -108,6 +108,9 @@ class Standings:
         notes = [] if self.shared is None else [self._shared_note(self.shared)]
         if len({run.manifest.prompt_hash for run in self.scope.in_mode if run.id in self.ranked}) > 1:
             notes.append("These runs were not all given the same prompts. Each run's page has its prompt hash.")
+        readers = {run.manifest.decoding.get("parser") for run in self.scope.in_mode if _read_by_rule(run)}
+        if len(readers) > 1:
+            notes.append("These runs' replies were not all read by the same rules. `prefboard rescore` mends that.")
         # A person's few items make a mean over families differ much from the plain counts, which belong beside it.
         people = [run for run in self.scope.in_mode if run.manifest.kind == "human" and run.provenance.description]
         notes += [NoteOn(run.manifest.model, f"{run.manifest.model}: {run.provenance.description}") for run in people]
@@ -264,6 +267,10 @@ def filter_entries(
 
 def is_shortcut(run: Run) -> bool:
     return run.manifest.kind == "baseline" and not run.provenance.null_check
+
+
+def _read_by_rule(run: Run) -> bool:
+    return run.manifest.kind == "model" and not (run.manifest.judgement or run.manifest.limit)
 
 
 def _may_rank(run: Run) -> bool:

@@ -45,6 +45,11 @@ class HiddenRuns:
         return {_origin(run) for run in runs if run and run.manifest.files}
 
 
+def hidden_in(store: Store) -> HiddenRuns:
+    """For a caller that has no queue at hand."""
+    return HiddenRuns(Runs(store), store.read_all((store.root / "requests").glob("*.json"), Request))
+
+
 def choose(store: Store, run_id: str, hidden: bool | None) -> None:
     store.write(_folder(store) / f"{run_id}.json", Visibility(hidden=hidden))
 

@@ -42,6 +42,13 @@ class Suites:
         own = (card for card in self._cards() if (card.name, card.fresh_of) == (name, fresh_of) and not card.missing)
         return sorted(own, key=_age)
 
+    def earlier_editions(self, card: SuiteCard) -> list[SuiteCard]:
+        """Oldest first. Those of a `fresh` split are the fresh splits of its suite's earlier editions."""
+        editions = self.editions(card.name)
+        keys = [edition.key for edition in editions]
+        earlier = editions[: keys.index(key)] if (key := card.fresh_of or card.key) in keys else []
+        return list(filter(None, map(self.fresh_of, earlier))) if card.fresh_of else earlier
+
     def current(self) -> list[SuiteCard]:
         return [card for name, card in self.named().items() if name == card.name]
 

@@ -37,6 +37,9 @@ class MptBenchmark:
     def recipe(self) -> str:
         return digest([EDITION, generator.EDITION, generator.SEED])
 
+    def earlier_input(self, item: Item) -> object:
+        return item.data["sessions"]
+
     def generate(self) -> Splits:
         return loading.splits_of(generator.generate_files(generator.SEED))
 

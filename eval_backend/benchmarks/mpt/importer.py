@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from eval_backend.benchmarks.mpt import scoring
+from eval_backend.benchmarks.mpt.modes import reader_settings
 from eval_backend.benchmarks.mpt.result_files import FULL, Method, Output, OutputFile, plain, read_outputs
 from eval_backend.benchmarks.mpt.scoring import gold_values, score_imported
 from eval_backend.benchmarks.mpt.splits import UNSEEN
@@ -154,7 +154,7 @@ def _publish(
         suite_hash=card.hash,
         split=subject.split,
         mode=method.mode,
-        decoding={"method": method.label, "scoring": str(scoring.EDITION)},
+        decoding={"method": method.label, **reader_settings(method.mode)},
         # Of the content, so that the same replies saved another way are the same run.
         files={"replies": digest((item.id, str(output.result), output.thought) for item, output in replies)},
     )

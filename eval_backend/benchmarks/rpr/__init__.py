@@ -9,6 +9,7 @@ from eval_backend.benchmarks.rpr.items import DATA
 from eval_backend.judges.task import nothing_to_judge
 from submissions.hashing import digest, file_digest
 from submissions.settings import Settings
+from submissions.store.tables import Item
 
 REVISION = "ae256f4aecbce50694d13ec6b5a1726fe3c4972b"
 EDITION = 1
@@ -32,6 +33,10 @@ class RprBenchmark:
 
     def recipe(self) -> str:
         return digest([EDITION, *map(file_digest, sorted(DATA.glob("*.json*")))])
+
+    def earlier_input(self, item: Item) -> object:
+        """The labelled pairs that a profile is inferred from, which only the row's first such item carries."""
+        return [item.data.get("draw"), item.data.get("samples"), item.facets["samples"], item.facets["profile"]]
 
     def generate(self) -> Splits:
         # The operator's limits on data files are not for our own.

@@ -66,6 +66,7 @@ def _row(judged: Judged) -> Row:
         "label_mass": [answer.label_mass for answer in judged.answers if answer.label_mass is not None],
         "named_first": [answer.value for answer in judged.answers if judged.pairwise and answer.value is not None],
         "replies": [reply and _particulars(reply) for reply in written] if any(written) else None,
+        "failed_as": failed.outcome if failed and row.outcome == "tie" else None,  # which another key would show
         "messages": [message._asdict() for message in judged.sent],
     }
     row.extra = {name: value for name, value in extra.items() if value}

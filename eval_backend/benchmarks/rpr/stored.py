@@ -11,8 +11,8 @@ from submissions.store.tables import ANSWERED, Item, Outcome, Panel, Row
 
 
 def judged_again(item: Item, row: Row, pairwise: bool, written: bool) -> Judged:
-    # An order that failed beside one that was right left only its note.
-    outcome: Outcome = "error" if row.outcome in ANSWERED else row.outcome
+    # In the first release, an order that failed beside one that was right left only its note.
+    outcome: Outcome = row.extra.get("failed_as", "error") if row.outcome in ANSWERED else row.outcome
     failed = Answer(None, outcome, (row.note or "").partition(" The other order")[0] or None)
     if written:
         replies = _replies(row, pairwise) if "replies" in row.extra else _older_replies(row, pairwise)

@@ -53,7 +53,7 @@ def test_a_benchmark_that_fails_to_import_is_named_and_the_rest_work(store, sett
         assert find_importer("PEV-predictions")[0] == "pev-predictions" and OfficialFetcher(store, settings).notices()
         with pytest.raises(PrefboardError, match=r"'units' cannot be loaded.*a_library_that_is_missing"):
             get_benchmark("units")
-    assert caplog.text.count("The benchmark 'units' cannot be loaded") == 1
+    assert caplog.text.count("The benchmark 'units' cannot be loaded") == caplog.text.count("cannot be loaded") == 1
 
 
 def test_a_benchmark_brings_its_own_import_formats(store, settings, tmp_path):
