@@ -1,14 +1,16 @@
 """Turns other people's result files into runs. None of this needs torch."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from eval_backend.benchmarks import part_of_benchmark, working_benchmarks
+from eval_backend.benchmarks import get_benchmark, part_of_benchmark, working_benchmarks
 from eval_backend.benchmarks.protocol import HasImportFormats
 from eval_backend.files.import_job import MAX_NAME, ImportJob
 from eval_backend.files.import_report import ImportReport
-from submissions.errors import InputError, PrefboardError, pick_name, quoted
+from submissions.errors import InputError, NotFoundError, PrefboardError, pick_name, quoted
+from submissions.records.suite import SuiteCard
 from submissions.settings import Settings
 from submissions.sizes import describe_bytes, describe_excess
 from submissions.store.folder import Store
@@ -72,6 +74,14 @@ def import_upload(
         for path in sorted(paths, key=lambda path: -len(str(path))):
             message = message.replace(str(path), quoted(path.name))
         raise InputError(message) from None
+
+
+def upload_lines(store: Store, card: SuiteCard, split: str, kind: str) -> Iterator[dict[str, Any]]:
+    """A split's "questions", or an "example" of predictions for them."""
+    reference = getattr(get_benchmark(card.benchmark), "upload_files", None)
+    if reference is None:
+        raise NotFoundError(f"{card.name} offers no file of {kind}.")
+    return map(part_of_benchmark(card.benchmark, reference)[kind], Suites(store).items(card, split))
 
 
 def _checked_name(given: str, what: str) -> str:

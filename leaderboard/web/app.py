@@ -18,6 +18,7 @@ from leaderboard.web.own_query import OwnQuery
 from leaderboard.web.routes import board_routes
 from leaderboard.web.sign_in import may_have_operator
 from leaderboard.web.submit_form import add_submit_form
+from leaderboard.web.upload_files import UploadLines, upload_file_routes
 from leaderboard.web.upload_form import ImportUpload, add_upload_form
 from leaderboard.web.warming import keep_warm, warm_first_pages
 from submissions.errors import PrefboardError
@@ -33,7 +34,11 @@ FONTS = ["-apple-system", "Segoe UI", "Roboto", "Helvetica Neue", "Liberation Sa
 
 
 def start_board(
-    store: Store, settings: Settings, notices: Callable[[], list[str]] = list, import_upload: ImportUpload | None = None
+    store: Store,
+    settings: Settings,
+    notices: Callable[[], list[str]] = list,
+    import_upload: ImportUpload | None = None,
+    upload_lines: UploadLines | None = None,
 ) -> gr.Blocks:
     """Serves in the background. `notices` says what the store still lacks, and how to add it."""
     board = Board(store, settings, for_visitors=settings.has_visitors)
@@ -55,12 +60,13 @@ def start_board(
     for handler in blocks.fns.values():
         if handler.name == "_check_login_status":  # the sign-in button's own, which Gradio would list as a call
             handler.api_visibility = "private"
+    routes = board_routes(board, notices) + (upload_file_routes(board, upload_lines) if upload_lines else [])
     blocks.queue(default_concurrency_limit=API_CONCURRENCY)
     try:
         blocks.launch(
             server_name=settings.host,
             server_port=settings.port,
-            app_kwargs={"routes": board_routes(board, notices), "middleware": [Middleware(OwnQuery)]},
+            app_kwargs={"routes": routes, "middleware": [Middleware(OwnQuery)]},
             theme=gr.themes.Default(primary_hue="sky", neutral_hue="slate", font=FONTS),
             # In the head, since Gradio rewrites the selectors of a style sheet that it is handed.
             head=f"<style>{(ASSETS / 'board.css').read_text(encoding='utf-8')}</style>",

@@ -24,7 +24,7 @@ from submissions.errors import PrefboardError
 PAGE_THREADS = 4
 # Longer exports are made one at a time, in a line of their own.
 SMALL_EXPORT_ROWS = 60
-_HEADERS = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
+HEADERS = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'"}
 
 
 def board_routes(board: Board, notices: Callable[[], list[str]]) -> list[Route]:
@@ -35,7 +35,7 @@ def board_routes(board: Board, notices: Callable[[], list[str]]) -> list[Route]:
         html = await anyio.to_thread.run_sync(render, limiter=page_threads)
         # An open page asks again every few seconds, and has seldom changed.
         version = f'W/"{hashlib.sha256(html.encode()).hexdigest()[:32]}"'
-        headers = {**_HEADERS, "Cache-Control": "private, no-cache", "ETag": version}
+        headers = {**HEADERS, "Cache-Control": "private, no-cache", "ETag": version}
         if request.headers.get("if-none-match") == version:
             return Response(status_code=304, headers=headers)
         return HTMLResponse(html, headers=headers)
@@ -49,13 +49,13 @@ def board_routes(board: Board, notices: Callable[[], list[str]]) -> list[Route]:
             except ManyRows:
                 file = await anyio.to_thread.run_sync(write, limiter=large_exports)
         except PrefboardError as error:
-            return PlainTextResponse(str(error), status_code=400, headers=_HEADERS)
+            return PlainTextResponse(str(error), status_code=400, headers=HEADERS)
         disposition = {"Content-Disposition": f'attachment; filename="{file.name}"'}
-        return Response(file.text, media_type=file.media_type, headers={**_HEADERS, **disposition})
+        return Response(file.text, media_type=file.media_type, headers={**HEADERS, **disposition})
 
     def health(request: Request) -> Response:
         """200 even when degraded: a restart would not bring the Hub back, and would lose the last good copy."""
-        return JSONResponse(health_of(board.queue), headers={**_HEADERS, "Cache-Control": "no-store"})
+        return JSONResponse(health_of(board.queue), headers={**HEADERS, "Cache-Control": "no-store"})
 
     return [
         Route("/health", health),

@@ -20,11 +20,11 @@ LIMIT_SCRIPT = Path(__file__).parents[1] / "assets" / "upload_limit.js"
 
 def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) -> None:
     with gr.Accordion("Ran it yourself? Upload its predictions", open=False, elem_id="pb-upload") as panel:
-        formats = dict.fromkeys(card.upload_help for card in board.suites.current() if card.upload_help)
-        about = templates().get_template("upload.html").render(settings=board.settings, help=formats)
-        gr.HTML(about, js_on_load=LIMIT_SCRIPT.read_text(encoding="utf-8"))
+        suite = gr.Dropdown(label="Suite of the predictions", choices=[])
+        guide = gr.HTML(js_on_load=None, apply_default_css=False)
+        limits = templates().get_template("upload.html").render(settings=board.settings)
+        gr.HTML(limits, js_on_load=LIMIT_SCRIPT.read_text(encoding="utf-8"))
         with gr.Row():
-            suite = gr.Dropdown(label="Suite of the predictions", choices=[])
             model = gr.Textbox(label="Name of the model", max_lines=1)
             visitor = gr.Textbox(label="Your name", max_lines=1, visible=not needs_sign_in())
         files = gr.File(label="Predictions", file_count="multiple", height=140)
@@ -32,9 +32,14 @@ def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) ->
         outcome = gr.HTML(js_on_load=None, apply_default_css=False)
 
     def fill(chosen: str | None) -> list[Any]:
-        names = [card.name for card in board.suites.runnable() if card.upload_format]
+        cards = sorted(board.suites.runnable(), key=lambda card: card.private)  # first one whose questions are offered
+        names = [card.name for card in cards if card.upload_format]
         chosen = chosen if chosen in names else next(iter(names), None)
-        return [gr.update(visible=bool(names)), gr.update(choices=names, value=chosen)]
+        return [gr.update(visible=bool(names)), gr.update(choices=names, value=chosen), explain(chosen)]
+
+    def explain(chosen: str | None) -> str:
+        card = next((card for card in board.suites.runnable() if card.name == chosen and card.upload_format), None)
+        return templates().get_template("upload_files.html").render(card=card)
 
     def send(
         suite: str | None,
@@ -51,6 +56,8 @@ def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) ->
                 names = "the model's name" if user else "the model's name and yours"
                 return [gr.skip(), _outcome([], f"Choose a suite and a file, and give {names}.")]
             runs = import_upload(suite, paths, str(model), str(visitor))
+            if not all(map(board.run_with_id, runs)):
+                runs, refusal = [], "These predictions were uploaded before, and an operator has hidden them."
         except PrefboardError as error:
             refusal = str(error)
         # Gradio serves what was uploaded to anyone with its address, and predictions quote a gated suite's options.
@@ -58,9 +65,9 @@ def add_upload_form(board: Board, page: gr.HTML, import_upload: ImportUpload) ->
             path.unlink(missing_ok=True)
         return [None, _outcome(runs, refusal)]
 
-    page.select(
-        fill, suite, [panel, suite], preprocess=False, queue=False, api_visibility="private", show_progress="hidden"
-    )
+    quietly = {"preprocess": False, "queue": False, "api_visibility": "private", "show_progress": "hidden"}
+    page.select(fill, suite, [panel, suite, guide], **quietly)
+    suite.input(explain, suite, guide, **quietly)
     button.click(send, [suite, model, visitor, files], [files, outcome], api_visibility="private", concurrency_limit=1)
 
 

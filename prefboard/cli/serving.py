@@ -3,12 +3,13 @@
 import logging
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from eval_backend.logs import configure_logs
 from eval_backend.suites.fetching import OfficialFetcher
-from eval_backend.suites.importing import import_upload
+from eval_backend.suites.importing import import_upload, upload_lines
 from eval_backend.suites.preparing import prepare_store
 from leaderboard.health import reporting_health
 from leaderboard.web.app import start_board
@@ -30,7 +31,7 @@ def start_serving(settings: Settings, store: Store) -> Any:
     def upload(suite: str, paths: Sequence[Path], model: str, visitor: str) -> list[str]:
         return [run.run for run in import_upload(store, settings, suite, paths, model, visitor).runs]
 
-    app = start_board(store, settings, fetcher.notices, upload)
+    app = start_board(store, settings, fetcher.notices, upload, partial(upload_lines, store))
     configure_logs(settings.log_format, settings.fresh_seed)  # the server has just set up its own
     if not store.read_only:
         fetcher.start()

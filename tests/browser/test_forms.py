@@ -28,14 +28,7 @@ def test_submit_again_brings_the_entrys_choices(visitor, shown, board_hub):
     assert again.id != first.id and [task.key for task in again.tasks] == [task.key for task in first.tasks]
 
 
-def test_an_upload_is_refused_with_its_cause_or_shown_as_self_reported(visitor, shown, tmp_path):
-    lines = [
-        {
-            **{"id": item.data["record"], "qid": item.data["qid"], "predictor": "mine", "template": "plain"},
-            **{"options": item.options, "logits": [3.0 * (option == item.gold) for option in item.options]},
-        }
-        for item in assignment_of(shown.store, "pev-open", "lite").items
-    ]
+def test_predictions_are_made_from_the_boards_files_and_each_refusal_has_a_cure(visitor, shown, tmp_path):
     form = visitor.open(tab="submit").find("#pb-upload")
     form.get_by_role("button", name="Ran it yourself?").click()
     expect(visitor.field("Suite of the predictions")).to_have_value("pev-open")
@@ -58,13 +51,31 @@ def test_an_upload_is_refused_with_its_cause_or_shown_as_self_reported(visitor, 
     expect(form.locator("[data-max-bytes]")).to_contain_text("over the limit of 50 MB")
     expect(visitor.find(".toast-body")).to_have_count(0)
 
+    def download(link):
+        with visitor.page.expect_download() as started:
+            form.locator("#pb-upload-files li", has_text="lite").get_by_role("link", name=link).click()
+        return list(map(json.loads, started.value.path().read_text().splitlines()))
+
+    example, questions = download("an example"), download("questions")
+    gold = [item.gold for item in assignment_of(shown.store, "pev-open", "lite").items]
+    lines = [
+        question | {"logits": [3.0 * (option == right) for option in question["options"]]}
+        for question, right in zip(questions, gold, strict=True)
+    ]
+    upload("example.jsonl", example)
+    expect(form.get_by_role("status")).to_contain_text("self-reported")
     upload("short.jsonl", lines[2:])
     expect(form.get_by_role("alert")).to_contain_text("2 rows missing")
+    upload("swapped.jsonl", [line | {"id": line["qid"], "qid": line["id"]} for line in lines])
+    expect(form.get_by_role("alert")).to_contain_text("id names a record of the suite and qid one of its questions")
+    upload("whole.jsonl", lines)
+    expect(form.get_by_role("alert")).to_contain_text("Give the model another name")
+    visitor.field("Name of the model").fill("my-model-2")
     upload("whole.jsonl", lines)
     expect(form.get_by_role("status")).to_contain_text("self-reported")
     visitor.click(form.get_by_role("status").get_by_role("link"))
     visitor.switch_to("Leaderboard")
-    row = visitor.row("my-model")
+    row = visitor.row("my-model-2")
     expect(row).to_contain_text("self-reported")
     expect(row).to_contain_text(f"Ada {SCRIPT}")
     expect(row.locator('[data-column="score"] strong')).to_have_text("100.0")

@@ -25,6 +25,7 @@ class PevBenchmark:
     )
     baselines: Sequence[Baseline] = BASELINES
     import_formats: Mapping[str, str] = {card.UPLOAD_FORMAT: "importer:import_predictions"}
+    upload_files = "upload_files:FILES"
     load = staticmethod(loading.load)
     describe = staticmethod(card.describe)
     describe_without_data = staticmethod(card.describe_without_data)

@@ -51,6 +51,14 @@ _MODES = [
     Mode(name=GENERATE, description="The model reasons briefly and writes its answer. It gives no probabilities."),
 ]
 
+_UPLOAD_HELP = (
+    "Send a JSON Lines file for each split, with a line for each question, such as "
+    '`{"id": "muse/test-a/0/0", "qid": "needs_approval", "options": ["false", "true"], "logits": [-1.4, -0.4]}`. '
+    "`id` names a record, which is one user's context, and `qid` one of the questions asked about it. "
+    "Copy both, and `options`, from the question. `logits` has a number for each option, the highest for your answer. "
+    "In a file of questions, `messages` is the chat that we send, and `labels` are the words whose logits we read."
+)
+
 
 def describe(splits: Splits, **identity: Any) -> SuiteCard:
     items = [item for split in splits.values() for item in split]
@@ -105,8 +113,7 @@ def _card(
         default_mode=PROBE,
         fit_split=VAL if VAL in by_name else None,
         upload_format=UPLOAD_FORMAT,
-        upload_help="One JSON Lines file for each split, with a line for each question: its `id`, `qid`, `predictor`, "
-        "`options` and `logits`.",
+        upload_help=_UPLOAD_HELP,
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from unicodedata import normalize
 from eval_backend.benchmarks.choices import probe_row
 from eval_backend.benchmarks.pev.items import is_scorable
 from eval_backend.benchmarks.pev.modes import PROBE
+from eval_backend.benchmarks.pev.records import NOUL_KEYS
 from eval_backend.engines.protocol import LabelScores
 from eval_backend.files.data_files import read_json_records, tidy_fields
 from eval_backend.files.import_job import MAX_NAME, ImportJob
@@ -107,7 +108,8 @@ def _card(job: ImportJob) -> SuiteCard:
 
 def _read(job: ImportJob, path: Path, assignments: Sequence[Assignment]) -> _Predictions:
     records = read_json_records(path, job.settings)
-    lines = [_line(record, f"{path}, row {number}", job.model) for number, record in enumerate(records, start=1)]
+    keys = {item.id: _key(item) for assignment in assignments for item in assignment.items}
+    lines = [_line(record, f"{path}, row {n}", job.model, keys) for n, record in enumerate(records, start=1)]
     if not lines:
         raise InputError(f"{path} holds no predictions.")
     subjects = list(dict.fromkeys((line.predictor, line.template) for line in lines))
@@ -142,12 +144,15 @@ def _read(job: ImportJob, path: Path, assignments: Sequence[Assignment]) -> _Pre
     return _Predictions(path, assignment, manifest, rows)
 
 
-def _line(record: Any, place: str, model: str | None) -> _Line:
+def _line(record: Any, place: str, model: str | None, keys: Mapping[str, Key]) -> _Line:
+    """`keys` is by the IDs that the board shows, each of which names a record and a question at once."""
     if not isinstance(record, dict):
         raise InputError(f"{place}: expected an object with id, qid, options and logits.")
     fields = tidy_fields(record, place)
     if fields.get("template") == "NA":  # as R writes a missing value
         del fields["template"]
+    if (key := keys.get(str(fields.get("id")))) and fields.get("qid") in (None, "", key[1]):
+        fields["id"], fields["qid"] = key
     fields["predictor"] = fields.get("predictor") or model
     for name, meaning in _FIELDS.items():
         if fields.get(name) in (None, ""):
@@ -214,7 +219,7 @@ def _problems(lines: Sequence[_Line], items: dict[Key, Item]) -> list[str]:
         "missing": [key for key in items if key not in times],
         "extra": [line.key for line in lines if line.key not in items],
         "repeated": [key for key, count in times.items() for _ in range(count - 1)],
-        "with reordered or other options": [line.key for line, options in known if line.options != list(options)],
+        "with reordered or other options": [line.key for line, options in known if not _same(line.options, options)],
         "without a list of one logit for each option": [
             line.key for line, options in known if len(line.logits) != len(options)
         ],
@@ -224,6 +229,12 @@ def _problems(lines: Sequence[_Line], items: dict[Key, Item]) -> list[str]:
         ],
     }
     return [_count(keys, "row", what) for what, keys in found.items() if keys]
+
+
+def _same(given: list[Any], options: Sequence[str]) -> bool:
+    """The board shows the two options of a yes/no question as No and Yes."""
+    in_words = tuple(options) == NOUL_KEYS and [str(word).lower() for word in given] in (["no", "yes"], [*NOUL_KEYS])
+    return in_words or given == list(options)
 
 
 def _count(keys: Sequence[Key], noun: str, what: str) -> str:

@@ -59,9 +59,10 @@ def flatten(value: Any, depth: int = 0) -> str:
 
 
 def finite_number(value: Any) -> float | None:
+    """In quotes or out of them."""
     try:
-        return float(value) if type(value) in (int, float) and math.isfinite(value) else None
-    except OverflowError:
+        return float(value) if type(value) in (int, float, str) and math.isfinite(float(value)) else None
+    except (OverflowError, ValueError):
         return None
 
 

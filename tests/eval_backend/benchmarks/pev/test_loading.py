@@ -53,7 +53,7 @@ def test_a_plain_kev_record():
 
 def test_a_soft_label_is_normalised_and_replaces_the_label():
     record = copy.deepcopy(KEV)
-    record["questions"]["angry"]["soft_label"] = {"false": 3, "true": 1}
+    record["questions"]["angry"]["soft_label"] = {"false": 3, "true": "1"}
     item = items_of([record])[1]
     assert (item.gold, item.data["target"], item.data["ambiguous"]) == ("false", [0.75, 0.25], False)
 

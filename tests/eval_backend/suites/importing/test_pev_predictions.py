@@ -81,6 +81,8 @@ def test_the_split_follows_from_the_ids_and_logits_may_have_any_scale(store, set
         lambda row: {"logits": list(map(str, row["logits"]))},
         lambda row: {"logits": json.dumps(row["logits"]), "options": json.dumps(row["options"])},
         lambda row: {"options": [{"false": False, "true": True}.get(name, name) for name in row["options"]]},
+        lambda row: {"options": [{"false": "No", "true": "Yes"}.get(name, name) for name in row["options"]]},
+        lambda row: {"id": f"{row['id']}/{row['qid']}", "qid": None},
         lambda row: {"template": row["template"] or "NA"},
     ],
 )
