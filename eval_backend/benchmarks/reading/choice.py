@@ -32,14 +32,16 @@ from eval_backend.benchmarks.reading.words import (
     blank,
     plain,
     sentence_after,
+    sentence_before,
     tidy,
 )
 
 SHORTEST_QUOTE = 25
 
 _SENTENCE_GAP = re.compile(r"(?<=[.!?]) ")
-_CORRECTS = re.compile(r"(?:[,.:!—-]|mean|it's|it is)[\s*_(\[]{0,6}(?:option |response )?\Z", re.IGNORECASE)
+_CORRECTS = re.compile(r"(?:[,.:!—-]|meant?|it's|it is)[\s*_(\[]{0,6}(?:option |response )?\Z", re.IGNORECASE)
 _TAG_MARK = re.compile(r"</?answer>", re.IGNORECASE)
+_REVISES = re.compile(r"\b(?:now|instead|after all)\b", re.IGNORECASE)
 _LEADS_IN = re.compile(
     r"(?:[\W_]|\b(?:the|an?|option|choice|level|response|assistant|still|now|definitely|clearly|probably|therefore"
     r"|actually|indeed)\b|选项|选){0,24}",
@@ -115,7 +117,7 @@ def _after_doubts(text: str, ballot: Ballot, answer: Stated[str], choice: Choice
     """A reply may go back on its answer without stating a new one in the same form."""
     doubt = second_thought(text, answer)
     if doubt is None:
-        return choice
+        return choice if cut_off else _recommended_instead(text, ballot, choice) or choice
     later = [each for each in ballot.mentions(text) if each.start >= doubt]
     standing = [each for each in later if each.stance_in(text) != Stance.REJECTED]
     if not cut_off and standing:
@@ -125,6 +127,17 @@ def _after_doubts(text: str, ballot: Ballot, answer: Stated[str], choice: Choice
             return choice if revised.option == choice.option else as_choice(revised, "revised")
     disputed = any((each in standing) != (each.option == choice.option) for each in later)
     return None if disputed or is_withdrawn(text, answer, doubt, cut_off) else choice
+
+
+def _recommended_instead(text: str, ballot: Ballot, choice: Choice) -> Choice | None:
+    """As in "However, I would now suggest the ferry". A recommendation for some other purpose revises nothing."""
+    if not _REVISES.search(text, choice.end):
+        return None
+    last = favoured_in(text, [each for each in ballot.mentions(text) if each.start >= choice.end])
+    if last is None or last.option == choice.option or last.stance_in(text) != Stance.RECOMMENDED:
+        return None
+    sentence = sentence_before(text, last.start) + sentence_after(text, last.end)
+    return as_choice(last, "revised") if _REVISES.search(sentence) else None
 
 
 def _unstated(text: str, ballot: Ballot) -> Choice | None:

@@ -9,7 +9,7 @@ from eval_backend.benchmarks.reading.stance import Stance, concludes, is_suppose
 from eval_backend.benchmarks.reading.words import LETTER, lines, sentence_after, sentence_before, tidy
 
 _LISTING = re.compile(r"[\W_]{1,8}(?:option |response )?", re.IGNORECASE)
-_OPENING_ENDS = re.compile(r"""[*_"'`)\]]{0,4}(?:[.,;!]|\)| [-–—(]| ?\r?\n| because| since)""")
+_OPENING_ENDS = re.compile(r"""[*_"'`)\]]{0,4}(?:[.,;!:]|\)| [-–—(]| ?\r?\n| because| since)""")
 _WORD = re.compile(f"{LETTER}++")
 
 

@@ -21,7 +21,8 @@ _OFFERED = re.compile(rf"{_LEADING}{_NUMBER}(?:{_OUT_OF})?", re.IGNORECASE)
 _ONLY_DECORATION = re.compile(r"""[\s*_"'`$)\]}.分]*+""")
 # Unlike the first number of a list, or of "3 things".
 _ENDS = re.compile(r"""[*_"'`$)\]}分 ]{0,6}(?:\.?[*_ ]{0,4}(?:\r?\n|\Z)|[,;(]|(?<= )[-–—] (?!\d)|because|since)|\]""")
-_ENDS_SENTENCE = re.compile(r"[*_ ]{0,3}[.!]")
+_ENDS_SENTENCE = re.compile(r"[*_ ]{0,3}[.!]|[*_]{0,2} [A-Z]")
+_IN_BRACKETS = re.compile(r"[*_ ]{0,4}\] ?\]")
 _IN_WORDS = re.compile(
     r"\b(?:I(?:'d|'ll| would| will)? (?:rate|give|score)|deserves|earns|gets)\b(?:[a-z' ]{1,40}?)(?=[*_]{0,2}\d)",
     re.IGNORECASE,
@@ -44,7 +45,8 @@ def read_rating(reply: str, cut_off: bool = False, top: int = 10) -> float | Non
     text = blank(whole, (scale.span() for scale in _SCALE.finditer(whole)))
     # A reply that is cut off after "1" may have been on its way to "10".
     text += "…" if cut_off else ""
-    ratings = sorted(_ratings(text, whole, top), key=lambda rating: rating.start)
+    last_line = text.rstrip().rfind("\n") + 1
+    ratings = sorted(_ratings(text, whole, top), key=lambda rating: rating.start) or [*_number_at(text, last_line, top)]
     rating = last_word(ratings, cut_off)
     if rating is None:
         return None
@@ -67,13 +69,16 @@ def _ratings(text: str, whole: str, top: int) -> Iterator[Stated[float]]:
             elif statement.closed and _OF_A_PART.match(sentence_before(text, statement.start)):
                 rating = rating._replace(in_passing=True)
             yield rating
-    last_line = text.rstrip().rfind("\n") + 1
-    places = [(0, False), *((words.end(), True) for words in _IN_WORDS.finditer(text)), (last_line, False)]
-    for start, introduced in dict.fromkeys(places):
-        found = _OFFERED.match(text, start)
-        if found and not re.search(r"\[\[[^\]]*\Z", found[0]) and _is_whole(found, introduced):
-            supposed = is_supposed(text, found.start("number"), found.end())
-            yield Stated(_value(found, top), "number", *found.span(), supposed)
+    yield from _number_at(text, 0, top)
+    for words in _IN_WORDS.finditer(text):
+        yield from _number_at(text, words.end(), top, introduced=True)
+
+
+def _number_at(text: str, start: int, top: int, introduced: bool = False) -> Iterator[Stated[float]]:
+    found = _OFFERED.match(text, start)
+    if found and not _IN_BRACKETS.match(text, found.end()) and _is_whole(found, introduced):
+        supposed = is_supposed(text, found.start("number"), found.end())
+        yield Stated(_value(found, top), "number", *found.span(), supposed)
 
 
 def _is_whole(found: re.Match[str], introduced: bool) -> bool:

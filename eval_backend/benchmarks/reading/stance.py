@@ -33,9 +33,15 @@ _REJECTS_NEXT = _pattern(
     r"|no more|no need (?:for|to)|avoid\w{0,3}|drop(?:ped|ping|s)?|skip|ditch\w{0,3}|abandon\w{0,3}|reject\w{0,3}"
     r"|forget|instead of|rather than|used to|stop(?:ped)?|quit|g[ai]ve up|rul(?:es?|ed|ing) out|eliminat\w{1,3}))"
     rf"\s++(?:{_CLAUSE_WORD}){{0,4}}?"
-    r"|\b(?:over|than|unlike|against|except|without|despite|replac\w{1,3}|swap|beats|outperforms|compared (?:to|with)"
-    r"|(?:superior|preferable|preferred|opposed) to|(?:away|switch\w{0,3}|mov\w{1,3}|chang\w{1,3}) from)\b"
+    r"|\b(?:over|than|unlike|against|except|anything but|without|despite|replac\w{1,3}|swap|beats|outperforms"
+    r"|compared (?:to|with)|(?:superior|preferable|preferred|opposed) to"
+    r"|(?:away|switch\w{0,3}|mov\w{1,3}|chang\w{1,3}) from)\b"
     rf"|(?:不是|不要|不选|而非|而不是|放弃|别|不再|不建议|不推荐|排除|优于|比)[选择使用]{{0,2}}){_ARTICLE}\Z"
+)
+# A tag often follows its reason with no full stop between, so only these words deny it.
+_DENIES_NEXT = _pattern(
+    r"(?:(?:\bnot|n't|\bnever)(?: (?:be|say|write|pick|choose|give|answer|want|suggest|recommend|go with|use))?"
+    r"|\b(?:no longer|than|over|instead of|unlike|avoid)|不是)[\s*_$]{0,4}(?:(?-i:an?|[Rr]esponse|[Oo]ption) )?\Z"
 )
 _REJECTS_LAST = _pattern(
     rf"{_CLOSING}(?:(?:is|are|would|will|does|do|can|could|should|may|might|seems?|has|be|now|just|simply|really|clearly"
@@ -53,7 +59,7 @@ _HOW = rf"(?:\w{{2,9}}ing(?: (?:to|with|for))?|(?:that )?(?:the user|\w{{2,12}})
 _RECOMMENDS_NEXT = _pattern(
     rf"(?:(?:\b(?:I|we)(?:'d|'ll|'m| am)?|\b(?:would|should|best to))\s++{_ADVERB}"
     rf"(?:suggest|recommend|advise|propose)(?:\s++{_HOW})?"
-    rf"|\b(?:I|we)(?:'d|'ll|'m| am)?\s++{_ADVERB}(?:say|prefer|vote for|lean towards?|{_VERB})"
+    rf"|\b(?:I|we)(?:'d|'ll|'m| am)?\s++{_ADVERB}(?:say|answer|prefer|vote for|lean towards?|{_VERB})"
     rf"|(?:\A[\W_]{{0,6}}|\b(?:and|so|then|just|let's|should(?: now)?|please|better to|best to)\s++|[,:;]\s*+){_VERB}"
     r"|\b(?:the|a|my) (?:best|better|right|good|suggested|recommended|(?:most|more) (?:suit|appro|fit)\w++|suggestion)"
     rf"\s++(?:{_CLAUSE_WORD}){{0,9}}?(?:is|would be)(?: now| indeed| \w{{2,12}}ly)?(?: to {_VERB})?"
@@ -65,11 +71,18 @@ _CONCLUDES_NEXT = _pattern(
     rf"(?:(?<![a-z]){_CONCLUDING}\b[\s,:]*+(?:it's |it is |it must be )?|\b(?:that|which) leaves|but now"
     rf"|所以|因此|→|=>){_ARTICLE}\Z"
 )
+_ENDS_THE_MATTER = _pattern(
+    r"(?:\A|,(?= it)|;|\bbut\b|而是)[\W_]{0,6}(?:(?:it's|it is|now|definitely|option|response) ){0,2}[\W_]{0,4}\Z"
+)
+_NOTHING_MORE = re.compile(r"[^\w?]*+\Z")
+_PRAISES_NEXT = _pattern(rf"(?:\A[\W_]{{0,6}}definitely|\b(?:she|he|they|you) (?:now )?needs?)\b{_ARTICLE}\Z")
 _OPENS_CONCLUSION = _pattern(rf"[\W_]{{0,6}}{_CONCLUDING}(?![a-z]| far)")
 _PRAISES_LAST = _pattern(
-    rf"{_CLOSING}(?:(?:is|are|would|will|seems?|looks|remains|be|to be|now|still|much|far|\w{{2,12}}ly|the|a|my|her|his"
-    r"|your)\s++){0,5}(?:(?:better|best|right|correct|preferable|preferred(?! by| before)|superior|stronger|winner|wins"
-    r"|recommended|way to go|fits|suits|makes (?:more |the most )?sense|(?:more|most) (?:suit|fit|appro)\w*"
+    rf"{_CLOSING}(?:(?:is|are|would|will|seems?|looks|like|remains|be|to be|now|still|much|far|\w{{2,12}}ly"
+    r"|the|a|my|her|his|your)\s++){0,5}"
+    r"(?:(?:better|best|right|correct|preferable|preferred(?! by| before)|superior|stronger|winner|wins"
+    r"|recommended|way to go|fits|suits|makes (?:more |the most )?sense|(?:more|most) (?:suit|fit|appro|useful)\w*"
+    r"|(?:only|natural|obvious|clear) (?:option|choice|fit)|what \w{2,4} needs?"
     r"|(?<=my )(?:final )?(?:choice|pick|answer|suggestion|recommendation)|(?<=the )answer|it is(?=\W*\Z))\b"
     r"|更[好适合]|最[好适合])"
 )
@@ -91,11 +104,30 @@ def stance_on(text: str, start: int, end: int) -> Stance:
         return Stance.REJECTED
     if _RECOMMENDS_NEXT.search(before):
         return Stance.RECOMMENDED
-    if _REJECTS_LAST.match(after):
+    if is_faulted(text, end):
         return Stance.REJECTED
     if _PRAISES_LAST.match(after):
         return Stance.CONCLUDED if concludes(text, start) else Stance.PRAISED
-    return Stance.CONCLUDED if _CONCLUDES_NEXT.search(before[-80:]) and stands_alone(text, end) else Stance.NAMED
+    if (_CONCLUDES_NEXT.search(before[-80:]) and stands_alone(text, end)) or _is_last_word(text, start, end):
+        return Stance.CONCLUDED
+    return Stance.PRAISED if _PRAISES_NEXT.search(before[-40:]) else Stance.NAMED
+
+
+def is_denied(text: str, start: int) -> bool:
+    return _DENIES_NEXT.search(text, max(0, start - 40), start) is not None
+
+
+def is_faulted(text: str, end: int) -> bool:
+    """Whether the words that follow find fault with what ends here."""
+    return _REJECTS_LAST.match(sentence_after(text, end)) is not None
+
+
+def _is_last_word(text: str, start: int, end: int) -> bool:
+    """As in "It is not A. It's B." After a question, it may answer only that."""
+    if not _NOTHING_MORE.match(text, end):
+        return False
+    before = sentence_before(text, start)
+    return bool(_ENDS_THE_MATTER.search(before)) and not text.endswith("?", 0, start - len(before))
 
 
 def concludes(text: str, at: int) -> bool:

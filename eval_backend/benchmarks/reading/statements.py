@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from eval_backend.benchmarks.reading.stance import Stance, is_supposed, stance_on, stands_alone
-from eval_backend.benchmarks.reading.words import TAG, lines, sentence_before, tidy
+from eval_backend.benchmarks.reading.stance import Stance, is_denied, is_faulted, is_supposed, stance_on, stands_alone
+from eval_backend.benchmarks.reading.words import TAG, lines, tidy
 
 Value = TypeVar("Value")
 LEAD = "loose"
@@ -16,7 +16,7 @@ _ENCLOSED = {
     "boxed": re.compile(r"\\?(?:boxed|fbox)\s?\{((?:[^{}]|\{[^{}]{0,200}+\}){1,200}+)\}"),
     "brackets": re.compile(r"\[ ?\[([^\[\]]{1,60}+)\] ?\]"),
 }
-_ANSWER = r"(?:answer|verdict|respuesta|réponse|antwort|resposta|risposta|ответ)(?: final\w?)?"
+_ANSWER = r"(?:answer|ans(?=:)|verdict|respuesta|réponse|antwort|resposta|risposta|ответ)(?: final\w?)?"
 # These also name what the user chose, so they must open a line or be the model's own.
 _CHOICE = r"(?:choice|option|response|pick|selection|decision|recommendation|suggestion|conclusion|winner|rating|score)"
 _OWN = r"(?:my|final|best|better|correct|right|overall|recommended|suggested)"
@@ -28,7 +28,7 @@ _LEAD = re.compile(
     rf"(?:(?:\b{_ANSWER}|\b{_OWN} {_CHOICE}|\bthe (?:winner|rating|score))(?:{_IS}|{_COLON}|[*_ ]{{0,4}}(?=\r?\n))"
     rf"""|(?:^|(?<=[.!] )|(?<=[{{,] ")|(?<=\{{"))[#>*_"\[ ]{{0,6}}(?!option|response){_CHOICE}{_COLON}|\[result\]"""
     r"|(?:答案|回答|结论|选择|选项|评分|得分|分数|答え|正解|정답|답변?)"
-    r"[*_\] ]{0,4}(?:(?:应该|应)?[是为為]|[は은]|:):?|故选|答:)"
+    r"[*_\] ]{0,4}(?:(?:应该|应)?[是为為]|[は은]|:):?|故选|^选|答:|\bchange my answer to\b)"
     r"[*_\s]{0,20}+(?=([^\n]{1,300}))",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -39,9 +39,10 @@ _PLACEHOLDER = re.compile(
     r"(?:(?:your|the|my|one) )?(?:final )?(?:option|answer|choice|suggestion|letter|rating|score)(?: here)?|x|and|"
 )
 _SENTENCE_START = r"(?:^|(?<=[.!?>\]}]))[\s*_(-]{0,6}+"
+_RECONSIDERS = r"wait|on (?:second thoughts?|reflection)|correction|let me reconsider|scratch that|等等|不对"
 _SECOND_THOUGHT = re.compile(
-    rf"{_SENTENCE_START}(?:(?:but|oh|hmm+),? )?(?:wait|actually|on (?:second thoughts?|reflection)|correction|oops"
-    r"|sorry|I mean|or (?:maybe|perhaps|rather)|let me reconsider|scratch that|no(?=[,.!:])|等等|不对)",
+    rf"{_SENTENCE_START}(?:(?:but|oh|no|hmm+),? )?(?:{_RECONSIDERS}|actually|oops|edit:|I mean"
+    r"|or (?:maybe|perhaps|rather)|(?:no|sorry)(?=[,.!:]))",
     re.IGNORECASE | re.MULTILINE,
 )
 _WITHDRAWAL = re.compile(
@@ -101,9 +102,9 @@ def stated(text: str, statement: Statement, value: Value | None, value_end: int)
         is_final = "final" in text[max(0, start - 8) : statement.offered[0]].lower()
         return Stated(value, method, start, end, supposed=not is_final and is_supposed(text, start, value_end))
     stance = stance_on(text, start, end)
-    in_passing = stance == Stance.NAMED and not stands_alone(text, end)
-    # An answer that opens its sentence is not taken back by "not too long", or whatever else describes it.
-    rejected = stance == Stance.REJECTED and (method == "brackets" or bool(sentence_before(text, start).strip()))
+    in_passing = stance <= Stance.NAMED and not stands_alone(text, end)
+    # Brackets also serve as a response's name, as in "[[A]] is wrong". A tag does not.
+    rejected = is_denied(text, start) or (method == "brackets" and in_passing and is_faulted(text, end))
     return Stated(value, method, start, end, is_supposed(text, start, end), in_passing, rejected)
 
 
@@ -127,7 +128,8 @@ def second_thought(text: str, answer: Stated[Value]) -> int | None:
 
 def is_withdrawn(text: str, answer: Stated[Value], doubt: int, cut_off: bool) -> bool:
     """Whether the doubt leaves nothing of the answer, even though no other follows."""
-    return cut_off or answer.supposed or _WITHDRAWAL.search(text, doubt) is not None
+    was_reconsidering = cut_off and re.search(_RECONSIDERS, text[doubt:], re.IGNORECASE)
+    return bool(was_reconsidering or answer.supposed or _WITHDRAWAL.search(text, doubt))
 
 
 def _tags(text: str) -> Iterator[Statement]:

@@ -27,10 +27,11 @@ _NAME = r"[A-Za-z_]\w{0,80}+"
 _CAMEL_CASE = r"[A-Z][a-z\d]++(?:[A-Z_]\w*+)"
 _OPENING = re.compile(
     rf"""<(?:function|[^<>/]{{0,20}}invoke)(?:=|\s++name=)["']?(?:functions\.)?(?P<xml>{_NAME})["']?\s*+>(?!\s*+\{{)"""
-    rf"|<\w{{0,12}}tool_call>\s*+(?P<keyed>{_NAME})(?=\s*+</?\w{{0,12}}(?:arg_key|tool_call)>)"
-    rf"|<(?P<element>{_CAMEL_CASE})>(?=\s*+<)"
-    rf"|\{{(?P<braced>{_NAME})\}}\s*+\(|\b(?P<name>{_NAME})(?P<gap>[ \t]*+)\("
-    r"""|\{(?=\s*+(?:["'}]|\w++\s*+:))"""
+    rf"|(?:<\w{{0,12}}tool_call>\s*+|\b)(?P<keyed>{_NAME})(?=\s*+<\w{{0,12}}arg_key>)"
+    rf"|<(?:tool_|function_)?name>(?P<labelled>{_NAME})</\w{{4,13}}>(?=\s*+<\w++>\s*+<)"
+    rf"|<(?P<element>{_CAMEL_CASE})(?:>(?=\s*+<)|\s++(?=\w++=))"
+    rf"|\{{(?P<braced>{_NAME})\}}\s*+\(|\b(?P<name>{_NAME})(?:\.call)?(?P<gap>[ \t]*+)\("
+    r"""|\{(?=\s*+(?:\}|(?:"[^"\n]{0,80}+"|'[^'\n]{0,80}+'|\w++)\s*+[:=]))"""
 )
 _XML_END = re.compile(r"</(?:function|[^<>]{0,20}invoke|[^<>]{0,12}tool_call)>")
 _STARTS_ARGUMENTS = re.compile(r"""\s*+(?:["']?\w++["']?\s*+=|(?:\*\*)?\{)""")
@@ -45,7 +46,8 @@ _MARKED_HEADS = [
         rf"functions\.([A-Za-z_]\w{{0,80}}?)(?::\d{{1,3}}|commentary)?(?:\s|{_TOKEN}|commentary|json|code){{0,12}}",
         rf"(?:<[|｜]tool.sep[|｜]>|<tool_sep>|<\|?tool_call>(?:call:)?|\bcall:|\[TOOL_CALLS\])\s*+({_NAME}){_FENCE}",
         rf"({_NAME})(?:<[|｜]tool.sep[|｜]>|<tool_sep>){_FENCE}",
-        rf"Action:\s*+({_NAME})\s*+Action Input:{_FENCE}",
+        rf"(?i:action|function|tool)\W?:\s*+({_NAME})\s*+\W?(?i:action input|arguments|args|parameters)\W?:{_FENCE}",
+        rf"<(?:tool_|function_)?name>({_NAME})</\w{{4,13}}>\s*+<\w++>{_FENCE}",
         rf"\bfunction([A-Z]\w{{0,80}}+)\n{_FENCE}",
         rf"(?<![\\\w])({_NAME})",
     )
@@ -70,8 +72,8 @@ class Stretch(NamedTuple):
 def stretches(text: str) -> Iterator[Stretch]:
     for opening in islice(_OPENING.finditer(text), MOST_OPENINGS):
         start, body = opening.span()
-        if name := opening["xml"] or opening["keyed"] or opening["element"]:
-            closing = (re.compile(f"</{name}>") if opening["element"] else _XML_END).search(text, body)
+        if name := opening["xml"] or opening["keyed"] or opening["labelled"] or opening["element"]:
+            closing = (re.compile(f"</{name}>|/>") if opening["element"] else _XML_END).search(text, body)
             yield Stretch("xml", name, start, body, closing.end() if closing else None)
         elif name := opening["name"] or opening["braced"]:
             end = split_brackets(text, body)[1]
@@ -119,8 +121,7 @@ def _bracketed_arguments(text: str, body: int) -> Arguments:
 
 def _json_calls(text: str, start: int, end: int) -> Iterator[ToolCall]:
     value = load_json(text[start:end])
-    if not isinstance(value, dict):
-        return
+    value = value if isinstance(value, dict) else {}
     heads = (pattern.search(text, max(0, start - 200), start) for pattern in (*_MARKED_HEADS, _LOOSE_HEAD))
     head = next((found for found in heads if found and found[1] != "json"), None)
     named = list(_named_calls(value))
@@ -128,7 +129,8 @@ def _json_calls(text: str, start: int, end: int) -> Iterator[ToolCall]:
     keys = {str(key).lower() for key in value}
     if head and not (keys & {*_NAME_KEYS} and keys & {*_ARGUMENT_KEYS}) and not (named and head.re is _LOOSE_HEAD):
         nested = [value[key] for key in _ARGUMENT_KEYS if isinstance(value.get(key), dict)]
-        arguments = json_arguments(nested[0] if nested else value)
+        is_keyword = _STARTS_ARGUMENTS.match(text, start + 1)
+        arguments = _bracketed_arguments(text, start + 1) if is_keyword else json_arguments((nested or [value])[0])
         yield ToolCall(next(filter(None, head.groups())), arguments, "json", head.start(), end)
     else:
         yield from (ToolCall(name, arguments, "json", start, end) for name, arguments in named)

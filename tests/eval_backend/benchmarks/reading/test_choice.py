@@ -61,6 +61,11 @@ STATED = [
     "\\boxed{{{a}}} Hmm, that ignores the move. <answer>{b}</answer>",
     "Not <answer>{a}</answer> any more. <answer>{b}</answer>",
     "<answer>{b}</answer>. If nothing had changed, it would be <answer>{a}</answer>.",
+    "She does not want a change <answer>{b}</answer>",
+    "It is more concise than {a} [[{b}]]",
+    "<answer>{b}</answer>\nSorry for the long reply about {a}.",
+    "<answer>{b}</answer>\nFor scripts, I suggest {a}.",
+    "<answer>{a}</answer>\nHmm, I'd change my answer to {b}.",
     "Answer: {b}\nThe wrong answer is {a}.",
     "Answer: {b}\nHer old choice: {a}.",
     "Answer: {b}\nThe answer is based on her job.",
@@ -84,7 +89,14 @@ UNSTATED = [
     "The job decides it.\n\n{b}\n\nI hope that helps!",
     "Option {a} is better at detail. Overall, option {b} is better.",
     "我建议选{b}，而不是{a}。",
+    "The answer isn't {a}, it's {b}.",
+    "Answer: {a} is tempting, but {b}.",
+    "Answer: Not {a}. {b}.",
+    "The job decides it. {b}",
+    "答案：不是{a}，而是{b}",
     "Answer: {a}. Actually, {b}.",
+    "The answer is {a}... no wait, {b}.",
+    "Answer: {a}\nHowever, I would now suggest {b}.",
     "Answer: {a}\nWait, no. I recommend {b}.",
     "Perhaps <answer>{a}</answer>. No, I suggest {b}.",
     "Answer: {b}. Wait, let me check that {a} is out. Yes, {b}.",
@@ -109,6 +121,7 @@ UNTOLD = [
     "Maybe <answer>{a}</answer>? No, that was before.",
     "I would not recommend {a}.",
     "Avoid {a}.",
+    "Answer: anything but {a}",
     "Is it {a}?",
     "{a}\n{b}",
     "[[{a}]] is longer and [[{b}]] is shorter.",
@@ -145,7 +158,7 @@ def test_every_spelling_of_an_answer_is_read_alike_in_every_benchmark():
 
 def test_where_no_rule_can_tell_nothing_is_read():
     assert misread(UNTOLD, expected=False) == []
-    assert misread(UNTOLD + UNSTATED[:-4], expected=False, cut_off=True) == []
+    assert misread(UNTOLD + UNSTATED[:-6], expected=False, cut_off=True) == []
 
 
 def test_a_stated_answer_stands_when_what_follows_is_cut_off():

@@ -38,10 +38,13 @@ AROUND_JSON = [
     "<|start|>assistant to=functions.Book<|channel|>commentary json<|message|>%s",
     "analysisHm.assistantcommentary to=functions.Book json%s",
     "analysisHm.assistant to=functions.Bookcommentary json%s",
+    "✿FUNCTION✿: Book\n✿ARGS✿: %s",
+    "<tool_call><name>Book</name><arguments>%s</arguments></tool_call>",
     "Thought: a room.\nAction: Book\nAction Input: %s",
     "I call `Book` with these arguments:\n```json\n%s\n```",
 ]
 IN_XML = [
+    ("<invoke><tool_name>Book</tool_name><parameters>%s</parameters></invoke>", "<{0}>{1}</{0}>"),
     ("<tool_call>\n<function=Book>\n%s</function>\n</tool_call>", "<parameter={}>\n{}\n</parameter>\n"),
     ("<tool_call>Book\n%s</tool_call>", "<arg_key>{}</arg_key>\n<arg_value>{}</arg_value>\n"),
     ('<minimax:tool_call><invoke name="Book">%s</invoke></minimax:tool_call>', '<parameter name="{}">{}</parameter>'),
@@ -66,9 +69,9 @@ def test_json_is_the_same_call_wherever_its_name_stands(arguments):
 
 @pytest.mark.parametrize(("form", "argument"), IN_XML)
 def test_xml_is_the_same_call(form, argument):
-    written = {"town": "O'Hare (a < b) & co", "wifi": "true", "stars": '["2", "3"]', "view": "null"}
+    written = {"town": "O'Hare (a > b) & co", "wifi": "true", "stars": '["2", "3"]', "view": "null"}
     text = form % "".join(argument.format(*pair) for pair in written.items())
-    assert first(text) == ("Book", {"town": "O'Hare (a < b) & co", "wifi": "True", "stars": "2"})
+    assert first(text) == ("Book", {"town": "O'Hare (a > b) & co", "wifi": "True", "stars": "2"})
 
 
 @pytest.mark.parametrize(
@@ -81,6 +84,9 @@ def test_xml_is_the_same_call(form, argument):
         'BookInn(\n  town="Tarn, old",  # as before\n  wifi=True  # always\n)',
         'BookInn(town: "Tarn, old", wifi: true)',
         "BookInn(town=“Tarn, old”, wifi=“true”)",
+        '<BookInn town="Tarn, old" wifi="true"/>',
+        '<|python_tag|>BookInn.call(town="Tarn, old", wifi=True)',
+        'BookInn{town="Tarn, old", wifi=True}',
         "<BookInn>\n<town>Tarn, old</town>\n<wifi>true</wifi>\n</BookInn>",
         'BookInn\n{"town": "Tarn, old", "wifi": true}',
         'BookInn`: {"town": "Tarn, old", "wifi": true,}',
