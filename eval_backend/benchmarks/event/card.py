@@ -104,7 +104,10 @@ MODES = [
         description="One forward pass reads the probabilities of the two answer letters.",
         instead={"low_label_mass": "generate"},
     ),
-    Mode(name="generate", description="The model writes a reply that ends with its choice. Thinking is off."),
+    Mode(
+        name="generate",
+        description="The model writes a reply that ends with its choice. Thinking is off where it can be.",
+    ),
     Mode(name="think", description="The same question, with the model's thinking switched on.", needs_thinking=True),
     Mode(
         name="cot",

@@ -27,6 +27,8 @@ def choices_in_prose(text: str, ballot: Ballot) -> Iterator[Choice]:
     if written and (bare := ballot.bare(written[-1][0])) and "?" not in written[-1][0]:
         yield Choice(bare.option, "last_line", *written[-1].span(), bare.by_label)
         return
+    if len(found) > 1 and are_label_and_name(text, *found[-2:]) and is_contradicted(text, found[-2:]):
+        return
     favoured = favoured_in(text, found)
     if opening := _opening(text, found):
         # Each of the two may be the answer, or only begin the weighing of the options.

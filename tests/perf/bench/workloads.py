@@ -45,7 +45,9 @@ class Workload:
             return work
         # Greedy and with no watch for loops, so that both sides write the same replies.
         budget = min(work.decoding.max_new_tokens, new_tokens)
-        return replace(work, decoding=Decoding(budget, stop=work.decoding.stop))
+        # The peer stops only at strings.
+        stop = ('")', ")`") if work.decoding.stop_after_call else work.decoding.stop
+        return replace(work, decoding=Decoding(budget, stop=stop))
 
 
 class Recorder:

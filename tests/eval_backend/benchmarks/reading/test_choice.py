@@ -181,6 +181,7 @@ def test_a_stated_answer_stands_when_what_follows_is_cut_off():
         (EVENT, "她的新工作全是数据库，所以我建议用sql。", "sql"),
         (EVENT, "不要用python，用sql。", "sql"),
         (EVENT, "<answer>B. python</answer>", None),
+        (EVENT, "The job decides it.\nB. python", None),
         (EVENT, "Answer: A. SQL is the better fit.", None),
         (EVENT, "She knows python. The job needs sql. So sql is what she needs now.", "sql"),
         (EVENT, "She used to like python.", None),
