@@ -22,6 +22,7 @@ from leaderboard.queries.standings import Entry
 from leaderboard.tables.differences import paired_cells
 from leaderboard.tables.model import Column, Table, TableRow
 from leaderboard.tabs.page import Content, Page
+from submissions.errors import quoted
 from submissions.records.suite import Facet, Where
 
 NO_FACET = "none"
@@ -46,6 +47,9 @@ def build(page: Page) -> Content:
 
     row_values = [value for value in rows.values if any(cell.row == value for cell in cells)]
     column_values = [v for v in columns.values if any(cell.column == v for cell in cells)] if columns else [None]
+    for side in ("first", "second"):
+        if address.text(side) not in row_values:
+            page.drop(side, f"Your own contrast is off, since no row here is {quoted(address.text(side) or '')}.")
     drawing = address.choice("draw", DRAWINGS) or "heatmap"
     steps = [str(value) for value in (column_values if columns else row_values)]
     values = {

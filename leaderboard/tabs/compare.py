@@ -34,7 +34,7 @@ def build(page: Page) -> Content:
 def _pair(page: Page) -> Content:
     scope, card, a = page.scope, page.scope.card, page.subject()
     rivals = [entry for entry in page.entries if entry.run.id != a.run.id and entry.run.has_rows]
-    b = page.chosen("other", min(rivals, key=lambda entry: entry.score.rank is None, default=None))
+    b = page.rival(a, min(rivals, key=lambda entry: entry.score.rank is None, default=None))
     result = compare(scope, a.run, b.run, page.seed) if b else None
     if b is None or result is None:
         return Content(

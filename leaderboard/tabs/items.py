@@ -31,7 +31,7 @@ MAX_EXPORT_ROWS = 5000
 def build(page: Page) -> Content:
     scope, address = page.scope, page.address
     a = page.subject()
-    b = page.chosen("other")
+    b = page.rival(a)
     wanted = read_filter(page, a, b)
     positions = find_items(scope, a.run, wanted)
     listing = listing_of(scope)

@@ -144,9 +144,9 @@ class Page:
             raise PrefboardError(f"{self.scope.card.name} has no run on {self.scope.split} yet.")
         return self._settle("run", self._named("run", default)) or default
 
-    def chosen(self, param: str, default: Entry | None = None) -> Entry | None:
+    def rival(self, subject: Entry, default: Entry | None = None) -> Entry | None:
         """The run that the address sets beside the subject, which is never the subject itself."""
-        subject, choice = self.subject(), self._named(param, default)
+        choice = self._named("other", default)
         if choice.entry and choice.entry.run.id == subject.run.id:
             # Where a change of mode has made A into B, the pair is kept by changing sides.
             was = self.board.run_with_id(self.address.text("run"))
@@ -154,7 +154,7 @@ class Page:
                 default = entry_for(self.scope, was)
             in_full = default is not None and default.run.entrant == subject.run.entrant
             choice = Choice(default, f"A and B would be the same run, so {instead(default, True, in_full)}.")
-        return self._settle(param, choice)
+        return self._settle("other", choice)
 
     def drop(self, param: str, why: str) -> None:
         """Takes out of the address what this view cannot honour, and tells the visitor."""
@@ -265,7 +265,8 @@ class Page:
         pin: dict[str, Value] = {name: self.address.text(name) for name in _PIN_PARAMS}
         if not self.has_scope:
             return pin
-        return {"suite": self.suite_name, "split": self.scope.split, "mode": self.scope.mode, **pin}
+        suite = self.scope.card.key if pin["asof"] else self.suite_name
+        return {"suite": suite, "split": self.scope.split, "mode": self.scope.mode, **pin}
 
     @property
     def _is_paired(self) -> bool:

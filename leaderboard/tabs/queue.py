@@ -19,7 +19,7 @@ def build(page: Page) -> Content:
     positions = queue_positions(requests)
     wanted, search = page.address.text("request"), (page.address.text("search") or "").casefold()
     if wanted:
-        requests = [page.board.queue.get(wanted)]
+        requests, search = [page.board.queue.get(wanted)], ""  # one entry has no search box
     if page.board.for_visitors:
         requests = [request for request in requests if not request.hidden]
         if wanted and not requests:

@@ -37,6 +37,8 @@ def overview(
         board.print_json(board.overview(suites, split))
         return
     found = open_overview(board.opened(), suites, split)
+    if found.note:
+        tell(found.note)
     table = overview_table(found, found.profiles)
     print(f"{table.title}, in percent")
     rows = ([cell_text(c.kind, row.cells.get(c.key)) for c in table.columns] for row in table.rows)

@@ -48,14 +48,18 @@ class Browser:
                 self._call(handler["id"], [""] * len(handler["inputs"]))
         return self
 
-    def sign_in(self, hub, user):
-        """The whole code flow. The cookie is marked as secure, which a browser would still send to loopback."""
-        hub.browser_user, address = user, "/login/huggingface?_target_url=/?tab=submit"
-        while address != "/?tab=submit":
+    def sign_in(self, hub, user, page="/?tab=submit&model=acme%2Fowl&suites=a&suites=b"):
+        """The whole code flow, which must lead back to `page`.
+
+        The cookie is marked as secure, which a browser would still send to loopback.
+        """
+        hub.browser_user, address = user, f"/login/huggingface?_target_url={page}"  # as Gradio's button writes it
+        while not address.startswith("/?"):
             reply = self.http.get(address)
             if "session" in reply.cookies:
                 self.http.headers["Cookie"] = f"session={reply.cookies['session']}"
             address = reply.headers["location"]
+        assert address == page
         return self
 
     def upload(self, path):

@@ -77,6 +77,11 @@ def test_a_filter_that_no_item_passes_is_shown_in_its_menu(board, filled, params
     assert re.search(r"selected>(too long|never) \(0\)<", page) and "No item passes" in page
 
 
+def test_a_contrast_that_its_menus_cannot_show_is_taken_off_with_a_word(board):
+    shown = view(board, tab="breakdown", rows="family", first="T0_no_evidence")
+    assert shown.page.changes == {"first": "Your own contrast is off, since no row here is 'T0_no_evidence'."}
+
+
 def test_chosen_rows_are_exported_whatever_hides_them(board, filled):
     wanted = [filled.runs[name].id for name in ("trained", "owl")]
     assert [row["run"] for row in exported(board, search="wren", kind="baseline", row=wanted)["rows"]] == wanted
@@ -89,6 +94,7 @@ def test_a_permalink_pins_judgements_and_one_from_before_that_shows_them_all(own
     judge_run(own.store, run, judge, "acme/later")
     assert [judgement.judge for judgement in view(board, link).traces.judgements] == ["acme/lazy"]
     assert view(board, link).page.permalink() == link
+    assert f"suite={run.manifest.suite_key}&" in view(board, link).page.goto("leaderboard")
     released = view(board, link, judged=None)
     assert released.traces.funnel and view(board, released.page.permalink()).traces.funnel
 
