@@ -68,6 +68,8 @@ def verify_run(
 ) -> Verification:
     """`open_model` is called only once the run is known to be one that can be made again, and never for a baseline."""
     manifest = run.manifest
+    if fault := _server_fault(store, run):
+        return Verification(run, [], [], [], EXACT.tolerance, [], [fault])
     assignment = _assignment_of(store, run)
     stored = {row.id: row for row in map(row_from, Runs(store).rows(run).to_pylist())}
     caveats: list[str] = []
@@ -122,6 +124,17 @@ def weights_of(manifest: Manifest, folder: str | None, settings: Settings) -> Mo
     if not hub_base and subject.model.base and subject.model.base.revision != manifest.base_revision:
         raise InputError(f"The base model of {folder} has changed since the run. Restore its folder.")
     return replace(subject.source, base=hub_base or subject.source.base)
+
+
+def _server_fault(store: Store, run: Run) -> str | None:
+    """No sample is needed to fail such a run, nor the release that made it."""
+    runs = Runs(store)
+    if run.manifest.kind != "model" or not runs.has_rows(run) or not (faulted := faulted_items(runs.rows(run))):
+        return None
+    return (
+        f"{len(faulted):,} of its {run.summary.n_items:,} items hold a passing fault of the server, and no reply of "
+        "the model. Give the same `prefboard run` command again to replace it."
+    )
 
 
 def _assignment_of(store: Store, run: Run) -> Assignment:
@@ -186,11 +199,6 @@ def _faults(assignment: Assignment, run: Run, stored: Mapping[str, Row], expecte
     shown = [run.summary.score, *(run.summary.families.get(family) for family in card.families)]
     summed = [index.score(num, den, index.headline), *index.family_scores(num, den, index.headline)]
     faults = []
-    if faulted := faulted_items(Runs(assignment.store).rows(run)):
-        faults.append(
-            f"{len(faulted):,} of its {len(stored):,} items hold a passing fault of the server, and no reply of the "
-            "model. Give the same `prefboard run` command again to replace it."
-        )
     if not np.allclose(np.array(shown, float), np.array(summed, float), rtol=0, atol=EXACT.tolerance, equal_nan=True):
         faults.append("Its stored scores are not those of its rows.")
     tallies = Runs(assignment.store).tallies(run, index)

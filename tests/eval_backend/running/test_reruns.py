@@ -80,7 +80,7 @@ def test_a_stored_run_with_faults_of_the_server_fails_verification_until_it_is_m
     faulty, _ = finish(ScriptedEngine(faulting))
     errors = sum(note is not None for note in Runs(store).rows(faulty)["note"].to_pylist())
     assert [flag.code for flag in faulty.summary.flags if flag.unranked] == ["server_faults"]
-    verification = verify_run(store, faulty, lambda manifest: ScriptedEngine(faulting), 1)
+    verification = verify_run(store, faulty, pytest.fail, 1)
     assert verification.verdict == "differs" and verification.faults[0].startswith(f"{errors} of its 96 items")
 
     mended, reused = finish(engine := ScriptedEngine())
