@@ -60,7 +60,7 @@ class Scope:
         return _modes_of(self.card, self.runs)
 
     def in_other_mode(self, mode: str) -> "Scope":
-        return replace(self, mode=mode)
+        return self if mode == self.mode else self.memo.get(("mode", mode), lambda: replace(self, mode=mode))
 
     def results(self, run: Run) -> Results:
         return self.board.results(run, self.card)

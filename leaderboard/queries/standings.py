@@ -187,8 +187,12 @@ class Standings:
 
 
 def standings_of(scope: Scope) -> Standings:
-    key = ("standings", scope.card.key, scope.split, scope.rowless, tuple(run.id for run in scope.in_mode))
-    return scope.board.large.get(key, lambda: Standings(scope))
+    def shared_with_other_scopes() -> Standings:
+        key = ("standings", scope.card.key, scope.split, scope.rowless, tuple(run.id for run in scope.in_mode))
+        return scope.board.large.get(key, lambda: Standings(scope))
+
+    # Asked for once for each run of a page, so the key that lists them all must not be made each time.
+    return scope.memo.get("standings", shared_with_other_scopes)
 
 
 def score_alone(scope: Scope, run: Run, *more_flags: Flag) -> Score:
@@ -213,7 +217,7 @@ def score_alone(scope: Scope, run: Run, *more_flags: Flag) -> Score:
 
 def entry_for(scope: Scope, run: Run) -> Entry:
     """Any run of the scope's split: also one in another mode, or one that a newer run has superseded."""
-    home = scope if any(other.id == run.id for other in scope.in_mode) else scope.in_other_mode(run.manifest.mode)
+    home = scope if run.id in standings_of(scope).scores else scope.in_other_mode(run.manifest.mode)
     score = standings_of(home).scores.get(run.id) or score_alone(scope, run, _SUPERSEDED)
     return _entry(home, run, score)
 
