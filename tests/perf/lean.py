@@ -1,9 +1,10 @@
-"""Times the lean passes beside the library's own, in one process: python -m tests.perf.lean [MODEL:WORKLOAD,... ...]"""
+"""Times the lean passes beside the library's own, in one process: python -m tests.perf.lean"""
 
 import statistics
-import sys
 import time
 from dataclasses import replace
+
+import torch
 
 from eval_backend.engines.hf.engine import TransformersEngine
 from eval_backend.engines.hf.loading import load_checkpoint
@@ -11,29 +12,36 @@ from eval_backend.engines.protocol import ModelSource
 from tests.perf.bench.race import ask
 from tests.perf.bench.workloads import WORKLOADS
 
-CASES = ["HuggingFaceTB/SmolLM2-135M-Instruct:event,pev,event-cot", "google/flan-t5-small:event"]
-REPEATS = 3
+# For each model, how many of its shortest requests are taken from which workload.
+CASES = {
+    "HuggingFaceTB/SmolLM2-135M-Instruct": {"event": 12, "pev": 3, "event-cot": 4},
+    "google/flan-t5-small": {"event": 8},
+}
+REPEATS = 4
 
 
 def seconds(engine, work):
-    began = time.perf_counter()
+    began = time.process_time()
     ask(engine, work)
-    return time.perf_counter() - began
+    return time.process_time() - began
 
 
-def main(cases):
-    for model, _, names in (case.partition(":") for case in cases):
+def main():
+    torch.set_num_threads(1)  # so that CPU time measures it, even on a busy machine
+    for model, counts in CASES.items():
         first, second = (load_checkpoint(ModelSource(model), "cpu", "float32", None) for _ in range(2))
         lean, plain = TransformersEngine(first), TransformersEngine(replace(second, borrowed=True))
         assert "forward_pass" in lean.diagnostics and "forward_pass" not in plain.diagnostics
-        for workload in (WORKLOADS[name] for name in names.split(",")):
-            work = workload.work(1, new_tokens=48)
+        for name, count in counts.items():
+            work = WORKLOADS[name].work(1, new_tokens=32)
+            by_length = sorted(range(len(work.requests)), key=lambda at: len(str(work.requests[at].messages)))
             for engine in (lean, plain):
-                ask(engine, workload.work(1, new_tokens=2).only([0]))
+                ask(engine, WORKLOADS[name].work(1, new_tokens=2).only(by_length[:1]))
+            work = work.only(by_length[:count])
             ratios = [seconds(plain, work) / seconds(lean, work) for _ in range(REPEATS)]
             spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-            print(f"{model}, {workload.title}: {statistics.median(ratios):.2f} times as fast ({spread})", flush=True)
+            print(f"{model}, {name}: {statistics.median(ratios):.2f} times as fast ({spread})", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or CASES)
+    main()
