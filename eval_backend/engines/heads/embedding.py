@@ -15,7 +15,7 @@ BATCH_TEXTS = 32
 
 
 class MeanPoolingEmbedder:
-    """Always float32 on the CPU: it is small, and every worker must retrieve the same passages."""
+    """Embeds texts for retrieval. Always float32 on the CPU, since every worker must retrieve the same passages."""
 
     def __init__(self, source: ModelSource) -> None:
         folder = files.fetch_description(source, None)

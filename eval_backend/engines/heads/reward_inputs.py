@@ -16,7 +16,7 @@ class Encoded:
 
 
 class RewardInputs(ChatRenderer):
-    """By the chat template; without one, as a pair of texts if there is a separator token, or else as plain text."""
+    """Encodes a chat by its template. Without one, as a pair of texts if there is a separator, else as plain text."""
 
     def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         super().__init__(tokenizer, Vocabulary(tokenizer))

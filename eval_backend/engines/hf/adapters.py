@@ -112,19 +112,13 @@ class Adapter:
         tables = [table for table in (model.get_input_embeddings(), model.get_output_embeddings()) if table is not None]
         names = [name for table in tables for name, module in model.named_modules() if module is table]
         saved = [key for name in names if (key := self._whole(f"{name}.weight"))]
-        if len(tables) == 2:
-            tied = tables[0].weight is tables[1].weight
-            if tied and len(saved) == 2 and not torch.equal(*(self.tensors[key].read(key) for key in saved)):
-                tables[1].weight, tied = nn.Parameter(tables[1].weight.clone()), False
-            if not tied:  # or resizing would tie them
-                model.config.tie_word_embeddings = model.config.get_text_config().tie_word_embeddings = False
+        tied = len(tables) == 2 and tables[0].weight is tables[1].weight
+        if tied and len(saved) == 2 and not torch.equal(*(self.tensors[key].read(key) for key in saved)):
+            tables[1].weight, tied = nn.Parameter(tables[1].weight.clone()), False
         old_rows = int(tables[0].weight.shape[0])
         rows = self.tensors[saved[0]].shape[0] if saved else self._rows_implied(names, old_rows)
         if rows != old_rows:
-            model.resize_token_embeddings(rows, mean_resizing=False)
-            # A row that the adapter does not fill then shows, where a random one would not.
-            for table in filter(None, (model.get_input_embeddings(), model.get_output_embeddings())):
-                table.weight.data[old_rows:] = torch.nan
+            _resize_tables(model, rows, tied)
         return old_rows
 
     def _rows_implied(self, tables: Collection[str], old_rows: int) -> int:
@@ -149,3 +143,14 @@ class Adapter:
                 f"{self.name} adds {rows - old_rows} tokens to its base without saving all their embeddings, "
                 "which would be random. Save it again with save_embedding_layers=True."
             )
+
+
+def _resize_tables(model: PreTrainedModel, rows: int, tied: bool) -> None:
+    """New rows are NaN, so that one which the adapter does not fill shows, where a random one would not."""
+    old_rows, config = model.get_input_embeddings().weight.shape[0], model.config
+    # Resizing ties whatever the configuration calls tied, even tables that were saved with different values.
+    declared, config.tie_word_embeddings = getattr(config, "tie_word_embeddings", tied), tied
+    model.resize_token_embeddings(rows, mean_resizing=False)
+    config.tie_word_embeddings = declared
+    for table in filter(None, (model.get_input_embeddings(), model.get_output_embeddings())):
+        table.weight.data[old_rows:] = torch.nan

@@ -25,7 +25,7 @@ NO_SPACE_AFTER = ("(", "[", "{", ">", "\n", "\t")
 
 
 class LabelPath(NamedTuple):
-    """A label's log-probability is the sum of these reads of this pass."""
+    """Where a label's log-probability comes from: the sum of these reads of this pass."""
 
     forward: Pass
     reads: tuple[Read, ...]

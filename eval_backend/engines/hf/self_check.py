@@ -37,6 +37,8 @@ BATCH_TOKENS = 1024
 
 @dataclass(frozen=True)
 class Shortcuts:
+    """The faster paths that a model may take, and how far the fastest strayed from plain passes."""
+
     tolerance: float
     error: float | None = None
     fallback_reason: str | None = None  # why the model does not take the tree

@@ -18,7 +18,7 @@ ATTENTION_BLOCK = 64
 
 
 class TreeScorer:
-    """Takes passes of at most `max_length` tokens."""
+    """Scores passes through a tree of their shared prefixes. It takes those of at most `max_length` tokens."""
 
     def __init__(self, model: PreTrainedModel, pack_size: int, lean: LeanDecoder | None = None) -> None:
         self.lean = lean

@@ -49,7 +49,7 @@ _STATE_BYTES = 2e8  # for one sequence. A 27B Qwen3.5 keeps 150 MB
 
 
 class CannotServe(ModelError):
-    """Known before any weights are loaded, so another engine can take over."""
+    """vLLM cannot run this model. That is known before any weights load, so another engine can take over."""
 
     def __init__(self, name: str, obstacle: str) -> None:
         super().__init__(f"vLLM cannot serve {name}: {obstacle}. {USE_TRANSFORMERS}")

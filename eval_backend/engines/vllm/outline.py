@@ -33,7 +33,7 @@ UNUSUAL_LORA = (
 
 @dataclass(frozen=True)
 class Outline:
-    """A model whose weights are whole and fit it, and of whose stored tensors `unused` have no part in its answers."""
+    """A model that has passed the checks, without its values. `unused` names stored tensors that text never reaches."""
 
     description: Description
     checkpoint: Checkpoint

@@ -8,7 +8,7 @@ import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
+from transformers import AutoModelForCausalLM, AutoModelForImageTextToText, AutoModelForSeq2SeqLM
 
 from eval_backend.engines.protocol import Decoding, ModelSource
 from eval_backend.engines.selection import open_engine
@@ -60,7 +60,7 @@ def assert_refused(cause, path, base=None, engine="transformers"):
 
 def trained(base, folder, *, new_tokens=0, rows=None, tables="auto", model=None, **options):
     """Saves a LoRA of which every trainable weight has moved. Returns it as it was in memory."""
-    reference = Reference(base)
+    reference = Reference(base, type(model) if model else AutoModelForCausalLM)
     reference.model = model or reference.model
     added = [f"<|new{number}|>" for number in range(new_tokens)]
     reference.tokenizer.add_tokens(added, special_tokens=True)
@@ -122,6 +122,15 @@ def test_an_adapter_on_untied_grown_tables_scores_and_writes_as_in_training(chat
     reference = trained(chat_model, tmp_path, **options)
     engine = assert_as_before(reference, tmp_path, chat_model)
     assert engine.generate([say("Tea?")], Decoding(4)).results == [library_reply(reference, say("Tea?"), 4)]
+
+
+def test_an_adapter_on_a_grown_encoder_decoder_scores_as_in_training(seq2seq_model, tmp_path):
+    model = AutoModelForSeq2SeqLM.from_pretrained(seq2seq_model)
+    reference = trained(seq2seq_model, tmp_path, model=model, rows=3072, target_modules=["q", "lm_head"])
+    for file in [*tmp_path.glob("token*"), *tmp_path.glob("chat_*")]:
+        file.unlink()
+    reference.tokenizer.chat_template = None
+    assert_as_before(reference, tmp_path, seq2seq_model)
 
 
 def test_an_adapter_may_shrink_a_padded_table_or_untie_it(tied_model, tmp_path):
@@ -210,6 +219,16 @@ def test_quantized_weights_whose_scales_nothing_applies_are_refused(folder, engi
     assert_refused(
         "F8_E4M3.*weight_scale would be dropped" if engine != "vllm" or not method else "quantiz", folder, None, engine
     )
+
+
+def test_scales_that_the_declared_method_does_not_read_are_refused(folder):
+    weight = load_file(folder / WEIGHTS)[f"{UP}.weight"]
+    rewrite(
+        folder / WEIGHTS,
+        {f"{UP}.weight": (weight * 99).to(torch.float8_e4m3fn), f"{UP}.weight_scale": torch.tensor(1 / 99)},
+    )
+    edit_config(folder, quantization_config={"quant_method": "fp8", "activation_scheme": "dynamic"})
+    assert_refused("weight_scale", folder)
 
 
 @on_both

@@ -143,8 +143,12 @@ def test_a_refused_system_message_moves_into_the_first_user_turn(tmp_path, templ
         ("<think>\n\n", "<think>\n\n\n</think>\n\n"),
         ("[THINK]", "[THINK]\n[/THINK]\n\n"),
         ("{% if strftime_now is defined %}{{ strftime_now('%d %b %Y') + ' ' }}{% endif %}", "01 Jan 2025 "),
+        (
+            "{% macro day() %}{{ strftime_now('%A %-d %B %H:%M') }}{% endmacro %}{{ day() }} ",
+            "Wednesday 1 January 00:00 ",
+        ),
     ],
-    ids=["thinking switched off", "open thought closed", "bracketed thought closed", "date fixed"],
+    ids=["thinking switched off", "open thought closed", "bracketed thought closed", "date fixed", "time fixed"],
 )
 def test_the_reply_opens_outside_any_thought_and_the_same_every_day(tmp_path, generation_prompt, written):
     template = CHAT_TEMPLATE + "{% if add_generation_prompt %}" + generation_prompt + "{% endif %}"

@@ -8,7 +8,7 @@ STUCK_SHARE = 0.9
 
 
 class LoopWatch:
-    """Looks at the last `window` tokens but for numbers, since a loop often counts its rounds. 0 finds no loop."""
+    """Tells when the last `window` tokens only repeat. It skips numbers, since loops often count. 0 finds none."""
 
     def __init__(self, window: int, decode: Callable[[Sequence[int]], str]) -> None:
         self._decode = decode

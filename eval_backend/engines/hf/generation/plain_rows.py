@@ -12,7 +12,7 @@ from eval_backend.engines.hf.vocabulary import Tokens
 
 
 class PlainRows:
-    """Sequences that advance together. With `cached` off, or a model that has no cache, each step reads them whole."""
+    """Steps a padded batch of sequences. With `cached` off, or a model without a cache, each step reads them whole."""
 
     def __init__(self, model: PreTrainedModel, decoder_start: Tokens | None, *, cached: bool = True) -> None:
         self._model = model

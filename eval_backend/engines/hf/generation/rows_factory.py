@@ -20,6 +20,8 @@ SMALLEST_TOLERANCE = 2e-3
 
 
 class RowsFactory:
+    """Makes tree rows or plain rows for a model, having checked which of them it can take."""
+
     def __init__(self, model: PreTrainedModel, vocabulary: Vocabulary, scorer: TreeScorer | None) -> None:
         self._model = model
         self._scorer = scorer

@@ -24,7 +24,7 @@ GROUPED_HEADS_SWITCH = "TRANSFORMERS_SDPA_FORCE_GQA"
 
 
 class TreeRows:
-    """Sequences that advance together. A token's slot in its row of the cache is its position."""
+    """Steps a batch of sequences over a cache written in place, where a token's slot in its row is its position."""
 
     def __init__(self, model: PreTrainedModel, scorer: TreeScorer) -> None:
         self._model = model

@@ -15,7 +15,7 @@ FAMILY = ("llama", "mistral", "qwen2", "qwen3")
 
 
 class AttentionBlock(NamedTuple):
-    """Some tokens of a pass, the slots of the cache that any of them sees, and an additive mask of one by the other."""
+    """Tokens that attend together: the slots of the cache that any of them sees, and an additive mask over those."""
 
     tokens: slice
     slots: slice | torch.Tensor
@@ -23,7 +23,7 @@ class AttentionBlock(NamedTuple):
 
 
 class LeanDecoder:
-    """Takes a model whose linear layers are packed."""
+    """Computes a Llama's logits faster than its own forward pass. The model's linear layers must be packed."""
 
     def __init__(self, model: PreTrainedModel) -> None:
         self._body, self._head = model.model, model.lm_head
