@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: starter run test lint bench bench-board browser
+.PHONY: starter rescore-starter run test lint bench bench-board browser
 
 run: .venv/.worker
 	$(BIN)/prefboard serve $(ARGS)
@@ -12,6 +12,9 @@ test: .venv/.dev browser
 
 starter: .venv/.worker
 	$(BIN)/python -m eval_backend.starter.rebuild
+
+rescore-starter: .venv/.worker
+	$(BIN)/python -m eval_backend.starter.rescore
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -85,6 +85,8 @@ def test_its_official_cards_are_renewed_under_their_hashes(upgraded):
     assert pev_card.OTHER_DATA in board.suites.get("pev").notes and mpt_card.OTHER_DATA in board.suites.get("mpt").notes
     made_again = [run for run in board.runs.all() if run.id not in expected["runs"] and run.manifest.suite in OFFICIAL]
     assert not [run.manifest for run in made_again if "replaces" in run.manifest.files]
+    reported = [(run.seat, run.manifest.suite, run.manifest.split) for run in board.runs.all() if not run.has_rows]
+    assert reported and len(set(reported)) == len(reported)
 
 
 def test_rescore_reads_every_written_run_again_and_moves_no_permalink(upgraded, tmp_path, cli):

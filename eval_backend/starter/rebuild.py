@@ -5,7 +5,6 @@ It resumes if run again, and replaces the shipped files only once every run is t
 
 import shutil
 from collections.abc import Sequence
-from pathlib import Path
 
 from eval_backend.logs import configure_logs
 from eval_backend.starter.shipped import FOLDER
@@ -59,17 +58,21 @@ def rebuild() -> list[str]:
     if missing := [f"{model.id} on {task.label}" for model, task in wanted if (model.revision, task.key) not in done]:
         raise PrefboardError(f"Not made: {'; '.join(missing)}. `prefboard queue --store {store.root}` says why.")
     run_ids = [done[model.revision, task.key] for model, task in wanted]
-    _ship(Runs(store), run_ids, FOLDER)
+    ship(Runs(store), run_ids)
     return run_ids
 
 
-def _ship(runs: Runs, run_ids: Sequence[str], folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+def ship(runs: Runs, run_ids: Sequence[str]) -> None:
+    """Makes these the package's runs. One that is among them already stays as it is."""
+    for folder in FOLDER.glob("*/"):
+        if folder.name not in run_ids:
+            shutil.rmtree(folder)
     for run in filter(None, map(runs.get, run_ids)):
-        shutil.copytree(runs.folder / run.id, folder / run.id)
-        # Its queue entry stays behind in the work store.
-        provenance = run.provenance.model_copy(update={"request": None, "description": DESCRIPTION})
-        write_record(folder / run.id / RUN, run.model_copy(update={"provenance": provenance}))
+        if not (FOLDER / run.id).exists():
+            shutil.copytree(runs.folder / run.id, FOLDER / run.id)
+            # Its queue entry stays behind in the work store.
+            provenance = run.provenance.model_copy(update={"request": None, "description": DESCRIPTION})
+            write_record(FOLDER / run.id / RUN, run.model_copy(update={"provenance": provenance}))
 
 
 if __name__ == "__main__":

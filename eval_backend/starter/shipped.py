@@ -1,6 +1,7 @@
 """The shipped runs, and how they get into a store."""
 
 import shutil
+from collections.abc import Hashable
 from pathlib import Path
 
 from eval_backend.running.publishing import Assignment
@@ -18,7 +19,7 @@ def shipped_runs() -> list[Run]:
 
 
 def install_starter_runs(store: Store) -> None:
-    """Those whose suite the store has. None displaces a run of the same model commit that is already there."""
+    """Those whose suite the store has. None displaces a run of the same entrant that is already there."""
     suites = Suites(store)
     cards = {card.key: card for card in suites.runnable()}
     with store.lock("starter"):
@@ -41,13 +42,5 @@ def install_starter_runs(store: Store) -> None:
                 write_record(draft / RUN, run.model_copy(update={"created_at": now()}))
 
 
-def _place(run: Run) -> tuple[str | None, ...]:
-    manifest = run.manifest
-    return (
-        manifest.kind,
-        manifest.model.casefold(),
-        manifest.revision,
-        manifest.suite_key,
-        manifest.split,
-        manifest.mode,
-    )
+def _place(run: Run) -> Hashable:
+    return run.seat, run.manifest.suite_key, run.manifest.split

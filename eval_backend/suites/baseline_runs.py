@@ -65,10 +65,15 @@ def _answers_hash(rows: pa.Table, salt: Item) -> str:
 def add_reported(store: Store, card: SuiteCard, benchmark: HasReportedResults) -> None:
     """Not on data with other families, which is someone's own set under the official name."""
     runs = Runs(store)
+    own = (run for run in runs.all() if run.manifest.kind == "reported" and run.manifest.suite_key == card.key)
+    stored = {(run.manifest.model, run.manifest.split): run for run in reversed(list(own))}
     for model, split, summary, provenance in benchmark.reported():
         if split not in card.split_names or set(summary.families) != set(card.families):
             continue
         summary = summary.model_copy(update={"metrics": {m.name: summary.metrics.get(m.name) for m in card.metrics}})
+        # By content, since the hash below moves whenever a record gains a field.
+        if (run := stored.get((model, split))) and (run.summary, run.provenance) == (summary, provenance):
+            continue
         manifest = Manifest(
             kind="reported",
             model=model,

@@ -1,9 +1,10 @@
-"""The runs that ship in the package. If one is stale, `make starter` makes them again."""
+"""The runs that ship in the package. `make rescore-starter` follows a reader, and `make starter` a prompt."""
 
 import pytest
 
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Runner
+from eval_backend.running.stored_outputs import matches_in, reader_of, scored_again
 from eval_backend.starter.rebuild import PLAN
 from eval_backend.starter.shipped import FOLDER, install_starter_runs, shipped_runs
 from eval_backend.suites.preparing import prepare_store
@@ -12,7 +13,6 @@ from leaderboard.queries.board import Board
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
 from submissions.records.request import PinnedModel
-from submissions.store.folder import Store
 from submissions.store.runs import Runs
 from submissions.store.suites import Suites
 from tests.support.board_reading import BOARD_URL, exported
@@ -29,16 +29,23 @@ def test_they_are_the_planned_ones_and_weigh_under_ten_megabytes():
     assert sum(file.stat().st_size for file in FOLDER.rglob("*.*")) < 10e6
 
 
-def test_no_suite_prompt_or_decoding_has_changed_under_them(prepared_store):
-    store, assignments = Store(prepared_store), {}
+def test_no_suite_prompt_or_reader_has_changed_under_them(full_store):
+    store, assignments = full_store, {}
+    install_starter_runs(store)
     for run in shipped_runs():
         manifest = run.manifest
         place = manifest.suite, manifest.split, manifest.mode
         if place not in assignments:
             assignments[place] = Assignment.load(store, Suites(store).get(manifest.suite), *place[1:])
         now = assignments[place]
-        then = manifest.suite_hash, manifest.prompt_hash, manifest.decoding, run.id
-        assert then == (now.card.hash, now.prompt_hash, now.benchmark.decoding(now.mode), manifest.new_run_id()), place
+        then = manifest.suite_hash, manifest.prompt_hash, run.id
+        assert then == (now.card.hash, now.prompt_hash, manifest.new_run_id()), place
+        # A run that was scored again keeps the decoding that its replies were written with.
+        today = manifest.decoding | reader_of(now) if manifest.derived_from else now.benchmark.decoding(now.mode)
+        assert manifest.decoding == today, place
+        matches = matches_in(run, now)
+        again = [(row.outcome, row.answer, row.num) for row in scored_again(now, matches)]
+        assert again == [(row.outcome, row.answer, row.num) for _, _, row in matches], place
 
 
 @pytest.fixture
@@ -63,7 +70,7 @@ def test_a_stores_own_run_is_never_displaced(board):
     shipped = next(r for r in shipped_runs() if (r.manifest.suite, r.manifest.mode) == ("event-open", "probe"))
     model = PinnedModel(id=shipped.manifest.model, revision=shipped.manifest.revision)
     assignment = Assignment.load(board.store, board.suites.get("event-open"), "lite", "probe")
-    own = Runner(model, ScriptedEngine(), 5000).run(assignment)
+    own = Runner(model, ScriptedEngine(dtype="float32"), 5000).run(assignment)
     install_starter_runs(board.store)
     assert Runs(board.store).get(shipped.id) is None
     assert own.id in [row["run"] for row in answers.scores(board, "event-open")]
