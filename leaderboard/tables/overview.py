@@ -24,7 +24,7 @@ def overview_table(
     )
     method = (
         f"Overall is the mean of (score − b) / (1 − b) over {', '.join(BENCHMARK_NAMES[:-1])} and "
-        f"{BENCHMARK_NAMES[-1]}, where b is the score of chance"
+        f"{BENCHMARK_NAMES[-1]}, where b is a floor, as a rule the score of chance"
         f"{f' ({trivial})' if trivial else ''}. So 0 is no better than that, and it can be negative. {guessing}"
         "Only a model with a ranked result on each of these has one, and a missing result is blank."
     )

@@ -44,7 +44,7 @@ def test_the_funnel_accounts_for_every_item(board, scope, filled, rows):
     n_correct = funnel.steps[-1].n_reached + sum(group.n_correct for group in (*funnel.steps, *funnel.left_out))
     assert n_correct == sum(row.right for row in about)
     page = render_page(board, query(tab="run", run=run.id))
-    assert f"about {len(about)} of this run's {len(rows('cot')):,} items" in page
+    assert f"covers {len(about)} of this run's {len(rows('cot')):,} items" in page
     assert f"{sum(row.answer is None for row in about)} left out: no answer, so not judged" in page
 
 

@@ -1,15 +1,22 @@
 import random
+from functools import partial
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from eval_backend.running.publishing import publish
+from leaderboard.queries.board import Board
 from leaderboard.queries.item_reading import read_chats
 from leaderboard.queries.text_search import MAX_LENGTH, pattern_for, snippet_of
 from leaderboard.web.rendering import render_page
 from submissions.errors import InputError
+from submissions.records.run import Provenance, Usage
+from submissions.store.runs import Runs
+from submissions.store.tables import row_from, rows_table
 from tests.support.board_reading import query, view
+from tests.support.boards import assignment_of
 
 
 def found_by_each_engine(typed, text):
@@ -61,6 +68,18 @@ def test_words_of_the_prompt_are_found_and_shown(board, scope, filled, rows):
     shown = view(board, tab="items", run=run.id, search=words.upper())
     assert 0 < shown.window.total == sum(words in chat for chat in chats) < len(chats)
     assert {row.snippets["text"][::2] for row in shown.tables["items"].rows} == {("Prompt", words)}
+
+
+def test_a_chat_that_is_kept_with_its_row_is_searched_in_place_of_the_suites(own):
+    assignment = assignment_of(own.store, split="lite")
+    rows = [row_from(record) for record in Runs(own.store).rows(own.runs["owl_lite"]).to_pylist()]
+    rows[3].extra["messages"] = [{"role": "user", "content": "They’re fond of cafés."}]
+    manifest = assignment.manifest(kind="model", model="acme/memory")
+    run = publish(assignment, manifest, rows_table(rows), Provenance(), Usage())
+    search = partial(view, Board(own.store, own.settings), tab="items", run=run.id)
+    (found,) = search(search="they're fond").tables["items"].rows
+    assert (found.id, found.snippets["text"].source) == (rows[3].id, "Prompt")
+    assert search(search="Reply with the letter").window.total == len(rows) - 1
 
 
 def test_the_list_marks_the_match_in_a_reply(board, filled):
