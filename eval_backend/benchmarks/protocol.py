@@ -129,6 +129,12 @@ class HasImportFormats(Protocol):
 
 
 @runtime_checkable
+class TakesUploads(Protocol):
+    # `module:mapping` in the benchmark's folder. For "questions" and "example", a function from an item to its line.
+    upload_files: str
+
+
+@runtime_checkable
 class HasPublishedOutputs(Protocol):
     # `module:class` in the benchmark's folder, a PublishedOutputs that is made with a store and the settings.
     published_outputs: str

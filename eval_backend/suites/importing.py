@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eval_backend.benchmarks import get_benchmark, part_of_benchmark, working_benchmarks
-from eval_backend.benchmarks.protocol import HasImportFormats
+from eval_backend.benchmarks.protocol import HasImportFormats, TakesUploads
 from eval_backend.files.import_job import MAX_NAME, ImportJob
 from eval_backend.files.import_report import ImportReport
 from submissions.errors import InputError, NotFoundError, PrefboardError, pick_name, quoted
@@ -78,10 +78,10 @@ def import_upload(
 
 def upload_lines(store: Store, card: SuiteCard, split: str, kind: str) -> Iterator[dict[str, Any]]:
     """A split's "questions", or an "example" of predictions for them."""
-    reference = getattr(get_benchmark(card.benchmark), "upload_files", None)
-    if reference is None:
+    benchmark = get_benchmark(card.benchmark)
+    if not isinstance(benchmark, TakesUploads):
         raise NotFoundError(f"{card.name} offers no file of {kind}.")
-    return map(part_of_benchmark(card.benchmark, reference)[kind], Suites(store).items(card, split))
+    return map(part_of_benchmark(card.benchmark, benchmark.upload_files)[kind], Suites(store).items(card, split))
 
 
 def _checked_name(given: str, what: str) -> str:

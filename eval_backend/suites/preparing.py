@@ -6,6 +6,7 @@ from eval_backend.starter.shipped import install_starter_runs
 from eval_backend.suites.catalog import prepare_suites
 from eval_backend.suites.fresh import add_fresh_splits
 from submissions.settings import Settings
+from submissions.store.damage import Damaged
 from submissions.store.folder import ReadOnly, Store
 from submissions.store.hub.retrying import WriteRefused
 
@@ -23,5 +24,5 @@ def prepare_store(store: Store, settings: Settings, only: str | None = None) -> 
                 add_fresh_splits(store, settings.fresh_seed, only)
             if settings.starter:
                 install_starter_runs(store)
-    except (ReadOnly, WriteRefused) as refusal:
+    except (ReadOnly, WriteRefused, Damaged) as refusal:
         log.warning("The built-in suites were not brought up to date in the store. %s", refusal)

@@ -36,6 +36,7 @@ class Board:
         self.small = Memo(4096)
         # What every ranking needs of each run. These grow with the store, since dropping any would cost them all.
         self.lasting = Memo(None)
+        self.readable: set[str] = set()
         self.estimates: dict[str, Estimate] = {}
 
     def shown_runs(self) -> list[Run]:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from leaderboard.queries.board import Board
+from leaderboard.queries.soundness import sound_runs
 from leaderboard.stats import ALPHA, Difference, holm
 from leaderboard.stats.across_suites import MIN_MODELS, excess_gaps
 from submissions.records.run import Flag, Run
@@ -43,8 +44,9 @@ def on_test_and_fresh(board: Board, card: SuiteCard, runs: list[Run]) -> tuple[t
         return ()
 
     def newest(key: str | None, split: str) -> dict[Hashable, Run]:
-        own = (r for r in reversed(runs) if (r.manifest.suite_key, r.manifest.split) == (key, split))
-        return {r.seat: r for r in own if r.manifest.kind == "model" and board.runs.has_rows(r)}
+        own = [r for r in reversed(runs) if (r.manifest.suite_key, r.manifest.split) == (key, split)]
+        own, rowless = sound_runs(board, board.suites.get(str(key)), split, own) if own else ([], frozenset())
+        return {r.seat: r for r in own if r.manifest.kind == "model" and r.id not in rowless}
 
     test, fresh = newest(fresh_card.fresh_of, TEST), newest(fresh_card.key, FRESH)
     pairs = ((run, fresh[key]) for key, run in test.items() if key in fresh)

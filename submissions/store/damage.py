@@ -18,6 +18,10 @@ log = logging.getLogger(__name__)
 _versions: dict[Path, tuple[int, int, int] | None] = {}  # None for a file that is missing from its folder
 
 
+class Damaged(StoreError):
+    """A table of the store is missing, or cannot be read."""
+
+
 def version_of(path: Path) -> tuple[int, int, int]:
     """Changes with the file's content or its permissions."""
     stat = path.stat()
@@ -67,7 +71,7 @@ def reading_table(path: Path) -> Iterator[None]:
         raise
     except (pa.ArrowException, OSError):
         _check_whole_table(path)
-        raise StoreError(
+        raise Damaged(
             f"{Path(*path.parts[-3:])} in the store is missing or damaged. "
             "Restore it from a copy, or delete its folder and add or run it again."
         ) from None

@@ -4,6 +4,7 @@ import html
 import logging
 from collections import Counter
 
+from leaderboard.downloads import export_leaderboards
 from leaderboard.queries.board import Board
 from leaderboard.web.rendering import render_page
 from submissions.store.layout import FIRST_FILES
@@ -18,6 +19,7 @@ DAMAGES = {
     "cut short": lambda content: content[: len(content) // 2],
     "emptied": lambda content: b"",
     "zeroed inside": lambda content: content[:8] + bytes(len(content) - 12) + content[-4:],
+    "deleted": lambda content: None,
 }
 
 
@@ -38,7 +40,8 @@ def damage(site, kinds):
     logging.disable(logging.WARNING)
     try:
         for name, content in files.items():
-            for kind in kinds:
+            # A record that is gone leaves no trace to be named.
+            for kind in (kind for kind in kinds if kind != "deleted" or name.endswith(".parquet")):
                 _put(site, name, DAMAGES[kind](content))
                 outcomes[_look(site, name, pages)] += 1
                 _put(site, name, content)
@@ -54,12 +57,15 @@ def _look(site, name, pages):
     first = [html.unescape(render_page(board, page)) for page in pages]
     assert not any(SERVER_FAILURE in page for page in first), name
     assert "acme/wren" in first[-1], name
-    standing = "acme/wren" in render_page(board, STANDINGS)
+    standing, lost_card = "acme/wren" in first[0], name.endswith("card.json")
+    assert lost_card or 'role="alert"' not in first[1], name
+    exported = export_leaderboards(Board(queue.store, queue.settings), site.folder / "export")
+    assert any("acme/wren" in file.read_text() for file in exported) == standing != lost_card, name
     if not queue.store.damaged():
         assert standing and name.endswith(("score.parquet", "test.parquet")), name
         return "not needed by these pages"
     assert queue.store.damaged() == [name]
-    assert standing or name.startswith("suites/"), name
+    assert name in render_page(board, ""), name
     return "named and skipped" if standing else "named, and its suite cannot be shown"
 
 
@@ -68,5 +74,6 @@ def _put(site, name, content):
         site.dataset.change({name: content}, f"Damage {len(site.dataset.history)}")
     else:
         path = site.folder / "store" / name
-        path.unlink()
-        path.write_bytes(content)
+        path.unlink(missing_ok=True)
+        if content is not None:
+            path.write_bytes(content)

@@ -30,4 +30,4 @@ def test_jobs_get_through_a_hub_that_keeps_failing(site):
 
 
 def test_a_damaged_file_is_named_and_the_board_stays_up(site):
-    assert damage(site, ["cut short"])["named and skipped"] >= 5
+    assert damage(site, ["cut short" if site.hub else "zeroed inside"])["named and skipped"] >= 5
