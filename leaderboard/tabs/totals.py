@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from leaderboard.queries.soundness import damage_note
 from leaderboard.tables.differences import published_gaps_table
 from leaderboard.tables.standings import default_columns, standings_table
 from leaderboard.tabs.page import Content, Page
@@ -13,7 +14,8 @@ def needing_rows(build: Callable[[Page], Content]) -> Callable[[Page], Content]:
         if scope.has_rows(subject.run):
             return build(page)
         why = (
-            "This board has only the totals of this gated suite, since it lacks its private store."
+            damage_note(page.board, scope.card, scope.split)
+            or "This board has only the totals of this gated suite, since it lacks its private store."
             if subject.run.has_rows
             else f"Only the totals of {subject.name} were published."
         )
