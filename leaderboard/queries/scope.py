@@ -12,6 +12,7 @@ from leaderboard.queries.identity import is_ours, meant_by
 from leaderboard.queries.memo import Memo
 from leaderboard.queries.notes import NoteOn
 from leaderboard.queries.results import Results
+from leaderboard.queries.soundness import damage_note, sound_runs
 from leaderboard.queries.splits import pick_split
 from leaderboard.stats import Tally
 from submissions.errors import InputError, NotFoundError
@@ -190,11 +191,13 @@ def open_scope(
         if anchor and anchor.suite_key == card.key and anchor.split != split:
             split, note = anchor.split, None
     split = card.split(split).name
-    runs = [run for run in runs if run.manifest.split == split]
+    runs, rowless = sound_runs(board, card, split, [run for run in runs if run.manifest.split == split])
     modes = _modes_of(card, [run for run in runs if is_ours(run)] or runs)
     mode = mode or (card.default_mode if card.default_mode in modes else modes[0])
-    rowless = frozenset(run.id for run in runs if not board.runs.has_rows(run))
-    note = " ".join(filter(None, [note, edition_note(board, card, split, in_time)])) or None
+    note = (
+        " ".join(filter(None, [note, edition_note(board, card, split, in_time), damage_note(board, card, split)]))
+        or None
+    )
     scope = Scope(board, card, split, mode, runs, rowless, _declarations(board, every_run), note, on_both, judged_by)
     state = (
         card.key,

@@ -9,6 +9,7 @@ import numpy as np
 from leaderboard.queries.notes import NoteOn
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.small_groups import rule, small_columns, too_few
+from leaderboard.queries.soundness import damage_note
 from leaderboard.stats import DEFAULT_RESAMPLES, DEFAULT_SEED, Estimate, Resamples, Tally, estimates, resample
 from leaderboard.stats.ranking import Ranker
 from submissions.records.run import Flag, Run, Summary
@@ -199,7 +200,7 @@ def score_alone(scope: Scope, run: Run, *more_flags: Flag) -> Score:
     """On all of the run's own items, with a flag that says so where other runs are scored on others."""
     summary = run.summary
     if not scope.has_rows(run):
-        why = _NO_ROWS if run.has_rows else _REPORTED
+        why = damage_note(scope.board, scope.card, scope.split) or _NO_ROWS if run.has_rows else _REPORTED
         estimate = None if summary.score is None else Estimate(summary.score, None, None, None, 0, "none", why)
     elif (tally := scope.board.tally(run, scope.card)).is_empty:
         estimate = None
