@@ -15,7 +15,7 @@ def trial_items(items: Sequence[Item], index: SplitIndex, limit: int) -> list[It
     Every trial of one size has the same items, in the split's order, and a larger one has those of a smaller.
     """
     families: dict[str, list[int]] = {}
-    others = []
+    others: list[int] = []
     for at, item in enumerate(items):
         (families.setdefault(item.family, []) if index.headline[at] else others).append(at)
     for positions in families.values():

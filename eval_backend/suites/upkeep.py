@@ -71,13 +71,19 @@ def _checks_path(store: Store, card: SuiteCard) -> Path:
 
 
 def _code_state(benchmark: Benchmark) -> str:
-    return digest([_sources_hash(benchmark), benchmark.recipe(), [rule.name for rule in benchmark.baselines]])[:16]
+    return digest(
+        [
+            _sources_hash(inspect.getfile(type(benchmark))),
+            benchmark.recipe(),
+            [rule.name for rule in benchmark.baselines],
+        ]
+    )[:16]
 
 
 @cache  # a running process keeps the code that it loaded, whatever happens to the files
-def _sources_hash(benchmark: Benchmark) -> str:
+def _sources_hash(benchmark_file: str) -> str:
     """Of the benchmark's folder, and of the shared code that makes rows and reads replies."""
-    own, home = Path(inspect.getfile(type(benchmark))).parent.rglob("*"), Path(inspect.getfile(benchmarks)).parent
+    own, home = Path(benchmark_file).parent.rglob("*"), Path(inspect.getfile(benchmarks)).parent
     folders = [home, *(home / name for name in benchmarks.SHARED_PACKAGES), *map(Path, text.__path__)]
     shared = (file for folder in folders for file in folder.glob("*.py"))
     return digest(sorted(file_digest(file) for file in (*own, *shared) if file.suffix in _SOURCES))

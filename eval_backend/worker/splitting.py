@@ -30,17 +30,10 @@ def obstacle_to_splitting(model: PinnedModel, dtype: str) -> str | None:
     """Downloads the model's description and any adapter, but not its weights."""
     if model.reward_head:
         return "it is a reward model"
-    import torch
-
-    from eval_backend.engines.hf import hardware
-    from eval_backend.engines.hf.description import Description
-    from eval_backend.engines.vllm.outline import find_obstacle
-    from eval_backend.engines.vllm.runner import prepare_environment
+    from eval_backend.engines.vllm.engine import obstacle_to_serving
     from eval_backend.running.subjects import Subject
 
-    prepare_environment()
-    chosen = hardware.dtype_name(hardware.choose_dtype(dtype, torch.device("cuda")))
-    return find_obstacle(Description.fetch(Subject.on_hub(model).source), chosen)
+    return obstacle_to_serving(Subject.on_hub(model).source, dtype)
 
 
 if __name__ == "__main__":

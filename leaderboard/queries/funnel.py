@@ -66,7 +66,7 @@ def funnel_of(judgement: Judgement, placed: list[tuple[int, Verdict]], results: 
 
     reached, steps = np.flatnonzero(entering), []
     for label, tag in [*((step.label, step.tag) for step in judgement.funnel), (LAST_STEP, None)]:
-        passed = np.array([tag in tags[at] for at in reached], bool) if tag else correct[reached]
+        passed = np.array([tag in tags[at] for at in reached.tolist()], np.bool_) if tag else correct[reached]
         steps.append(FunnelStep(label, int(passed.sum()), reached[~passed], int(correct[reached[~passed]].sum())))
         reached = reached[passed]
     return Funnel(judgement, int(about.sum()), int(entering.sum()), steps, left_out)

@@ -35,7 +35,7 @@ class Design:
         plain = force_plain or bool(counts[counts > 0].min() >= PLAIN_FROM_CLUSTERS)
         rows = np.array([_rows_drawn(tally, plain) for tally in tallies])
         same_cells = bool((cells == cells[0]).all() and (rows == rows[0]).all())
-        return cls(cells.any(axis=0), rows.any(axis=0), same_cells, plain, n_resamples, seed)
+        return cls(np.logical_or.reduce(cells), np.logical_or.reduce(rows), same_cells, plain, n_resamples, seed)
 
     @cached_property
     def n_clusters(self) -> int:

@@ -95,7 +95,7 @@ class Ranking:
     def _warning(self) -> str | None:
         if len(self._slots) == 1:
             return None
-        too_few, measurable = (self._table[n][self._members].any(axis=0) for n in ("too_few", "measurable"))
+        too_few, measurable = (np.logical_or.reduce(self._table[n][self._members]) for n in ("too_few", "measurable"))
         if too_few[self._members].any():
             return TOO_FEW_TO_RANK
         return None if measurable[self._members].any() else NO_VARIANCE_TO_RANK

@@ -52,7 +52,7 @@ def latex_text(text: str) -> str:
 def _spelled(letter: str) -> str:
     if letter in _SPELLINGS or " " <= letter <= "~":
         return _SPELLINGS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     return f"{{[}}U+{ord(letter):04X}{{]}}"

@@ -89,7 +89,9 @@ def _worth_scoring(a: Entry, b: Entry | None, wanted: ItemFilter) -> list[Entry]
 
 
 def _place_of(page: Page, positions: Positions, item_id: str | None) -> int | None:
-    found = np.flatnonzero(positions == listing_of(page.scope).position_of(item_id)) if item_id else []
+    if not item_id:
+        return None
+    found = np.flatnonzero(positions == listing_of(page.scope).position_of(item_id))
     return int(found[0]) if len(found) else None
 
 

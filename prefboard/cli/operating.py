@@ -70,8 +70,9 @@ def submit(
         raise typer.BadParameter("Give a MODEL, or --reference.")
     parse_model_id(model, revision)  # refuses a malformed ID before a new store's suites are generated
     session.prepare(*suite or ())
-    choices = {"suites": suite or [], "modes": mode or [], "trained_on": trained_on or []}
-    request = submit_model(session.queue, model, revision=revision, user=None, **choices)
+    request = submit_model(
+        session.queue, model, revision=revision, suites=suite or (), modes=mode or (), trained_on=trained_on or ()
+    )
     runs = ", ".join(task.label for task in request.tasks)
     queued = f"Queued {request.model.id} at {request.model.revision[:7]} as {request.id}: {runs}."
     session.answer(submitted(request), queued, *request.notes)

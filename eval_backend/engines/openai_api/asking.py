@@ -17,13 +17,14 @@ async def ask(connection: Connection, bodies: Sequence[Body]) -> Reply | Refusal
         outcome = await connection.send(body)
         if isinstance(outcome, Reply):
             return outcome
-        if outcome.crashed:
+        refusal = outcome
+        if refusal.crashed:
             break
     harmless = [
         {**message, "content": ONE_TOKEN_PREFILL if message["role"] == "assistant" else QUESTION[0].content}
         for message in body["messages"]
     ]
-    return await confirm(connection, body, outcome, control={**body, "messages": harmless})
+    return await confirm(connection, body, refusal, control={**body, "messages": harmless})
 
 
 async def confirm(connection: Connection, body: Body, refusal: Refusal, control: Body) -> Reply | Refusal:

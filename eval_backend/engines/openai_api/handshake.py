@@ -64,13 +64,14 @@ class _Handshake:
 
     async def find_parameters(self) -> None:
         """Adds them one by one, since no two servers word a refusal alike, and some refuse only a combination."""
-        if not await self._refusal_of(self.dialect):
+        if not (refusal := await self._refusal_of(self.dialect)):
             return
         optional = optional_parameters(self.short_reply, 0)
         for token_limit, self.short_reply in TOKEN_LIMITS:
             self.dialect = Dialect(token_limit, frozenset(optional))
-            if not (refusal := await self._refusal_of(self.dialect)):
+            if not (again := await self._refusal_of(self.dialect)):
                 break
+            refusal = again
         else:
             raise _unusable(refusal)
         for name in optional:
@@ -132,9 +133,10 @@ class _Handshake:
             reply = await self._try(dialect.body(QUESTION, Decoding(budget, thinking=thinking)))
             if isinstance(reply, Reply):
                 return thought_style(reply)
-            if reply.crashed:
+            refusal = reply
+            if refusal.crashed:
                 break
-        return reply
+        return refusal
 
     async def _try(self, body: Body) -> Reply | Refusal:
         """Some servers crash on what they cannot do. That is a refusal only while they answer a plain request."""

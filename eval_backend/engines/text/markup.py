@@ -19,7 +19,7 @@ class Markup:
         added = tokenizer.added_tokens_decoder.values() if tokenizer is not None else ()
         specials = sorted({token.content for token in added if token.special and token.content}, key=len, reverse=True)
         self._special = re.compile("|".join([*map(re.escape, specials), _USUAL_TOKENS]))
-        self._tokenizer = tokenizer if getattr(tokenizer, "response_template", None) else None
+        self._tokenizer: Any = tokenizer if getattr(tokenizer, "response_template", None) else None
 
     def without_special_tokens(self, text: str) -> str:
         return self._special.sub("", text)

@@ -56,6 +56,12 @@ class CannotServe(ModelError):
         self.obstacle = obstacle
 
 
+def obstacle_to_serving(source: ModelSource, dtype: str) -> str | None:
+    """What the engine would refuse a model for, found without its weights."""
+    prepare_environment()
+    return find_obstacle(Description.fetch(source), hardware.dtype_name(hardware.choose_dtype(dtype, _GPU)))
+
+
 class VllmEngine:
     """Scores labels and writes replies, with the transformers engine's prompts and checks."""
 

@@ -1,4 +1,4 @@
-"""A store whose `root` is a mirror of a Hub dataset repository. Reads are local. docs/store.md has the rules."""
+"""A store whose `root` is a mirror of a Hub dataset repository. Reads are local. See docs/reference/store.md."""
 
 import logging
 import threading
