@@ -4,7 +4,7 @@ import pytest
 
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Runner
-from eval_backend.running.stored_outputs import matches_in, reader_of, scored_again
+from eval_backend.running.stored_outputs import changed_settings, matches_in, reader_of, scored_again
 from eval_backend.starter.rebuild import PLAN
 from eval_backend.starter.shipped import FOLDER, install_starter_runs, shipped_runs
 from eval_backend.suites.preparing import prepare_store
@@ -41,8 +41,8 @@ def test_no_suite_prompt_or_reader_has_changed_under_them(full_store):
         then = manifest.suite_hash, manifest.prompt_hash, run.id
         assert then == (now.card.hash, now.prompt_hash, manifest.new_run_id()), place
         # A run that was scored again keeps the decoding that its replies were written with.
-        today = manifest.decoding | reader_of(now) if manifest.derived_from else now.benchmark.decoding(now.mode)
-        assert manifest.decoding == today, place
+        assert manifest.decoding.items() >= reader_of(now).items(), place
+        assert manifest.derived_from or not changed_settings(manifest.decoding, now.benchmark.decoding(now.mode)), place
         matches = matches_in(run, now)
         again = [(row.outcome, row.answer, row.num) for row in scored_again(now, matches)]
         assert again == [(row.outcome, row.answer, row.num) for _, _, row in matches], place
