@@ -14,6 +14,7 @@ from eval_backend.running.agreement import EXACT, Finding, Standard, compare_row
 from eval_backend.running.passing_faults import faulted_items
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.rounds import Rounds
+from eval_backend.running.stored_outputs import changed_settings, reader_of
 from eval_backend.running.subjects import resolve_subject
 from submissions.errors import InputError
 from submissions.models.ids import looks_like_path
@@ -80,6 +81,8 @@ def verify_run(
         _check_same_questions(assignment, run)
         engine = open_model(manifest)
         standard, caveats = Standard.between(manifest.engine, engine.settings), _caveats(manifest, engine.settings)
+        if added := _differing(manifest.decoding, assignment.benchmark.decoding(manifest.mode)):
+            caveats.append(f"Mode {manifest.mode} has gained settings since the run, in {', '.join(added)}.")
         # Without a cache, so that every round is asked again and none is saved.
         rounds = Rounds(engine, None, open_embedder)
         sample = sample_items(assignment, n_items, seed)
@@ -144,7 +147,7 @@ def _assignment_of(store: Store, run: Run) -> Assignment:
             f"Run {run.id} {_NOT_RUN_HERE[manifest.kind]}, so it cannot be run again. "
             "Verify a model's run or a baseline."
         )
-    if manifest.derived_from:
+    if manifest.judgement:
         raise InputError(f"A judge rescored run {run.id}. Verify its original, {manifest.derived_from}.")
     if run.provenance.place == IN_MEMORY:
         raise InputError(f"Run {run.id} was made with a model in memory. Save the model, and run its folder.")
@@ -160,7 +163,9 @@ def _check_same_questions(assignment: Assignment, run: Run) -> None:
     cure = "Verify it with the release of Prefboard that made it, or run the model again."
     if assignment.prompt_hash != manifest.prompt_hash:
         raise InputError(f"The prompts have changed since run {run.id} was made. {cure}")
-    if changed := _differing(manifest.decoding, assignment.benchmark.decoding(manifest.mode)):
+    if changed := changed_settings(manifest.decoding, assignment.benchmark.decoding(manifest.mode)):
+        if reader_of(assignment).keys() >= set(changed):
+            cure = "Only the reading of replies differs: run `prefboard rescore`, and verify the run that it makes."
         raise InputError(f"Mode {manifest.mode} has changed since run {run.id}, in {', '.join(changed)}. {cure}")
 
 

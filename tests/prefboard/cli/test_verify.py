@@ -6,9 +6,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from eval_backend.running.publishing import Assignment
+from eval_backend.running.rescoring import Rescorer
 from eval_backend.running.runner import Runner
 from eval_backend.running.verifying import sample_items, verify_run
 from eval_backend.suites.catalog import add_suite
+from submissions.errors import InputError
 from submissions.records.request import PinnedModel
 from submissions.store.runs import RUN, TALLIES, Runs
 from tests.support import mpt_files
@@ -104,12 +106,39 @@ def test_a_baseline_is_recomputed_whole_and_tied_to_what_the_board_shows(cli, se
         assert (result.status, message in result.out) == (3, True)
 
 
+def test_a_run_of_an_earlier_release_is_verified_as_it_is_or_once_rescored(store, settings, tmp_path):
+    def verified(run_id):
+        return verify_run(store, Runs(store).get(run_id), lambda manifest: engine, 2)
+
+    engine = ScriptedEngine(reply=lambda request, decoding: "[[7]]")
+    card = add_rpr_suite(store, settings, tmp_path)
+    run = Runner(PinnedModel(id="acme/owl", revision="a" * 40), engine, 5000).run(
+        Assignment.load(store, card, "test", "generate")
+    )
+    earlier = dict(run.manifest.decoding)
+    del earlier["thought_tokens"]
+    earlier["profile_decoding"] = '{"max_new_tokens": 64}'
+    edit_run(store, run.id, "manifest", decoding=earlier)
+    assert verified(run.id).verdict == "agrees"
+    assert "gained settings since the run, in profile_decoding, thought_tokens." in verified(run.id).caveats[-1]
+
+    edit_run(store, run.id, "manifest", decoding=earlier | {"profile_decoding": '{"max_new_tokens": 8}'})
+    with pytest.raises(InputError, match=r"in profile_decoding\. Verify it with the release"):
+        verified(run.id)
+
+    edit_run(store, run.id, "manifest", decoding=earlier | {"parser": "1"})
+    with pytest.raises(InputError, match="prefboard rescore"):
+        verified(run.id)
+    (rescored,) = Rescorer(store, card).rescore([Runs(store).get(run.id)])
+    assert verified(rescored.derived.id).verdict == "agrees"
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"kind": "imported"}, "made elsewhere"),
         ({"kind": "reported"}, "publication's totals"),
-        ({"derived_from": "0123"}, "Verify its original, 0123"),
+        ({"derived_from": "0123", "judgement": "4567"}, "Verify its original, 0123"),
         ({"prompt_hash": "0" * 64}, "prompts have changed"),
         ({"decoding": {"temperature": "9"}}, "in temperature"),
     ],
