@@ -1,6 +1,6 @@
-"""Converts SmolLM2 to an F32 GGUF file for llama.cpp, whose packaged builds come without their converter.
+"""Converts SmolLM2-135M to an F32 GGUF file for llama.cpp, whose packaged builds come without their converter.
 
-pip install gguf && python -m tests.support.gguf_files HuggingFaceTB/SmolLM2-135M-Instruct SmolLM2-135M-Instruct.gguf
+pip install gguf && python -m tests.support.gguf_files SmolLM2-135M-Instruct.gguf
 """
 
 import json
@@ -8,12 +8,13 @@ import sys
 from pathlib import Path
 
 import gguf
-from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
+from tests.support.real_models import SMOLLM2, folder_of
 
-def convert_smollm2(model_id, target):
-    folder = Path(snapshot_download(model_id, allow_patterns=["config.json", "tokenizer*.json", "model.safetensors"]))
+
+def convert_smollm2(target):
+    folder = Path(folder_of(SMOLLM2))
     config = json.loads((folder / "config.json").read_bytes())
     writer = gguf.GGUFWriter(target, "llama")
     _add_shape(writer, config)

@@ -8,6 +8,7 @@ from transformers import AutoModelForSeq2SeqLM
 from eval_backend.engines.protocol import Decoding
 from tests.eval_backend.engines.reference import Reference, ask, assert_scores, load, say
 from tests.eval_backend.engines.test_generation import library_reply
+from tests.support.real_models import FLAN_T5, GPT2, SMOLLM2, folder_of
 
 QUESTIONS = [
     ask(f"I love {drink}. Which do I love?\nA. tea\nB. coffee\nReply with one letter.") for drink in ("tea", "coffee")
@@ -20,20 +21,20 @@ def label_mass(result):
 
 @pytest.fixture(scope="module")
 def smollm2():
-    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    return load(name), Reference(name)
+    folder = folder_of(SMOLLM2)
+    return load(folder), Reference(folder)
 
 
 @pytest.fixture(scope="module")
 def flan_t5():
-    name = "google/flan-t5-small"
-    return load(name), Reference(name, AutoModelForSeq2SeqLM)
+    folder = folder_of(FLAN_T5)
+    return load(folder), Reference(folder, AutoModelForSeq2SeqLM)
 
 
 @pytest.fixture
 def gpt2():
-    name = "openai-community/gpt2"
-    return load(name), Reference(name)
+    folder = folder_of(GPT2)
+    return load(folder), Reference(folder)
 
 
 def test_smollm2_takes_the_tree_and_answers_with_a_letter(smollm2):

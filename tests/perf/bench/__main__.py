@@ -18,6 +18,7 @@ from tests.perf.bench.ceiling import costs_of, matmul_rate
 from tests.perf.bench.peer import Peer
 from tests.perf.bench.race import OURS, PEER, Race, ask
 from tests.perf.bench.workloads import WORKLOADS
+from tests.support.real_models import SMOLLM2, folder_of
 
 VLLM = "vllm"
 log = logging.getLogger("bench")
@@ -31,7 +32,7 @@ def positive(text):
 
 def parse_options(arguments):
     parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a decoder with a chat template")
+    parser.add_argument("--model", default=SMOLLM2.name, help="a decoder with a chat template")
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--scale", type=positive, default=1, help="multiplies every sample")
     parser.add_argument("--new-tokens", type=positive, default=48, help="the most in a reply")
@@ -64,7 +65,7 @@ def warm_up(work, engines, peer):
 def main(arguments=None):
     began, options = time.monotonic(), parse_options(arguments)
     clock = time.process_time if options.cpu_time else time.perf_counter
-    engines, peer = open_engines(options.model, options.dtype)
+    engines, peer = open_engines(folder_of(SMOLLM2) if options.model == SMOLLM2.name else options.model, options.dtype)
     device, dtype = engines[OURS].settings["device"], options.dtype
     races, rates = [], []
     for workload in (WORKLOADS[name] for name in options.only):

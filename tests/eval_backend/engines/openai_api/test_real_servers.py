@@ -18,8 +18,8 @@ from eval_backend.running.rounds import Rounds
 from submissions.errors import PrefboardError
 from tests.eval_backend.engines.openai_api.asking import probe, prompts, reply_to
 from tests.eval_backend.engines.reference import load
+from tests.support.real_models import SMOLLM2, folder_of
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CAPITAL = "What is the capital of France?"
 
 
@@ -65,11 +65,12 @@ def check_generation(engine):
 
 
 def test_transformers_serve(tmp_path):
-    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", MODEL]
+    folder = folder_of(SMOLLM2)
+    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", folder]
     with serving(
         [*command, "--device", "cpu", "--dtype", "float32", "--max-model-len", "1024"], tmp_path / "log"
     ) as url:
-        engine = OpenAIEngine(MODEL, url)
+        engine = OpenAIEngine(folder, url)
         check_generation(engine)
         assert "top_k" in engine.settings["refused_parameters"]
         assert engine.settings["prefill"] == "not-continued"
@@ -83,9 +84,9 @@ def test_transformers_serve(tmp_path):
 def test_llama_server_agrees_with_the_transformers_engine(tmp_path):
     from tests.support.gguf_files import convert_smollm2
 
-    command = [os.environ["TEST_LLAMA_SERVER"], "--model", convert_smollm2(MODEL, tmp_path / "model.gguf")]
+    command = [os.environ["TEST_LLAMA_SERVER"], "--model", convert_smollm2(tmp_path / "model.gguf")]
     with serving([*command, "--threads", "1", "--ctx-size", "1024", "--parallel", "1"], tmp_path / "log") as url:
-        engine, local = OpenAIEngine(MODEL, url), load(MODEL)
+        engine, local = OpenAIEngine("smollm2", url), load(folder_of(SMOLLM2))
         check_generation(engine)
         for served, expected in zip(*(rows_of(each, "event", "probe", 6) for each in (engine, local)), strict=True):
             assert served.probs == pytest.approx(expected.probs, abs=0.02)
