@@ -6,7 +6,10 @@ from typing import Any
 import pandas as pd
 
 # The columns of a frame that has no row.
-OVERVIEW_FIELDS = ("model", "revision", "method", "split", "precision", "overall", "ci_low", "ci_high", "suites")
+OVERVIEW_FIELDS = (
+    *("model", "revision", "method", "split", "precision"),
+    *("overall", "ci_low", "ci_high", "suites", "notes"),
+)
 SCORE_FIELDS = (
     *("run", "model", "kind", "mode", "score", "ci_low", "ci_high", "rank_low", "rank_high", "families", "metrics"),
     *("revision", "base_model", "base_revision", "parameters", "trained_on", "flags", "warning", "answered_score"),

@@ -56,10 +56,10 @@ def test_the_overview_holds_each_leaderboards_score_and_an_overall_only_for_all_
     assert (owl["model"], owl["split"], list(owl["suites"])) == (OWL.id, "lite", SUITES)
     cards = [board.suites.get(name) for name in SUITES]
     scores = [
-        next(row for row in answers.scores(board, card.name, mode=card.default_mode) if row["model"] == OWL.id)
+        next(row for row in answers.scores(board, card.name, "lite", card.default_mode) if row["model"] == OWL.id)
         for card in cards
     ]
-    assert all(ours.items() <= theirs.items() for ours, theirs in zip(owl["suites"].values(), scores, strict=True))
+    assert [row | {"rerun": None} for row in owl["suites"].values()] == scores
     shares = [(row["score"] - card.chance) / (1 - card.chance) for row, card in zip(scores, cards, strict=True)]
     assert owl["overall"] == pytest.approx(fmean(shares)) and owl["ci_low"] < owl["overall"] < owl["ci_high"]
     assert wren["overall"] is None and [row is None for row in wren["suites"].values()] == [False, True, False, True]
@@ -94,7 +94,8 @@ def test_official_and_open_suites_are_never_mixed(board):
 
 def test_its_export_names_every_suite_and_its_permalink_holds_still(board, tmp_path):
     table = exported(board, tab="overview")
-    assert table["suite"] == ", ".join(SUITES) and table["rows"][1]["pev"] is None and len(table["runs"]) == 6
+    assert table["suite"] == ", ".join(SUITES) and table["rows"][1]["pev"] is None
+    assert len(table["runs"]) == 6 + len(SUITES)  # the models' runs, and each suite's best shortcut
     later = Store(shutil.copytree(board.store.root, tmp_path / "store"))
     Runner(WREN, ScriptedEngine(), 5000).run(Assignment.load(later, Suites(later).get("mpt-open"), "lite", "full"))
     changed = Board(later, board.settings)

@@ -48,8 +48,9 @@ def build(page: Page) -> Content:
     row_values = [value for value in rows.values if any(cell.row == value for cell in cells)]
     column_values = [v for v in columns.values if any(cell.column == v for cell in cells)] if columns else [None]
     for side in ("first", "second"):
-        if address.text(side) not in row_values:
-            page.drop(side, f"Your own contrast is off, since no row here is {quoted(address.text(side) or '')}.")
+        if (value := address.text(side) or "") not in row_values:
+            why = "is left out" if any(cell.row == value for cell in every_cell) else "is not here"
+            page.drop(side, f"Your own contrast is off, since the row {quoted(value)} {why}.")
     drawing = address.choice("draw", DRAWINGS) or "heatmap"
     steps = [str(value) for value in (column_values if columns else row_values)]
     values = {

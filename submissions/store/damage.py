@@ -29,13 +29,13 @@ def version_of(path: Path) -> tuple[int, int, int]:
 
 
 def note_damage(path: Path, problem: str) -> None:
-    if not is_damaged(path) and path.parent.is_dir():
+    if not is_damaged(path) and _version_or_none(path.parent):
         _versions[path] = _version_or_none(path)
         log.warning("Skipping the damaged file %s: %s", path, problem)
 
 
 def is_damaged(path: Path) -> bool:
-    if path in _versions and not (path.parent.is_dir() and _version_or_none(path) == _versions.get(path)):
+    if path in _versions and not (_version_or_none(path.parent) and _version_or_none(path) == _versions.get(path)):
         _versions.pop(path, None)
     return path in _versions
 

@@ -22,9 +22,11 @@ _PAGE = """<!doctype html><link rel="icon" href="data:,">
 const frame = document.querySelector("iframe");
 const greeting = "[iFrameSizer]space:0:false:false:32:true:true:null:bodyOffset:null:null:0:false:parent:scroll";
 frame.src = "%(board)s" + location.search;
+const greet = () => frame.contentWindow.postMessage(greeting, "*");
+frame.addEventListener("load", greet); // the frame says "Ready" only if its script arrives after its page
 addEventListener("message", ({ data }) => {
   if (data.queryString !== undefined) history.replaceState(null, "", data.queryString);
-  if (data === "[iFrameResizerChild]Ready") frame.contentWindow.postMessage(greeting, "*");
+  if (data === "[iFrameResizerChild]Ready") greet();
   if (!data.startsWith?.("[iFrameSizer]")) return;
   const [, height, , kind] = data.split(":");
   if (kind === "scrollToOffset") scrollTo(0, frame.offsetTop + Number(height));

@@ -62,7 +62,7 @@ def _look(site, name, pages):
     exported = export_leaderboards(Board(queue.store, queue.settings), site.folder / "export")
     assert any("acme/wren" in file.read_text() for file in exported) == standing != lost_card, name
     if not queue.store.damaged():
-        assert standing and name.endswith(("score.parquet", "test.parquet")), name
+        assert standing and name.endswith(("score.parquet", "test.parquet", "checks.json")), name
         return "not needed by these pages"
     assert queue.store.damaged() == [name]
     assert name in render_page(board, ""), name

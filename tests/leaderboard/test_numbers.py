@@ -33,7 +33,7 @@ def test_a_keyword_or_flag(board, name):
 )
 def test_a_link(board, filled, tab, name):
     for value in ("-1", "nan", "inf", "1e400", "9" * 30, "9" * 300, "0 to nan", "0 to 9", "0.9 to 0.1"):
-        page = render_page(board, query(tab=tab, run=filled.runs["cot"].id, **{name: value}))
+        page = render_page(board, query(tab=tab, run=filled.runs["owl"].id, **{name: value}))
         assert f"is no good as &#39;{name}&#39;" in page and SERVER_FAILURE not in page, value
 
 

@@ -151,7 +151,7 @@ def on_a_space(hub):
 def check_the_space(client, folder):
     page = client.get("/board/page?suite=event-open").text
     assert "keep-stated" in page
-    assert "The official event suite is not here yet" in page
+    assert "is not here yet" not in page  # that notice is for the operator
     for tab in TABS:
         assert "failed on the server" not in client.get(f"/board/page?tab={tab}").text
     assert client.get("/").status_code == 200

@@ -79,7 +79,7 @@ def test_a_filter_that_no_item_passes_is_shown_in_its_menu(board, filled, params
 
 def test_a_contrast_that_its_menus_cannot_show_is_taken_off_with_a_word(board):
     shown = view(board, tab="breakdown", rows="family", first="T0_no_evidence")
-    assert shown.page.changes == {"first": "Your own contrast is off, since no row here is 'T0_no_evidence'."}
+    assert shown.page.changes == {"first": "Your own contrast is off, since the row 'T0_no_evidence' is not here."}
 
 
 def test_chosen_rows_are_exported_whatever_hides_them(board, filled):

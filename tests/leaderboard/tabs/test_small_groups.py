@@ -27,7 +27,7 @@ def strict(gated, monkeypatch):
     ("params", "hides"),
     [
         ({"tab": "breakdown", "rows": "variant", "across": "family"}, "2 cells are left out"),
-        ({"tab": "breakdown", "rows": "variant", "first": "clean", "second": "override"}, "1 contrast is left out"),
+        ({"tab": "breakdown", "rows": "variant", "first": "clean", "second": "override"}, "override&#39; is left out"),
         ({"tab": "calibration"}, "left out"),
         ({"tab": "breakdown", "rows": "family", "across": "none"}, None),
         ({"tab": "compare"}, None),

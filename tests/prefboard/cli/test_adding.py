@@ -22,12 +22,12 @@ def test_a_checkpoint_and_its_adapter_are_runs_of_their_own(cli, settings, small
     assert base.keys() >= {"run", "split", "mode", "prompt_tokens", "computed_tokens"}
     assert (base["split"], base["mode"]) == ("lite", "probe")
     assert 0 < base["computed_tokens"] < base["prompt_tokens"]
-    assert cli(settings, "run", chat_model, *ON_LITE, "--json").value == [base]
+    assert cli(settings, "run", chat_model, *ON_LITE, "--json").value == [base | {"reused": True}]
 
     adapter = save_adapter(tmp_path / "lora", chat_model)
     assert "T2" in cli(settings, "run", adapter, *ON_LITE, "--trained-on", "EVENT").out
     rows = {row["model"]: row for row in cli(settings, "scores", "--suite", SMALL_SUITE, "--json").value}
-    mine, its_base = rows["lora"], rows[chat_model.name]
+    mine, its_base = rows[f"{tmp_path.name}/lora"], rows[chat_model.name]
     assert (its_base["run"], its_base["score"], its_base["trained_on"]) == (base["run"], base["score"], [])
     assert (mine["base_revision"], mine["trained_on"]) == (its_base["revision"], ["event"])
 

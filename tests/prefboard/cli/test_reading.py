@@ -69,6 +69,7 @@ def test_export_writes_every_leaderboard(cli, filled, board, tmp_path):
 def test_submit_queue_and_cancel(cli, own, hub):
     repo = hub.add_model("acme/new")
     submitted = cli(own.settings, "submit", "acme/new", *ON_SMALL, "--mode", "probe", "--json").value
+    assert submitted.pop("notes") == []
     assert submitted == {"id": submitted["id"], "model": "acme/new", "revision": repo.sha, "status": "pending"}
     (entry,) = cli(own.settings, "queue", "--json").value
     assert entry.items() >= (submitted | {"done": 0, "total": 384 + 1536, "attempts": 0, "reason": None}).items()
