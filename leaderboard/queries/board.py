@@ -36,6 +36,7 @@ class Board:
         self.small = Memo(4096)
         # What every ranking needs of each run. These grow with the store, since dropping any would cost them all.
         self.lasting = Memo(None)
+        self._tallies: dict[str, Tally] = {}
         self.readable: set[str] = set()
         self.estimates: dict[str, Estimate] = {}
 
@@ -96,9 +97,9 @@ class Board:
 
     def tally(self, run: Run, card: SuiteCard) -> Tally:
         """The headline's sums over all of the run's items."""
-        return self.lasting.get(
-            ("tally", run.id), lambda: Tally(*self.runs.tallies(run, self.index(card, run.manifest.split)))
-        )
+        if run.id not in self._tallies:
+            self._tallies.setdefault(run.id, Tally(*self.runs.tallies(run, self.index(card, run.manifest.split))))
+        return self._tallies[run.id]
 
     def _table(self, path: Path) -> ParquetTable:
         with reading_table(path):

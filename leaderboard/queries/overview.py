@@ -61,7 +61,9 @@ class Overview:
     def shortcuts(self) -> dict[str, Entry]:
         """The best trivial rule of each suite."""
         best = {
-            benchmark: next((e for e in entries_of(scope) if e.is_shortcut and _covers(scope, e)), None)
+            benchmark: next(
+                (e for e in entries_of(scope) if e.is_shortcut and e.run.id in standings_of(scope).tallies), None
+            )
             for benchmark, scope in self.present.items()
         }
         return {benchmark: entry for benchmark, entry in best.items() if entry}
@@ -117,16 +119,15 @@ def _belongs(card: SuiteCard, collection: str) -> bool:
     return card.official and not card.imported if collection == OFFICIAL else card.recipe is not None
 
 
-def _covers(scope: Scope, entry: Entry) -> bool:
-    return entry.run.id in standings_of(scope).tallies
-
-
 def _profiles(board: Board, scopes: dict[str, Scope | None]) -> list[Profile]:
     """Those with an overall figure first, then those with most results."""
     by_entrant: dict[Entrant, dict[str, Entry]] = {}
     for benchmark, scope in scopes.items():
-        for entry in entries_of(scope) if scope else ():
-            if scope and entry.kind in RANKED_KINDS and not entry.run.manifest.uploaded_by and _covers(scope, entry):
+        if scope is None:
+            continue
+        covering = standings_of(scope).tallies
+        for entry in entries_of(scope):
+            if entry.kind in RANKED_KINDS and not entry.run.manifest.uploaded_by and entry.run.id in covering:
                 by_entrant.setdefault(entry.run.entrant, {})[benchmark] = entry
     profiles = [Profile(entries, None) for entries in by_entrant.values()]
     profiles = [

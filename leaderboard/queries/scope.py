@@ -1,6 +1,7 @@
 """Which suite, split and mode a question is about, and the runs that are there."""
 
 from collections import Counter
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -94,7 +95,7 @@ class Scope:
         return run.id not in self.rowless
 
     def is_complete(self, run: Run) -> bool:
-        return run.summary.n_items == self.card.split(self.split).n_items
+        return run.summary.n_items == self._n_items
 
     def versions(self, run: Run) -> list[Run]:
         """The runs of the same entrant and mode, this one included, newest first."""
@@ -102,9 +103,12 @@ class Scope:
 
     def name(self, run: Run) -> str:
         """The entrant's name, with its commit and precision where those tell it from another."""
-        return self._names.get(run.entrant) or run.entrant.name()
+        entrant = run.entrant
+        return self._names.get(entrant) or entrant.name()
 
     def trained_on(self, run: Run) -> list[str]:
+        if not self.declared:
+            return sorted(set(run.provenance.trained_on))
         model, commit = run.entrant.commit
         # A server's weights could be those of any commit.
         served = run.manifest.kind == "model" and commit is None
@@ -145,8 +149,15 @@ class Scope:
         raise NotFoundError(f"There is no run of '{name[:120]}' on {self.card.name} {self.split}. {cure}")
 
     @cached_property
+    def _n_items(self) -> int:
+        return self.card.split(self.split).n_items
+
+    @cached_property
     def _names(self) -> dict[Entrant, str]:
-        return names_of(run.entrant for run in self.current)
+        """Of the models that have several runs, since any other needs nothing to tell it apart."""
+        entrants = [run.entrant for run in self.current]
+        n_runs = Counter(entrant.model for entrant in entrants)
+        return names_of(entrant for entrant in entrants if n_runs[entrant.model] > 1)
 
 
 def open_scope(

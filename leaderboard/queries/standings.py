@@ -27,7 +27,7 @@ _SUPERSEDED = Flag(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Score:
     estimate: Estimate | None
     families: dict[str, float | None]
@@ -49,7 +49,7 @@ class Score:
         return self.estimate.n_clusters or None if self.estimate else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """A run as every table names it."""
 
@@ -71,7 +71,7 @@ class Entry:
     @property
     def is_aside(self) -> bool:
         """Neither a check of the scoring nor a mean over fewer families than the others' belongs among them."""
-        on_some = self.kind != "human" and any(flag.code == _PARTIAL for flag in self.score.flags)
+        on_some = _PARTIAL in [flag.code for flag in self.score.flags] and self.kind != "human"
         return self.run.provenance.null_check or (on_some and None in self.score.families.values())
 
     @property
@@ -243,7 +243,8 @@ def entries_of(scope: Scope) -> list[Entry]:
     """Best first. On a tie a trivial rule comes first, so that matching one never looks like beating it."""
 
     def place(entry: Entry) -> tuple[bool, bool, float, bool, str]:
-        return entry.is_aside, entry.value is None, -round(entry.value or 0, 12), entry.kind != "baseline", entry.name
+        value = entry.value
+        return entry.is_aside, value is None, -round(value or 0, 12), entry.kind != "baseline", entry.name
 
     def compute() -> list[Entry]:
         scores = standings_of(scope).scores

@@ -32,18 +32,24 @@ class Ranking:
         self._members = np.bincount(self._slots, minlength=len(table.tallies)) > 0
         self._largest = np.sort(table.largest_gaps.among(self._members, table["precision"])).astype(np.float64)
         separated = self._separated()
-        self.rank_low = 1 + separated.sum(axis=0)
-        self.rank_high = len(tallies) - separated.sum(axis=1)
+        # Summing in 32 bits is several times as fast, which counts at a million pairs.
+        self.rank_low = 1 + separated.sum(axis=0, dtype=np.int32).astype(np.intp)
+        self.rank_high = len(tallies) - separated.sum(axis=1, dtype=np.int32).astype(np.intp)
         self.warning = self._warning()
 
     @cached_property
     def detectable(self) -> float | None:
         """The true gap that the median pair's comparison would find 80% of the time."""
-        in_slot_order = np.sort(self._slots)
-        table = self._table["se"]
-        errors = np.concatenate([table[slot].take(in_slot_order[:n]) for n, slot in enumerate(in_slot_order)])
-        errors = errors[~np.isnan(errors)]
-        return DETECTABLE_ERRORS * float(np.median(errors, overwrite_input=True)) if len(errors) else None
+        size = len(self._members)
+        counted = np.tri(size, k=-1, dtype=bool) & self._members & self._members[:, None]
+        errors = self._table["se"][:size, :size][counted & self._table["measurable"][:size, :size]]
+        if not len(errors):
+            return None
+        # One partition, where `np.median` makes three, at half a million pairs.
+        middle = len(errors) // 2
+        errors.partition(middle)
+        below = errors[middle] if len(errors) % 2 else errors[:middle].max()
+        return DETECTABLE_ERRORS * float(below + errors[middle]) / 2
 
     def delta(self, rows: Sequence[int] | Places, columns: Sequence[int] | Places) -> Floats:
         delta = self._scores[rows, None] - self._scores[columns]
@@ -83,13 +89,14 @@ class Ranking:
             self._table[name][:size, :size] for name in ("tail", "measurable", "few_degrees", "ahead")
         )
         n_rejecting = int((np.arange(1, len(self._largest) + 1) / (len(self._largest) + 1) < ALPHA).sum())
-        by_bootstrap = tail < ndtr(-self._largest[-n_rejecting])
+        bootstrap_limit = ndtr(-self._largest[-n_rejecting])
         by_sidak = tail < -np.expm1(np.log1p(-ALPHA) / n_pairs) / 2
         by_bonferroni = tail < ALPHA / (2 * n_pairs)
-        separated = ahead & (measurable & by_bootstrap & (by_sidak | ~few) | ~measurable & by_bonferroni)
-        doubtful = separated & measurable & (tail > BEYOND_DOUBT) & self._members & self._members[:, None]
-        for first, second in np.argwhere(doubtful).tolist() if doubtful.any() else ():
-            separated[first, second] = self._table.own_p(first, second) < ALPHA
+        separated = ahead & (measurable & (tail < bootstrap_limit) & (by_sidak | ~few) | ~measurable & by_bonferroni)
+        if bootstrap_limit > BEYOND_DOUBT:
+            doubtful = separated & measurable & (tail > BEYOND_DOUBT) & self._members & self._members[:, None]
+            for first, second in np.argwhere(doubtful).tolist():
+                separated[first, second] = self._table.own_p(first, second) < ALPHA
         return separated[self._slots].take(self._slots, axis=1)
 
     def _warning(self) -> str | None:
