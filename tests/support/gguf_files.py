@@ -1,6 +1,6 @@
-"""Converts SmolLM2-135M to an F32 GGUF file for llama.cpp, whose packaged builds come without their converter.
+"""Converts SmolLM2 or SmolLM3 to an F32 GGUF file for llama.cpp, whose packaged builds come without their converter.
 
-pip install gguf && python -m tests.support.gguf_files SmolLM2-135M-Instruct.gguf
+pip install gguf && python -m tests.support.gguf_files CHECKPOINT_FOLDER model.gguf
 """
 
 import json
@@ -10,18 +10,20 @@ from pathlib import Path
 import gguf
 from safetensors.torch import load_file
 
-from tests.support.real_models import SMOLLM2, folder_of
+# By model type: llama.cpp's names for the architecture and for the way that text is split before merging.
+KINDS = {"llama": (gguf.MODEL_ARCH.LLAMA, "smollm"), "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe")}
 
 
-def convert_smollm2(target):
-    folder = Path(folder_of(SMOLLM2))
+def convert(folder, target):
+    folder = Path(folder)
     config = json.loads((folder / "config.json").read_bytes())
-    writer = gguf.GGUFWriter(target, "llama")
+    architecture, splitting = KINDS[config["model_type"]]
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _add_shape(writer, config)
-    _add_tokenizer(writer, folder)
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    _add_tokenizer(writer, folder, splitting)
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     rotated = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for name, tensor in load_file(folder / "model.safetensors").items():
+    for name, tensor in (pair for file in sorted(folder.glob("*.safetensors")) for pair in load_file(file).items()):
         weights = tensor.float().numpy()
         if heads := rotated.get(name.split(".")[-2]):
             # transformers rotates a head's first half against its second, and llama.cpp neighbours against each other.
@@ -46,17 +48,19 @@ def _add_shape(writer, config):
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def _add_tokenizer(writer, folder):
+def _add_tokenizer(writer, folder, splitting):
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-    vocabulary, control = tokenizer["model"]["vocab"], {token["content"] for token in tokenizer["added_tokens"]}
+    added = tokenizer["added_tokens"]
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
+    types = {token["content"]: "CONTROL" if token["special"] else "USER_DEFINED" for token in added}
     tokens = sorted(vocabulary, key=vocabulary.get)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(splitting)
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in control else gguf.TokenType.NORMAL for token in tokens])
+    writer.add_token_types([gguf.TokenType[types.get(token, "NORMAL")] for token in tokens])
     writer.add_add_bos_token(False)
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
 
 
 if __name__ == "__main__":
-    convert_smollm2(*sys.argv[1:])
+    convert(*sys.argv[1:])

@@ -82,9 +82,9 @@ def test_transformers_serve(tmp_path):
 
 @pytest.mark.skipif("TEST_LLAMA_SERVER" not in os.environ, reason="needs llama-server, and the gguf package")
 def test_llama_server_agrees_with_the_transformers_engine(tmp_path):
-    from tests.support.gguf_files import convert_smollm2
+    from tests.support.gguf_files import convert
 
-    command = [os.environ["TEST_LLAMA_SERVER"], "--model", convert_smollm2(tmp_path / "model.gguf")]
+    command = [os.environ["TEST_LLAMA_SERVER"], "--model", convert(folder_of(SMOLLM2), tmp_path / "model.gguf")]
     with serving([*command, "--threads", "1", "--ctx-size", "1024", "--parallel", "1"], tmp_path / "log") as url:
         engine, local = OpenAIEngine("smollm2", url), load(folder_of(SMOLLM2))
         check_generation(engine)
