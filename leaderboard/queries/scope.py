@@ -1,7 +1,6 @@
 """Which suite, split and mode a question is about, and the runs that are there."""
 
 from collections import Counter
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
