@@ -19,7 +19,7 @@ SCORE_FIELDS = (
 CELL_FIELDS = ("score", "ci_low", "ci_high", "n_items", "n_clusters", "warning", "run", "model", "split")
 ITEM_FIELDS = (
     *("id", "family", "cluster", "messages", "gold", "answer", "outcome", "probs", "reply", "reasoning", "options"),
-    *("facets", "parse_method", "tags", "note", "panels"),
+    *("facets", "parse_method", "tags", "note", "panels", "split"),
 )
 
 

@@ -103,7 +103,7 @@ class Visitor:
     @property
     def n_items(self):
         """On the Items tab, how many pass the filters."""
-        return first_number(self.find("#pb-root [role=status] strong").inner_text())
+        return first_number(self.find("#pb-root [role=status] > strong").inner_text())
 
 
 def first_number(text):

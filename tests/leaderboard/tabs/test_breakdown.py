@@ -44,7 +44,7 @@ def test_the_list_prints_the_cells_score_and_counts_outcomes_within_it(board, fi
     shown = view(board, tab="breakdown", run=filled.runs["cot"].id, rows="condition", across="none")
     cell = shown.cells["T2_implicit", None]
     page = render_page(board, shown.cell_link(cell))
-    assert f"<b>{cell_text('estimate', cell.estimate).removesuffix(' †')}</b> on these" in page
+    assert f"<strong>{cell_text('estimate', cell.estimate).removesuffix(' †')}</strong> on these" in page
     assert f">correct ({sum(row.right for row in rows('cot') if row.condition == 'T2_implicit')})<" in page
 
 
