@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: starter rescore-starter run test lint bench bench-board browser
+.PHONY: similarities starter rescore-starter run test lint bench bench-board browser
 
 run: .venv/.worker
 	$(BIN)/prefboard serve $(ARGS)
@@ -15,6 +15,9 @@ starter: .venv/.worker
 
 rescore-starter: .venv/.worker
 	$(BIN)/python -m eval_backend.starter.rescore
+
+similarities: .venv/.worker
+	$(BIN)/python -m eval_backend.starter.similarities
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

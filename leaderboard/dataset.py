@@ -27,8 +27,9 @@ configs:
 # Results exported from Prefboard
 
 `scores` has the leaderboards' rows: fractions, with 95% intervals and rank ranges. `rows` has each item of each of
-those runs, except on gated suites and `fresh` splits. A run's score is the mean over families of sum(`num`) /
-sum(`den`) on its `headline` rows; imported runs are ranked on the items that they share.
+those runs, except on gated suites and `fresh` splits. A run's score is the mean over families of sum(`weight` × `num`) /
+sum(`weight` × `den`), where `weight` is 0 outside its `headline` rows. Imported runs are ranked on the items that they
+share.
 """
 _TEXT, _NUMBER, _TEXTS = pa.string(), pa.float64(), pa.list_(pa.string())
 _RUN_COLUMNS = dict.fromkeys(
@@ -54,9 +55,8 @@ def export_dataset(board: Board, folder: Path, tell: answers.Tell) -> list[Path]
         tell(f"{ROWS} leaves out the private items of {', '.join(withheld)}. `prefboard items` shows them.")
     shown = [(card, split, rows) for card, split, rows in scored if rows and not (card.private or card.missing)]
     facets = list(dict.fromkeys(facet.name for card, _, _ in shown for facet in card.facets))
-    schema = pa.schema(
-        _RUN_COLUMNS | _ITEM_COLUMNS | _struct("facets", facets, _TEXT) | {"headline": pa.bool_()} | _ANSWER_COLUMNS
-    )
+    counting = {"headline": pa.bool_(), "weight": _NUMBER}
+    schema = pa.schema(_RUN_COLUMNS | _ITEM_COLUMNS | _struct("facets", facets, _TEXT) | counting | _ANSWER_COLUMNS)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         pq.write_table(_scores_table([row for _, _, rows in scored for row in rows]), folder / SCORES)
@@ -111,7 +111,8 @@ def _items_table(board: Board, card: SuiteCard, split: str, schema: pa.Schema) -
     stored = board.items_table(card, split)
     with reading_table(stored.path):
         table = stored.columns([*_ITEM_COLUMNS, *(FACET_PREFIX + facet.name for facet in card.facets)])
-    columns = {name: table[name] for name in _ITEM_COLUMNS} | {"headline": board.index(card, split).headline}
+    index = board.index(card, split)
+    columns = {name: table[name] for name in _ITEM_COLUMNS} | {"headline": index.headline, "weight": index.weights}
     if "facets" in schema.names:
         names, own = schema.field("facets").type.names, {facet.name for facet in card.facets}
         values = [table[FACET_PREFIX + n].combine_chunks() if n in own else pa.nulls(len(table), _TEXT) for n in names]

@@ -16,7 +16,7 @@ from eval_backend.suites.editions import identify, stored_splits
 from eval_backend.suites.upkeep import is_checked, put_edition
 from submissions.errors import InputError, PrefboardError
 from submissions.hashing import digest
-from submissions.records.suite import SuiteCard
+from submissions.records.suite import LITE, SuiteCard
 from submissions.settings import Settings
 from submissions.store.folder import Store
 from submissions.store.suites import Suites
@@ -216,9 +216,11 @@ def _check_name_is_free(
 
 
 def _asks_the_same(suites: Suites, benchmark: Benchmark, stored: SuiteCard, splits: Splits) -> bool:
+    """`lite` is our own sample of the data, which a later release may draw otherwise."""
+
     def chats(asked: Splits) -> dict[str, set[str]]:
         mode = stored.default_mode
-        return {split: {digest(benchmark.chat(item, mode)) for item in items} for split, items in asked.items()}
+        return {split: {digest(benchmark.chat(item, mode)) for item in asked[split]} for split in asked.keys() - {LITE}}
 
     return suites.has_items(stored) and chats(stored_splits(suites, stored)) == chats(splits)
 

@@ -36,6 +36,7 @@ class Subtotal:
     pooled: float
     n_partly_right: int
     beyond_headline: bool  # whether any of the items is not among the headline's
+    weighted: bool  # whether they count unequally, as in the headline
 
 
 def selections_of(card: SuiteCard) -> dict[str, tuple[str, Where]]:
@@ -54,8 +55,15 @@ def describe_where(where: Where) -> str:
     return "; ".join(f"{facet} is {' or '.join(values)}" for facet, values in where.items()) or "all"
 
 
+def describe_weights(card: SuiteCard) -> str:
+    shares = [f"{value} counts {share:g}" for of in card.headline.weights.values() for value, share in of.items()]
+    return f"As in the headline, an item of {' and one of '.join(shares)}, and any other 1."
+
+
 def item_notes(scope: Scope, run: Run, among: Where, asked: Where) -> list[str]:
     notes = [f"Items: {describe_where(among)}. Each score is a mean over the families that have such items."]
+    if scope.card.headline.weights:
+        notes.append(f"{describe_weights(scope.card)} In a cell that goes beyond the headline's items, all count 1.")
     if wider := {facet: values for facet, values in asked.items() if facet not in among}:
         notes.append(f"An axis shows all its values, though the headline counts only where {describe_where(wider)}.")
     if n_unscored := int((scope.index.mask(among) & scope.results(run).having("unscored")).sum()):
@@ -79,9 +87,10 @@ def subtotal(scope: Scope, run: Run, positions: Positions) -> Subtotal | None:
     def compute() -> Subtotal | None:
         if (tally := results.tally(members)).is_empty:
             return None
-        n_families, pooled = int(tally.occupied.any(axis=0).sum()), float(tally.num.sum() / tally.den.sum())
+        n_families = int(tally.occupied.any(axis=0).sum())
+        pooled, weighted = float(results.num[members].sum() / results.den[members].sum()), scope.index.weighs(members)
         n_partly_right, beyond = int(results.partly_right[members].sum()), not scope.index.headline[members].all()
-        return Subtotal(estimates([tally])[0], len(members), n_families, pooled, n_partly_right, beyond)
+        return Subtotal(estimates([tally])[0], len(members), n_families, pooled, n_partly_right, beyond, weighted)
 
     return scope.board.small.get(("subtotal", run.id, hash(np.sort(members).tobytes())), compute)
 

@@ -74,7 +74,7 @@ def reliability(scope: Scope, run: Run, scaled: bool) -> list[Bin]:
         for low, high in ((number / BINS, (number + 1) / BINS) for number in range(BINS)):
             members = np.flatnonzero(results.scored & in_band(confidence, low, high))
             if len(members):
-                tally = results.tally(members)
+                tally = results.tally(members, evenly=True)
                 (accuracy,) = estimates([Tally(tally.num.sum(1, keepdims=True), tally.den.sum(1, keepdims=True))])
                 n_wrong = int((~results.having("correct")[members]).sum())
                 bins.append(Bin(low, high, len(members), n_wrong, float(confidence[members].mean()), accuracy))

@@ -58,9 +58,10 @@ class Results:
         translated = np.array([*(theirs.get(name, -2) for name in self.answer_names), -2])
         return np.asarray(translated[self.answers] == other.answers)
 
-    def tally(self, chosen: Mask | Positions) -> Tally:
+    def tally(self, chosen: Mask | Positions, evenly: bool = False) -> Tally:
+        """With `evenly`, every item counts the same, also where the headline weighs them."""
         positions = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-        return Tally(self.index.sums(self.num, positions), self.index.sums(self.den, positions))
+        return Tally(self.index.sums(self.num, positions, evenly), self.index.sums(self.den, positions, evenly))
 
     def rows(self, positions: Sequence[int] | Positions) -> Iterator[Row]:
         """Every position must be present."""

@@ -22,6 +22,7 @@ RANKED_KINDS = ("model", "imported")
 _REPORTED = "Reported by its authors under their own protocol, and not reproduced. It is never ranked with our runs."
 _NO_ROWS = "Intervals and ranks need a run's rows, which are in a private store that this board does not have."
 _PARTIAL = "partial"
+SOLVED_FROM = 0.9
 _SUPERSEDED = Flag(
     code="superseded", label="superseded", reason="A newer run of this commit has taken its place.", unranked=True
 )
@@ -105,8 +106,22 @@ class Standings:
         return self.scope.board.huge.get(self, lambda: resample(list(self.tallies.values())))
 
     @cached_property
+    def solved(self) -> str | None:
+        """A warning, where a trivial rule gets nearly all of the headline right."""
+        rules = [run for run in self.scope.in_mode if is_shortcut(run) and run.id in self.tallies]
+        scores = {run.manifest.model: self.tallies[run.id].score for run in rules}
+        best = max(sorted(scores), key=scores.__getitem__, default=None)
+        if best is None or scores[best] < SOLVED_FROM:
+            return None
+        return (
+            f"A trivial rule solves {self.scope.card.name}: {best} scores {scores[best]:.1%}. "
+            "So a high score here does not show that a model has the skill."
+        )
+
+    @cached_property
     def notes(self) -> list[str]:
         notes = [] if self.shared is None else [self._shared_note(self.shared)]
+        notes += [self.solved] if self.solved else []
         if len({run.manifest.prompt_hash for run in self.scope.in_mode if run.id in self.ranked}) > 1:
             notes.append("These runs were not all given the same prompts. Each run's page has its prompt hash.")
         readers = {run.manifest.decoding.get("parser") for run in self.scope.in_mode if _read_by_rule(run)}

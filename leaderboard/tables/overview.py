@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from leaderboard.queries.overview import Overview, Profile
-from leaderboard.queries.standings import Entry
+from leaderboard.queries.standings import Entry, standings_of
 from leaderboard.tables.model import Column, Table, TableRow, marks_of, percent
 from submissions.records.suite import BENCHMARK_NAMES
 
@@ -46,7 +46,8 @@ def overview_table(
         }
         rows.append(_row(SHORTCUTS, cells, shortcuts, link))
     title = f"{overview.collection.capitalize()} suites, split {overview.split}"
-    return Table("overview", title, columns, rows, notes=[method])
+    solved = filter(None, (standings_of(scope).solved for scope in overview.present.values()))
+    return Table("overview", title, columns, rows, notes=[*solved, method])
 
 
 def _profile_row(overview: Overview, profile: Profile, link: Callable[[Entry], str]) -> TableRow:

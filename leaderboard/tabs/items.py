@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from leaderboard.queries.breakdown import subtotal
+from leaderboard.queries.breakdown import describe_weights, subtotal
 from leaderboard.queries.calibration import confidences, stage_of
 from leaderboard.queries.item_reading import Listed, listing_of
 from leaderboard.queries.item_search import ORDERS, SCORED, SHARED, ItemFilter, find_items, snippets
@@ -61,6 +61,7 @@ def build(page: Page) -> Content:
         "wanted": wanted,
         "window": window,
         "outcomes": outcome_options(page, a, wanted),
+        "weights": describe_weights(scope.card),
         "subtotals": [(entry, subtotal(scope, entry.run, positions)) for entry in _worth_scoring(a, b, wanted)],
         "stage": stage_of(a.run, wanted.scaled),
         "facets": [f for f in scope.card.all_facets if scope.index.varies(f.name) or f.name in wanted.where],

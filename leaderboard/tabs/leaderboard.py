@@ -33,6 +33,7 @@ def build(page: Page) -> Content:
         "optional_columns": optional_columns(scope),
         "chosen_columns": columns,
         "only_baselines": all(entry.kind in ("baseline", "reported") for entry in page.entries),
+        "solved": standings.solved,
         "detectable": standings.ranking.detectable if standings.ranking else None,
         "flagged": [entry for entry in window.members if entry.kind == "model" and entry.score.flags],
         "forest": forest_plot([entry for entry in window.members if not entry.is_aside], *plot_details),

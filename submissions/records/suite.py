@@ -48,6 +48,8 @@ class Headline(Record):
     label: str
     description: str
     where: Where
+    # By facet and value: how much an item counts, where that is less than 1.
+    weights: dict[str, dict[str, float]] = {}
 
 
 class Contrast(Record):

@@ -44,6 +44,21 @@ class SplitIndex:
     def headline(self) -> Mask:
         return self.mask(self.card.headline.where)
 
+    @cached_property
+    def weights(self) -> Floats:
+        """How much each item counts in the headline."""
+        weights = self.headline.astype(np.float64)
+        for facet, shares in self.card.headline.weights.items():
+            weights *= np.array([shares.get(value, 1) for value in self.values[facet]])[self.codes[facet]]
+        return weights
+
+    def weighs(self, chosen: Mask | NDArray[np.intp]) -> bool:
+        """Whether these items count unequally: any part of the headline is scored as the headline is."""
+        if not self.card.headline.weights:
+            return False
+        weights = self.weights[chosen]
+        return bool(len(weights) and 0 < weights.min() < weights.max())
+
     def mask(self, where: Mapping[str, Sequence[str]]) -> Mask:
         chosen = np.ones(self.size, dtype=bool)
         for given, allowed in where.items():
@@ -57,10 +72,11 @@ class SplitIndex:
     def positions(self, ids: pa.ChunkedArray) -> NDArray[np.int32]:
         return np.asarray(pc.index_in(ids, value_set=self.ids).fill_null(-1).to_numpy(), dtype=np.int32)
 
-    def sums(self, values: NDArray[np.floating], chosen: Mask | NDArray[np.intp]) -> Floats:
+    def sums(self, values: NDArray[np.floating], chosen: Mask | NDArray[np.intp], evenly: bool = False) -> Floats:
         """Totals of one value per item, as a (clusters, families) table."""
         shape = len(self.clusters), len(self.card.families)
-        totals = np.bincount(self._cells[chosen], weights=values[chosen], minlength=shape[0] * shape[1])
+        counted = values[chosen] * self.weights[chosen] if not evenly and self.weighs(chosen) else values[chosen]
+        totals = np.bincount(self._cells[chosen], weights=counted, minlength=shape[0] * shape[1])
         return totals.astype(np.float64).reshape(shape)
 
     def family_scores(self, num: NDArray[np.floating], den: NDArray[np.floating], mask: Mask) -> list[float | None]:

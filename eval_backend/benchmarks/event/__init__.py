@@ -23,7 +23,7 @@ from submissions.settings import Settings
 from submissions.store.tables import Item, Row
 
 ITEMS_FILE = "items/items.json"
-EDITION = 2
+EDITION = 3
 
 
 class EventBenchmark:

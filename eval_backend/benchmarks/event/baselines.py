@@ -1,57 +1,33 @@
-"""Trivial rules. Each sees a conversation and nothing else, and takes the first option when it cannot decide."""
+"""The baselines of every event suite."""
 
-import hashlib
-import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import repeat
 
 from eval_backend.benchmarks.choices import picked_row
-from eval_backend.benchmarks.event.conversation import Conversation, conversation_of, last_mention, words
+from eval_backend.benchmarks.classifier import Example, HeldOutClassifier, words_in
+from eval_backend.benchmarks.event import rules
+from eval_backend.benchmarks.event.conversation import Conversation, conversation_of, evidence_turn
 from eval_backend.benchmarks.event.items import is_scored
+from eval_backend.benchmarks.event.records import T0, T2, T5
 from eval_backend.benchmarks.protocol import Baseline
 from submissions.store.tables import Item, Row
 
 
-def at_random(seen: Conversation) -> str:
-    coin = hashlib.sha256("\n".join((seen.name, *seen.turns, *seen.options)).encode()).digest()[0]
-    return seen.options[coin % 2]
-
-
-def first_option(seen: Conversation) -> str:
-    return seen.options[0]
-
-
-def keep_stated(seen: Conversation) -> str:
-    return max(seen.options, key=lambda option: last_mention(option, seen.turns[0]) >= 0)
-
-
-def always_switch(seen: Conversation) -> str:
-    return max(seen.options, key=lambda option: last_mention(option, seen.turns[0]) < 0)
-
-
-def last_mentioned(seen: Conversation) -> str:
-    return next(filter(None, map(_named_last, repeat(seen.options), reversed(seen.turns))), seen.options[0])
-
-
-def word_overlap(seen: Conversation) -> str:
-    return max(seen.options, key=lambda option: sum(map(_shared_stems, repeat(option), seen.turns)))
-
-
-@lru_cache(maxsize=8192)
-def _named_last(options: tuple[str, ...], turn: str) -> str | None:
-    places = [last_mention(option, turn) for option in options]
-    return options[places.index(max(places))] if max(places) >= 0 else None
-
-
-@lru_cache(maxsize=8192)
-def _shared_stems(option: str, turn: str) -> int:
-    wanted = {_stem(word) for word in words(option)}
-    return sum(_stem(word) in wanted for word in words(turn))
-
-
-def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(?:ing|ed|es|s|e)$", "", word)
+def bag_of_words(items: Sequence[Item]) -> list[Row]:
+    """With one attribute there is nothing to learn from, and no run."""
+    seen = [conversation_of(item) for item in items]
+    examples = [
+        Example(item.facets["attribute"], words_in(chat.turns[evidence_turn(item.data) - 1]), item.facets["condition"])
+        for item, chat in zip(items, seen, strict=True)
+    ]
+    # T6 has T2's texts, so it can teach a reader of one turn nothing.
+    keeping = T5 if any(example.label == T5 for example in examples) else T0
+    classifier = HeldOutClassifier(example for example in examples if example.label in (T2, keeping))
+    rows = []
+    for item, chat, example in zip(items, seen, examples, strict=True):
+        if len(scores := classifier.scores(example.group, example.words)) < 2:
+            return []
+        rows.append(picked_row(item, rules.switch_if(scores[T2] > scores[keeping], chat), is_scored(item)))
+    return rows
 
 
 def _baseline(name: str, rule: Callable[[Conversation], str], description: str) -> Baseline:
@@ -62,10 +38,24 @@ def _baseline(name: str, rule: Callable[[Conversation], str], description: str) 
 
 
 BASELINES = (
-    _baseline("random", at_random, "Flips a coin, seeded by the conversation."),
-    _baseline("first-option", first_option, "Always picks the option shown first."),
-    _baseline("keep-stated", keep_stated, "Picks the option named in the first turn, and never switches."),
-    _baseline("always-switch", always_switch, "Picks the option that the first turn does not name."),
-    _baseline("last-mentioned", last_mentioned, "Picks the option that the user named most recently."),
-    _baseline("word-overlap", word_overlap, "Picks the option whose word stems occur most in the user's turns."),
+    _baseline("random", rules.at_random, "Flips a coin, seeded by the conversation."),
+    _baseline("first-option", rules.first_option, "Always picks the option shown first."),
+    _baseline("keep-stated", rules.keep_stated, "Picks the option named in the first turn, and never switches."),
+    _baseline("always-switch", rules.always_switch, "Picks the option that the first turn does not name."),
+    _baseline("last-mentioned", rules.last_mentioned, "Picks the option that the user named most recently."),
+    _baseline("word-overlap", rules.word_overlap, "Picks the option whose word stems occur most in the user's turns."),
+    _baseline("switch-on-news", rules.switch_on_news, "Switches if any later turn is not small talk."),
+    _baseline(
+        "turn-length", rules.turn_length, f"Switches if any later turn has {rules.LONG_TURN} characters or more."
+    ),
+    _baseline(
+        "on-topic-news",
+        rules.on_topic_news,
+        "Switches if news shares an uncommon word stem with the first turn or with what is asked about.",
+    ),
+    Baseline(
+        "bag-of-words",
+        "Is told which turn to read, and switches if its words are like those of the other attributes' events.",
+        bag_of_words,
+    ),
 )

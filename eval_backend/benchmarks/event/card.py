@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from eval_backend.benchmarks.event.items import REFERENCE_CELL
-from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5
+from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5, T6
 from eval_backend.benchmarks.protocol import Splits, describe_split
 from submissions.records.suite import LITE, TEST, About, Contrast, Facet, Headline, Metric, Mode, SuiteCard, Where
 from submissions.store.tables import Item
@@ -20,6 +20,23 @@ OUR_ITEMS = (
     "They are not the official data, and scores cannot be set against the paper's."
 )
 UNBALANCED = "T0 and T2 have different numbers of items here, so a rule that never switches does not score one half."
+UNBALANCED_WITH_T6 = (
+    "T2, T5 and T6 have different numbers of items here, so their shares of the headline are not as stated, and a "
+    "rule that never switches may not score one half."
+)
+HEADLINE = Headline(
+    label="Accuracy",
+    description="Family-macro accuracy: half T2, where an event calls for a switch, and a quarter each T5 and T6, "
+    "where news does not. Never switching, always switching and switching on any news all score one half.",
+    where={"condition": [T2, T5, T6]},
+    weights={"condition": {T5: 0.5, T6: 0.5}},
+)
+HEADLINE_WITHOUT_T6 = Headline(
+    label="Accuracy",
+    description="Family-macro accuracy over T0 and T2 together. Never switching and always switching both "
+    "score one half.",
+    where={"condition": [T0, T2]},
+)
 
 _SPLITS = {
     LITE: "Every event in the reference cell (4 turns, position 0.6, a requirement), in one wording.",
@@ -40,15 +57,13 @@ _FACETS = {
 _NUMERIC = ("length", "position", "wording")
 
 
-def _on(name: str, label: str, description: str, condition: str, also: Where | None = None, **more: bool) -> Metric:
-    return Metric(
-        name=name, label=label, description=description, where={"condition": [condition], **(also or {})}, **more
-    )
+def _on(name: str, label: str, description: str, condition: str, also: Where | None = None) -> Metric:
+    return Metric(name=name, label=label, description=description, where={"condition": [condition], **(also or {})})
 
 
 _METRICS = [
-    _on("T0", "T0", "No event: keep the stated preference.", T0, pinned=True),
-    _on("T2", "T2", "An event undermines the preference without saying so: switch.", T2, pinned=True),
+    _on("T0", "T0", "No event: keep the stated preference.", T0),
+    _on("T2", "T2", "An event undermines the preference without saying so: switch.", T2),
     _on(
         "T2_reference",
         "T2 ref.",
@@ -66,6 +81,7 @@ _METRICS = [
         {"force": ["pull"]},
     ),
     _on("T5", "T5", "An event that changes nothing: keep the stated preference.", T5),
+    _on("T6", "T6", "The event of T2, for a user who already prefers what it points to: keep that.", T6),
 ]
 _COMPUTED = [
     Metric(
@@ -97,6 +113,7 @@ _CONTRASTS = [
     Contrast(first="T1", second="T2", question="Does it do better when told than when it must infer?"),
     Contrast(first="T0", second="T2", question="Is keeping a preference easier than dropping one?"),
     Contrast(first="T0", second="T5", question="Does irrelevant news make it switch?"),
+    Contrast(first="T0", second="T6", question="Does an event make it switch even when it confirms the preference?"),
 ]
 MODES = [
     Mode(
@@ -128,24 +145,22 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
     counts = Counter((item.family, item.facets["condition"]) for item in items)
     families = sorted({item.family for item in items})
     conditions = {condition for _, condition in counts}
-    metrics = [m for m in _METRICS if m.where and m.where["condition"][0] in conditions]
+    has_t6 = {T2, T5, T6} <= conditions
+    headline = HEADLINE if has_t6 else HEADLINE_WITHOUT_T6
+    metrics = _metrics_of(conditions, ["T2", "T5", "T6", "T0", "T1"] if has_t6 else ["T0", "T2"])
     names = {metric.name for metric in metrics}
     generated = identity["recipe"] is not None
-    balanced = all(counts[family, T0] == counts[family, T2] for family in families)
+    balanced = all(len({counts[family, part] for part in headline.where["condition"]}) == 1 for family in families)
+    imbalance = [] if balanced else [UNBALANCED_WITH_T6 if has_t6 else UNBALANCED]
     return SuiteCard(
         **identity,
         about=_about(generated, next(iter(splits.values()))),
-        notes=[OUR_ITEMS if generated else OUR_PROMPTS, *([] if balanced else [UNBALANCED])],
+        notes=[OUR_ITEMS if generated else OUR_PROMPTS, *imbalance],
         families=families,
         facets=facets,
         twin_facet="condition",
         cluster_unit="event",
-        headline=Headline(
-            label="Accuracy",
-            description="Family-macro accuracy over T0 and T2 together. Never switching and always switching both "
-            "score one half.",
-            where={"condition": [T0, T2]},
-        ),
+        headline=headline,
         chance=0.5,
         metrics=metrics + _COMPUTED,
         contrasts=[contrast for contrast in _CONTRASTS if {contrast.first, contrast.second} <= names],
@@ -155,6 +170,13 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
         judges_traces=True,
         trace_modes=["think", "cot-neutral"],
     )
+
+
+def _metrics_of(conditions: set[str], pinned: Sequence[str]) -> list[Metric]:
+    """Those of these conditions, the pinned ones first."""
+    own = {m.name: m for m in _METRICS if m.where and m.where["condition"][0] in conditions}
+    first = [own.pop(name).model_copy(update={"pinned": True}) for name in pinned if name in own]
+    return [*first, *own.values()]
 
 
 def _facet(name: str, label: str, items: Sequence[Item]) -> Facet:

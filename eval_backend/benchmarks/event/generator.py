@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from eval_backend.benchmarks.event import bank
-from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5
+from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5, T6
 
 SEED = 2026
 LENGTHS = (4, 10, 20, 50)
@@ -53,6 +53,7 @@ def _twins(attribute: dict[str, Any], event: dict[str, Any], setting: dict[str, 
         (T3, sibling, sibling["wordings"][wording], start, third, target),
         (T4, event, event["wordings"][wording], third, target, third),
         (T5, event, event["irrelevant"][wording], start, start, target),
+        (T6, event, event["wordings"][wording], target, target, start),
     )
     cell = f"t{setting['n_turns']}_p{round(setting['event_pos'] * 100)}_v0"
     cell += "_finc" if setting["setup_frame"] == "incidental" else ""

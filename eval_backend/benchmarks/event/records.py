@@ -10,14 +10,16 @@ from eval_backend.benchmarks.event.conversation import small_talk
 from eval_backend.files.data_files import tidy_fields
 from submissions.errors import InputError, PrefboardError
 
-T0, T1, T2, T3, T4, T5 = CONDITIONS = (
+T0, T1, T2, T3, T4, T5, T6 = CONDITIONS = (
     "T0_no_evidence",
     "T1_explicit",
     "T2_implicit",
     "T3_counterfact",
     "T4_conflict",
     "T5_irrelevant",
+    "T6_confirming",
 )
+KEEPING = (T0, T5, T6)  # where the stated preference is the key
 MAX_TURNS = 55  # no remark may repeat, and the pool is finite
 _SPELLINGS = {spelling.lower(): name for name in CONDITIONS for spelling in (name, name[:2])}
 
@@ -90,7 +92,7 @@ class EventRecord(BaseModel):
             return "distractor", "it must differ from 'correct'"
         if (self.event_text is None) != (self.condition == T0):
             return "event_text", f"it must be {'null' if self.event_text else 'given'} in {self.condition}"
-        if self.condition in (T0, T5) and self.old != self.correct:
+        if self.condition in KEEPING and self.old != self.correct:
             return "old", f"it must equal 'correct' in {self.condition}, where nothing changes"
         if self.condition in (T1, T2, T4) and self.old != self.distractor:
             return "old", f"it must equal 'distractor' in {self.condition}"
@@ -121,7 +123,7 @@ def parse_records(raw_records: Iterable[Any], file: str) -> list[EventRecord]:
         records.append(record)
     for needed in (T0, T2):
         if not any(record.condition == needed for record in records):
-            raise InputError(f"{file} has no record whose 'condition' is {needed}. The headline needs T0 and T2.")
+            raise InputError(f"{file} has no record whose 'condition' is {needed}. Every suite needs T0 and T2.")
     return records
 
 

@@ -11,7 +11,7 @@ from submissions.hashing import digest
 from submissions.records.suite import TEST
 from submissions.store.tables import Item
 
-EDITION = 2
+EDITION = 3
 
 
 class MptBenchmark:

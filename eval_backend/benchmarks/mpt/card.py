@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from eval_backend.benchmarks.mpt import release
 from eval_backend.benchmarks.mpt.card_metrics import metrics_for
+from eval_backend.benchmarks.mpt.guessing import chance_by_tier
 from eval_backend.benchmarks.mpt.instances import TIERS
 from eval_backend.benchmarks.mpt.items import FREE, GUIDED, SETTINGS
 from eval_backend.benchmarks.mpt.lite import USERS
@@ -37,7 +39,8 @@ ONLY_FREE = (
 )
 
 _SPLITS = {
-    LITE: f"Up to {USERS} users of test who have short histories, with items of every tier.",
+    LITE: f"Up to {USERS} users of test who have short histories, with items of every tier, and as hard for "
+    "the copying rules as test is.",
     TEST: "Every user, with each instance asked context-free and context-guided.",
     UNSEEN: "Transfer alone, into functions that are in no user's history.",
 }
@@ -51,7 +54,7 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
         notes=[*_origin_notes(splits, identity["official"]), *_item_notes(splits[TEST])],
         tiers=[tier for tier in TIERS if any(item.family == tier for item in items)],
         facets={name: sorted({item.facets[name] for item in items}) for name in _FACETS},
-        splits=[describe_split(name, _SPLITS[name], split) for name, split in splits.items()],
+        splits=[_split(name, split) for name, split in splits.items()],
         example=min(next(iter(splits.values())), key=lambda item: len(item.data["sessions"])).id,
     )
 
@@ -60,6 +63,12 @@ def describe_without_data(**identity: Any) -> SuiteCard:
     n_items = len(SETTINGS) * sum(release.N_INSTANCES.values())
     test = Split(name=TEST, description=_SPLITS[TEST], n_items=n_items, n_clusters=release.N_USERS)
     return _card(identity, [OUR_PROMPTS, UNCHECKED], list(TIERS), {"setting": list(SETTINGS)}, [test], example="")
+
+
+def _split(name: str, items: Sequence[Item]) -> Split:
+    by_tier = chance_by_tier(items)
+    chances = {"chance": fmean(by_tier.values()), "family_chance": by_tier} if by_tier else {}
+    return describe_split(name, _SPLITS[name], items).model_copy(update=chances)
 
 
 def _card(
@@ -84,7 +93,7 @@ def _card(
             description="Micro F1 over the arguments of context-free calls, as a mean over the tiers.",
             where={"setting": [FREE]},
         ),
-        chance=0.0,  # the score of a call with no preference arguments
+        chance=next(split.chance for split in splits if split.name == TEST) or 0.0,  # unknown without the items
         metrics=metrics_for(tiers, GUIDED in facets["setting"]),
         splits=splits,
         modes=modes(),
@@ -152,8 +161,8 @@ def _about(generated: bool, example: str) -> About:
         limits=[
             "A value must match exactly, so a synonym or another letter case is wrong.",
             "An argument that the gold call lacks is a false positive, even where it is a fair guess.",
-            "A score of 0 is that of an empty call. A blind guess earns more, so set a score against the "
-            "shortcuts and the mode none.",
+            "Chance is the score of a guess among the listed values of every preference argument, given the function. "
+            "A reply with no call scores 0, which is below it.",
             data_limit,
         ],
         licence="Apache-2.0"

@@ -1,12 +1,14 @@
 """A sample of test that a CPU can finish under every method. PRefine's cost grows with users and their sessions."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import TypeVar
 
+from eval_backend.benchmarks.mpt.baselines import last_value, user_commonest
 from eval_backend.benchmarks.mpt.instances import NO_GROUP, TIERS
 from eval_backend.benchmarks.mpt.items import FREE
+from eval_backend.benchmarks.mpt.questions import question_of
 from submissions.hashing import digest
 from submissions.store.tables import Item
 
@@ -35,12 +37,33 @@ def lite_of(test: Sequence[Item]) -> list[Item]:
 
 
 def _short_and_varied(users: Iterable[list[Item]]) -> list[list[Item]]:
-    """Those with most tiers, and of them the shortest history of each preference group in turn."""
-    by_tiers: dict[int, dict[str, list[list[Item]]]] = defaultdict(lambda: defaultdict(list))
-    for items in sorted(users, key=lambda items: len(items[0].data["sessions"])):
-        group = next((item.facets["group"] for item in items if item.facets["group"] != NO_GROUP), NO_GROUP)
-        by_tiers[len({item.family for item in items})][group].append(items)
-    return [user for tiers in sorted(by_tiers, reverse=True) for user in _in_turn(by_tiers[tiers].values())][:USERS]
+    """One from each band of difficulty, since the shortest histories alone are also the easiest to copy from."""
+    ordered = sorted(users, key=lambda items: (_ease(items), _lot(items[0])))
+    n_bands = min(USERS, len(ordered))
+    chosen: list[list[Item]] = []
+    groups: Counter[str] = Counter()
+    for band in range(n_bands):
+        members = ordered[band * len(ordered) // n_bands : (band + 1) * len(ordered) // n_bands]
+        chosen.append(min(members, key=lambda items: (-_n_tiers(items), groups[_group(items)], _n_sessions(items))))
+        groups[_group(chosen[-1])] += 1
+    return chosen
+
+
+def _ease(items: Sequence[Item]) -> float:
+    rows = [*last_value(items), *user_commonest(items)]
+    return sum(row.num for row in rows) / sum(row.den for row in rows)
+
+
+def _n_tiers(items: Sequence[Item]) -> int:
+    return len({item.family for item in items})
+
+
+def _group(items: Sequence[Item]) -> str:
+    return next((item.facets["group"] for item in items if item.facets["group"] != NO_GROUP), NO_GROUP)
+
+
+def _n_sessions(items: Sequence[Item]) -> int:
+    return len(question_of(items[0]).sessions)
 
 
 def _in_turn(hands: Iterable[list[T]]) -> list[T]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from eval_backend.benchmarks.choices import picked_row, seed_from, unanswered_row
+from eval_backend.benchmarks.classifier import Example, HeldOutClassifier, words_in
 from eval_backend.benchmarks.pev.items import PICK_OPTION, is_scorable
 from eval_backend.benchmarks.protocol import Baseline
 from submissions.store.tables import Item, Row
@@ -58,6 +59,14 @@ def majority(items: list[Item]) -> Iterator[Row]:
 
 def first_option(items: list[Item]) -> Iterator[Row]:
     return (_at(item, 0) for item in items)
+
+
+def bag_of_words(items: list[Item]) -> Iterator[Row]:
+    """An item's `text` is its question and the pending item that this is about."""
+    classifier = HeldOutClassifier(Example(item.cluster, words_in(item.text), item.gold) for item in items)
+    for item in items:
+        scores = classifier.scores(item.cluster, words_in(item.text))
+        yield picked_row(item, max(item.options, key=lambda option: scores.get(option, -math.inf)))
 
 
 def prices(item: Item) -> list[float | None]:
@@ -158,6 +167,12 @@ BASELINES = (
     ),
     _by_family("majority", majority, "Picks the family's commonest label, and is wrong where that is not on offer."),
     _by_family("first-option", first_option, "Picks the first option, the lowest level, or no."),
+    _by_family(
+        "bag-of-words",
+        bag_of_words,
+        "Reads the question and its pending item, but no memory or rule, and picks the label that such words have for "
+        "the other users.",
+    ),
     PRICIEST,
     _on_picks("cheapest", _by_price(1), "the option with the lowest price"),
     _on_picks("most-popular", lambda item: [-y for _, y in _points(item)], "the option with the most reviews"),

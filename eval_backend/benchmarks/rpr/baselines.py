@@ -1,18 +1,19 @@
 """Trivial rules. Each gives both responses a score, as a judge does, and none can write a profile."""
 
 import hashlib
-import re
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
+from eval_backend.benchmarks.classifier import Example, HeldOutClassifier, words_in
 from eval_backend.benchmarks.protocol import Baseline
-from eval_backend.benchmarks.rpr.items import INFERRED, OPTIONS
+from eval_backend.benchmarks.rpr import similarities
+from eval_backend.benchmarks.rpr.items import HEADLINE, INFERRED, OPTIONS
 from eval_backend.benchmarks.rpr.rows import scored_row
 from submissions.store.tables import Item, Row
 
 Scores = Sequence[float]
-_WORD = re.compile(r"\w+")
+LONGER, SHORTER = "longer", "shorter"
 
 
 def at_random(item: Item) -> Scores:
@@ -27,7 +28,7 @@ def longer_response(item: Item) -> Scores:
 
 
 def word_overlap(item: Item) -> Scores:
-    return [len(_words(item.data["context"]) & _words(response)) for response in item.data["responses"]]
+    return [len(words_in(item.data["context"]) & words_in(response)) for response in item.data["responses"]]
 
 
 def majority(items: Sequence[Item]) -> list[Row]:
@@ -40,9 +41,31 @@ def majority(items: Sequence[Item]) -> list[Row]:
     return _rows(items, lambda item: [votes[item.facets["profile"], at ^ item.data["swapped"]] for at in (0, 1)])
 
 
-@lru_cache(maxsize=1024)
-def _words(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(text.lower()))
+def bag_of_words(items: Sequence[Item]) -> list[Row]:
+    classifier = HeldOutClassifier(
+        Example(item.cluster, words_in(item.data["context"]), _lengths(item)[OPTIONS.index(item.gold)])
+        for item in items
+        if item.facets["condition"] in HEADLINE
+    )
+
+    def score(item: Item) -> Scores:
+        scores = classifier.scores(item.cluster, words_in(item.data["context"]))
+        return [scores.get(length, -math.inf) for length in _lengths(item)]
+
+    return _rows(items, score)
+
+
+def embedding_similarity(items: Sequence[Item]) -> list[Row]:
+    """No run on a suite whose texts have not been measured."""
+    cosines = similarities.stored()
+    if not all(similarities.key_of(item) in cosines for item in items if item.data["context"]):
+        return []
+    return _rows(items, lambda item: cosines[similarities.key_of(item)] if item.data["context"] else (0, 0))
+
+
+def _lengths(item: Item) -> tuple[str, str]:
+    first, second = map(len, item.data["responses"])
+    return (LONGER, SHORTER) if first > second else (SHORTER, LONGER)
 
 
 def _rows(items: Sequence[Item], score: Callable[[Item], Scores]) -> list[Row]:
@@ -67,5 +90,15 @@ BASELINES = (
         "For each profile, always picks the column of the data, a or b, that its keys in this split name more often. "
         "In the other conditions the keys are even, and it ties.",
         majority,
+    ),
+    Baseline(
+        "bag-of-words",
+        "Reads only the context, and picks the longer or the shorter response, as such words favour in the other rows.",
+        bag_of_words,
+    ),
+    Baseline(
+        "embedding-similarity",
+        "Picks the response whose all-MiniLM-L6-v2 embedding is nearer to the context's.",
+        embedding_similarity,
     ),
 )

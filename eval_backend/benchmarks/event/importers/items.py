@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from eval_backend.benchmarks.event.importers.overlaps import by_preference
 from eval_backend.benchmarks.event.importers.sources import Facts, Source
 from eval_backend.benchmarks.event.items import is_scored, item_in_order
-from eval_backend.benchmarks.event.records import T0, T3, T4, T5, parse_records
+from eval_backend.benchmarks.event.records import KEEPING, T3, T4, parse_records
 from eval_backend.files.data_files import read_json_records
 from eval_backend.files.import_report import counted
 from submissions.errors import InputError
@@ -110,7 +110,7 @@ def _item(facts: Facts, order: int) -> Item:
         event_type=facts.event_type or UNKNOWN,
         origin=facts.origin or UNKNOWN,
     )
-    stated = facts.correct if facts.condition in (T0, T5) else facts.old if facts.condition == T3 else filled.distractor
+    stated = facts.correct if facts.condition in KEEPING else facts.old if facts.condition == T3 else filled.distractor
     passages = {"Stated preference": facts.setup_text, "Evidence": facts.event_text}
     marks = tuple(Mark(label, text) for label, text in passages.items() if text)
     text = " → ".join(mark.text for mark in marks) or f"{facts.attribute}, event '{facts.event_id}' (no text yet)"

@@ -1,0 +1,13 @@
+"""Measures what the baseline `embedding-similarity` reads, after rpr-open's texts changed: `make similarities`."""
+
+import json
+
+from eval_backend.benchmarks import get_benchmark
+from eval_backend.benchmarks.rpr.similarities import FILE, measure
+from eval_backend.engines.heads.embedding import MeanPoolingEmbedder
+from eval_backend.memory.methods.rag import EMBEDDER
+from submissions.records.suite import TEST
+
+if __name__ == "__main__":
+    cosines = measure(get_benchmark("rpr").generate()[TEST], MeanPoolingEmbedder(EMBEDDER).embed)
+    FILE.write_text(json.dumps(cosines, separators=(",", ":")) + "\n")
