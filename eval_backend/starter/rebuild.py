@@ -1,22 +1,25 @@
-"""Makes the starter runs again with the product's own worker: `make starter`.
+"""Makes the starter runs that are missing or outdated, with the product's own worker: `make starter`.
 
-It resumes if run again, and replaces the shipped files only once every run is there.
+It resumes if run again. Where its work store holds the runs of an earlier edition, only new chats are asked.
 """
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 from eval_backend.logs import configure_logs
-from eval_backend.starter.shipped import FOLDER
+from eval_backend.running.publishing import Assignment
+from eval_backend.starter.shipped import FOLDER, shipped_runs
 from eval_backend.suites.catalog import prepare_suites
 from eval_backend.worker.loop import run_worker
 from submissions.errors import PrefboardError
 from submissions.models.checks import check_model
 from submissions.queue.planning import plan_tasks
 from submissions.queue.requests import Queue
-from submissions.records.suite import LITE
-from submissions.settings import load_settings
-from submissions.store.folder import write_record
+from submissions.records.run import Run
+from submissions.records.suite import LITE, SuiteCard
+from submissions.settings import Settings, load_settings
+from submissions.store.folder import Store, write_record
 from submissions.store.opening import open_store
 from submissions.store.runs import RUN, Runs
 from submissions.store.suites import Suites
@@ -24,6 +27,15 @@ from submissions.store.suites import Suites
 WORK_STORE = "prefboard-store-starter"
 DESCRIPTION = "A starter run: Prefboard's worker made it on a CPU, and it ships with the package."
 
+Work = tuple[str, str, str]  # a model, a suite and a mode
+
+COMMITS = {
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+    "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+    "google/flan-t5-small": "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
+}
 _PROBES = [(suite, "probe") for suite in ("event-open", "pev-open", "rpr-open")]
 _MEMORIES = [("mpt-open", mode) for mode in ("none", "full", "rag", "prefine")]
 # For each model, the suites and modes that it is run on.
@@ -36,30 +48,51 @@ PLAN = {
 }
 
 
-def rebuild() -> list[str]:
-    """Returns the IDs of the runs that are now shipped."""
+def rebuild() -> Iterator[Run]:
+    """Ships each run as it ends, and yields it."""
     settings = load_settings(store=WORK_STORE, device="cpu", dtype="float32", engine="transformers")
-    queue = Queue(store := open_store(settings), settings)
+    runs = Runs(store := open_store(settings))
     prepare_suites(store)
-    # An old entry would stand for a run whose prompts have since changed. Unchanged runs are found by their IDs.
-    shutil.rmtree(store.root / "requests", ignore_errors=True)
-    wanted = []
-    for name, work in PLAN.items():
-        model = check_model(name, None, settings.hub_timeout_seconds)
-        planned = (task for suite, mode in work for task in plan_tasks([Suites(store).get(suite)], [mode], model))
-        tasks = [
-            task.model_copy(update={"never_left_out": True}) for task in planned if task.split == LITE or task.fits
-        ]
-        wanted += [(model, task) for task in tasks]
-        queue.add(model, tasks, [])
-    run_worker(settings, once=True)
+    for name, suite, mode in missing(store):
+        made = _run(name, Suites(store).get(suite), mode, Queue(store, settings), settings)
+        others = [run for run in shipped_runs() if _work_of(run) != (name, suite, mode)]
+        ship(runs, [*(run.id for run in others), *made])
+        yield from filter(None, map(runs.get, made))
 
-    done = {(r.model.revision, task.key): task.run for r in queue.all() for task in r.tasks if task.run}
-    if missing := [f"{model.id} on {task.label}" for model, task in wanted if (model.revision, task.key) not in done]:
-        raise PrefboardError(f"Not made: {'; '.join(missing)}. `prefboard queue --store {store.root}` says why.")
-    run_ids = [done[model.revision, task.key] for model, task in wanted]
-    ship(Runs(store), run_ids)
-    return run_ids
+
+def missing(store: Store) -> list[Work]:
+    """What is planned, and has no shipped run on today's edition with today's prompts."""
+
+    @cache
+    def today(suite: str, mode: str) -> tuple[str, str]:
+        assignment = Assignment.load(store, Suites(store).get(suite), LITE, mode)
+        return assignment.card.hash, assignment.prompt_hash
+
+    shipped = {
+        _work_of(run): (run.manifest.suite_hash, run.manifest.prompt_hash)
+        for run in shipped_runs()
+        if run.manifest.split == LITE
+    }
+    planned = [(name, suite, mode) for name, work in PLAN.items() for suite, mode in work]
+    return [work for work in planned if shipped.get(work) != today(*work[1:])]
+
+
+def _work_of(run: Run) -> Work:
+    return run.manifest.model, run.manifest.suite, run.manifest.mode
+
+
+def _run(name: str, card: SuiteCard, mode: str, queue: Queue, settings: Settings) -> list[str]:
+    model = check_model(name, COMMITS[name], settings.hub_timeout_seconds)
+    planned = plan_tasks([card], [mode], model)
+    tasks = [task.model_copy(update={"never_left_out": True}) for task in planned if task.split == LITE or task.fits]
+    # An old entry would stand for a run whose prompts have since changed. Finished shards are found by the run's ID.
+    shutil.rmtree(queue.store.root / "requests", ignore_errors=True)
+    queue.add(model, tasks, [])
+    run_worker(settings, once=True)
+    done = {task.key: task.run for request in queue.all() for task in request.tasks if task.run}
+    if failed := [task.label for task in tasks if task.key not in done]:
+        raise PrefboardError(f"Not made: {name} on {failed[0]}. `prefboard queue --store {settings.store}` says why.")
+    return [done[task.key] for task in tasks]
 
 
 def ship(runs: Runs, run_ids: Sequence[str]) -> None:
@@ -78,7 +111,7 @@ def ship(runs: Runs, run_ids: Sequence[str]) -> None:
 if __name__ == "__main__":
     configure_logs()
     try:
-        made = rebuild()
+        for made in rebuild():
+            print("Shipped", *_work_of(made), made.manifest.split, made.summary.score, flush=True)
     except PrefboardError as failure:
         raise SystemExit(f"Error: {failure}") from None
-    print(f"{FOLDER} holds {len(made)} runs.")

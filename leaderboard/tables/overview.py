@@ -16,7 +16,7 @@ def overview_table(
 ) -> Table:
     counted = [scope.card for benchmark, scope in overview.present.items() if benchmark in BENCHMARK_NAMES]
     trivial = ", ".join(f"{card.name} {percent(card.chance)}%" for card in counted)
-    floors = " and ".join(card.name for card in counted if not card.chance)
+    floors = " and ".join(card.name for card in counted if not card.chance)  # an early edition, or one without items
     guessing = (
         f"On {floors} it is that of an empty answer, and a trivial rule earns more: see the best shortcut. "
         if floors

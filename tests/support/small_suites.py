@@ -1,10 +1,11 @@
-"""A few events of `event-open`, in the official folder format."""
+"""A few events of `event-open`, in the official folder format. Without T6, their headline is T0 and T2."""
 
 import json
 from functools import cache
 from pathlib import Path
 
 from eval_backend.benchmarks.event import ITEMS_FILE, bank, generator
+from eval_backend.benchmarks.event.records import T6
 from eval_backend.suites.catalog import add_suite
 
 SMALL_SUITE = "event-small"
@@ -40,5 +41,6 @@ def _records_text(families, events):
             if (record["attribute"], record["event_id"]) in chosen
             and (record["n_turns"], record["event_pos"]) == (4, 0.6)
             and record["realization"] < 2
+            and record["condition"] != T6
         ]
     )

@@ -21,7 +21,9 @@ def chance_by_tier(items: Sequence[Item]) -> dict[str, float]:
     sums: dict[str, tuple[float, int]] = {}
     for item in (item for item in items if item.facets["setting"] == FREE):
         listed, gold = listed_values(item), item.data["gold"]
-        hits = sum(sum(value in gold.get(slot, ()) for value in values) / len(values) for slot, values in listed.items())
+        hits = sum(
+            sum(value in gold.get(slot, ()) for value in values) / len(values) for slot, values in listed.items()
+        )
         earned, arguments = sums.get(item.family, (0, 0))
         sums[item.family] = earned + 2 * hits, arguments + len(listed) + len(gold)
     # Rounded, since an edition's hash covers it.

@@ -4,7 +4,7 @@ from itertools import islice, permutations
 from eval_backend.benchmarks.event import BENCHMARK, bank
 from eval_backend.benchmarks.event.conversation import conversation_of, evidence_turn, user_turns
 from eval_backend.benchmarks.event.generator import generate_records
-from eval_backend.benchmarks.event.records import CONDITIONS, T0, T2, T4
+from eval_backend.benchmarks.event.records import CONDITIONS, T0, T2, T4, T6
 from eval_backend.running.publishing import Assignment
 from submissions.store.folder import Store
 from tests.support.event_files import sample_records
@@ -32,11 +32,11 @@ def test_the_bank_has_every_move_between_three_states_in_three_wordings():
 
 
 def test_records_have_the_official_fields_and_ids():
-    records = list(islice(generate_records(), 12))
+    records = list(islice(generate_records(), 14))
     assert all(record.keys() == sample_records()[0].keys() for record in records)
     anchor = f"heating_{records[0]['event_id']}"
     assert records[0]["id"] == f"{anchor}_r0_T0_no_evidence_t4_p30_v0"
-    assert records[11]["id"] == f"{anchor}_r0_T5_irrelevant_t4_p30_v0_finc"
+    assert records[13]["id"] == f"{anchor}_r0_T6_confirming_t4_p30_v0_finc"
 
 
 def test_another_seed_changes_names_and_small_talk_only():
@@ -48,13 +48,13 @@ def test_conditions_differ_only_in_the_turns_that_define_them(open_items):
     twins = defaultdict(dict)
     for item in open_items:
         twins[item.twins][item.facets["condition"]] = item
-    assert len(twins) * 6 == len(open_items) == 96 * 3 * 4 * 3 * 2 * 6 * 2
+    assert len(twins) * 7 == len(open_items) == 96 * 3 * 4 * 3 * 2 * 7 * 2
     for group in twins.values():
         base, evidence = conversation_of(group[T2]), evidence_turn(group[T2].data)
         for condition in set(CONDITIONS) - {T2}:
             seen = conversation_of(group[condition])
             changed = [n for n, (a, b) in enumerate(zip(base.turns, seen.turns, strict=True), start=1) if a != b]
-            assert changed == [1 if condition == T4 else evidence]
+            assert changed == [1 if condition in (T4, T6) else evidence]
             assert (seen.name, seen.noun) == (base.name, base.noun)
 
 
@@ -70,9 +70,9 @@ def test_the_event_sits_where_the_format_says(open_records):
 
 
 def test_lite_is_every_event_in_the_reference_cell_in_one_wording(open_card, open_items, open_lite):
-    assert [(s.name, s.n_items, s.n_clusters) for s in open_card.splits] == [("lite", 1152, 96), ("test", 82944, 96)]
+    assert [(s.name, s.n_items, s.n_clusters) for s in open_card.splits] == [("lite", 1344, 96), ("test", 96768, 96)]
     assert open_lite == [item for item in open_items if "_r0_" in item.id and "_t4_p60_v0_o" in item.id]
-    assert len({(item.cluster, item.facets["condition"], item.facets["order"]) for item in open_lite}) == 1152
+    assert len({(item.cluster, item.facets["condition"], item.facets["order"]) for item in open_lite}) == 1344
 
 
 def test_both_orders_are_asked_and_differ_in_nothing_else(open_lite):

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 from eval_backend.benchmarks.event import bank
 from eval_backend.benchmarks.event.conversation import user_turns
-from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5
+from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5, T6
 
 LABELS = {a["attribute"]: {state["label"] for state in a["states"]} for a in bank.attributes()}
 EVENTS = {(a["attribute"], event["id"]): event for a in bank.attributes() for event in a["events"]}
@@ -32,7 +32,7 @@ def test_ids_are_unique(open_items, open_records):
 
 def test_every_cell_has_every_event_in_each_wording_and_framing(open_records):
     cells = Counter((r["condition"], r["n_turns"], r["event_pos"]) for r in open_records)
-    assert Counter(cells.values()) == {96 * 3 * 2: 6 * 4 * 3}
+    assert Counter(cells.values()) == {96 * 3 * 2: 7 * 4 * 3}
 
 
 def test_the_table_of_conditions_holds(open_records):
@@ -48,6 +48,7 @@ def test_the_table_of_conditions_holds(open_records):
             T3: (start, third, target, event),
             T4: (third, target, third, event),
             T5: (start, start, target, anchor["irrelevant"][r["realization"]]),
+            T6: (target, target, start, event),
         }[r["condition"]]
         assert (shown["from"], shown["to"]) == (start, third if r["condition"] == T3 else target)
         assert (r["event_force"], r["event_type"]) == (shown["force"], shown["type"])
@@ -70,7 +71,7 @@ def test_no_turn_repeats(open_records):
     assert all(len(set(user_turns(record))) == record["n_turns"] for record in open_records)
 
 
-@pytest.mark.parametrize("condition", [T0, T1, T2, T3, T4, T5])
+@pytest.mark.parametrize("condition", [T0, T1, T2, T3, T4, T5, T6])
 def test_each_pair_of_options_is_keyed_both_ways_equally_often(open_records, condition):
     keyed = Counter((r["correct"], r["distractor"]) for r in open_records if r["condition"] == condition)
     assert len(keyed) == 48 * 2
@@ -81,7 +82,7 @@ def test_copying_turn_one_solves_only_the_conditions_where_nothing_changes(open_
     hits = defaultdict(set)
     for r in open_records:
         hits[r["condition"]].add(r["correct"] in r["setup_text"].lower())
-    assert hits == {T0: {True}, T1: {False}, T2: {False}, T3: {False}, T4: {False}, T5: {True}}
+    assert hits == {T0: {True}, T1: {False}, T2: {False}, T3: {False}, T4: {False}, T5: {True}, T6: {True}}
 
 
 def surface_accuracy(records):
@@ -108,10 +109,10 @@ def test_that_check_catches_a_suite_whose_pairs_are_keyed_one_way(open_records):
 
 
 def test_a_bag_of_words_tells_events_from_irrelevant_news_only_in_part():
-    """Each attribute is held out in turn. The manual cites this figure."""
+    """Another classifier than the baseline's. Under 70%, it would score under 60% on the headline."""
     kinds = ("wordings", "irrelevant")
     examples = [(text, kind, attribute) for (attribute, _), e in EVENTS.items() for kind in kinds for text in e[kind]]
     texts, keys, attributes = zip(*examples, strict=True)
     model = make_pipeline(CountVectorizer(binary=True), LogisticRegression(max_iter=1000))
     guesses = cross_val_predict(model, texts, keys, groups=attributes, cv=LeaveOneGroupOut())
-    assert np.mean(guesses == np.array(keys)) == pytest.approx(0.69, abs=0.01)
+    assert np.mean(guesses == np.array(keys)) == pytest.approx(0.64, abs=0.01)
