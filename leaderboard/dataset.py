@@ -27,9 +27,9 @@ configs:
 # Results exported from Prefboard
 
 `scores` has the leaderboards' rows: fractions, with 95% intervals and rank ranges. `rows` has each item of each of
-those runs, except on gated suites and `fresh` splits. A run's score is the mean over families of sum(`weight` × `num`) /
-sum(`weight` × `den`), where `weight` is 0 outside its `headline` rows. Imported runs are ranked on the items that they
-share.
+those runs, except on gated suites and `fresh` splits. A run's score is the mean over families of
+sum(`weight` × `num`) / sum(`weight` × `den`), where `weight` is 0 outside its `headline` rows. Imported runs are
+ranked on the items that they share.
 """
 _TEXT, _NUMBER, _TEXTS = pa.string(), pa.float64(), pa.list_(pa.string())
 _RUN_COLUMNS = dict.fromkeys(
