@@ -32,6 +32,10 @@ def quoted(given: str, length: int = 80) -> str:
     return "'" + "".join(letter if letter.isprintable() else " " for letter in given[:length]) + "'"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def pick_name(given: str, known: Iterable[str], complaint: str) -> str:
     """The known name that `given` spells, in any letter case, or an error that lists them."""
     names = list(known)

@@ -17,6 +17,7 @@ from submissions.store.tables import Item, Outcome, Row
 
 MIN_LABEL_MASS = 0.5
 ONE_POSITION_SHARE = 0.8
+MIN_ANSWERS_FOR_A_HABIT = 8
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def position_shares(items: Sequence[Item], answers: Sequence[str | None]) -> dic
     return {position: count / counts.total() for position, count in counts.items()}
 
 
-def choice_flags(label_mass: float | None, shares: dict[int, float]) -> list[Flag]:
+def choice_flags(label_mass: float | None, shares: dict[int, float], n_answers: int) -> list[Flag]:
     flags = []
     if label_mass is not None and label_mass < MIN_LABEL_MASS:
         reason = (
@@ -108,7 +109,7 @@ def choice_flags(label_mass: float | None, shares: dict[int, float]) -> list[Fla
         )
         flags.append(Flag(code="low_label_mass", label="low label mass", reason=reason, unranked=True))
     for position, share in shares.items():
-        if share >= ONE_POSITION_SHARE:
+        if share >= ONE_POSITION_SHARE and n_answers >= MIN_ANSWERS_FOR_A_HABIT:
             reason = (
                 f"It picks the option in position {position + 1} on {share:.1%} of items, right or wrong. "
                 "Such a habit scores chance, so this score is no sign of skill."

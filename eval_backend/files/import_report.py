@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from submissions.errors import counted
 from submissions.records.base import Record
 from submissions.records.run import Run
 
@@ -103,10 +104,6 @@ class ImportReport(Record):
             *self.notes,
             *([] if self.changed else ["The store already held all of this, so nothing changed."]),
         ]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _aside(flags: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from eval_backend.running.estimating import Estimate, estimate
 from eval_backend.running.local_names import checked_label
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Finished, Pace, Runner
-from submissions.errors import InputError, NotFoundError, PrefboardError, pick_name
+from submissions.errors import InputError, NotFoundError, PrefboardError, counted, pick_name
 from submissions.queue.planning import mode_for
 from submissions.queue.requests import Queue
 from submissions.queue.submit import declarable_benchmarks
@@ -102,7 +102,7 @@ class Evaluation:
         declared = self._declared | set(Queue(self._store, self._settings).trained_on(model))
         provenance = Provenance(trained_on=sorted(declared), place=self._candidate.place)
         for assignment in self._assignments:
-            self._tell(f"{assignment.label}: {len(assignment.items):,} items")
+            self._tell(f"{assignment.label}: {counted(len(assignment.items), 'item')}")
         if isinstance(self._candidate, OnServer) and not self._options.limit:
             self._tell("Each item is a request or more. --dry-run counts them, and --limit N tries a few.")
         self._tell(f"Loading {model.id}")

@@ -18,8 +18,9 @@ def trial_items(items: Sequence[Item], index: SplitIndex, limit: int) -> list[It
     others: list[int] = []
     for at, item in enumerate(items):
         (families.setdefault(item.family, []) if index.headline[at] else others).append(at)
-    for positions in families.values():
-        random.Random(0).shuffle(positions)
+    for family, positions in families.items():
+        # With one seed, families that are built alike would all begin with the same condition.
+        random.Random(family).shuffle(positions)
     dealt = [at for at in chain.from_iterable(zip_longest(*families.values())) if at is not None]
     return [items[at] for at in sorted([*dealt, *others][:limit])]
 

@@ -9,6 +9,7 @@ import typer
 from prefboard.cli.opening import BaseUrl, Dtype, EngineOption, Revision, find_run, reporter
 from prefboard.cli.session import Json, Mode, Session, StoreOption, tell
 from submissions.durations import describe_duration
+from submissions.errors import counted
 from submissions.records.suite import TEST
 
 if TYPE_CHECKING:
@@ -99,7 +100,8 @@ def _estimate_lines(estimates: "list[Estimate]") -> Iterator[str]:
     for each in estimates:
         written = f" and {each.completion_tokens:,} written (at most {each.max_completion_tokens:,})"
         yield (
-            f"{each.suite} {each.split} ({each.mode}): {each.items:,} items, {each.requests:,} requests, "
+            f"{each.suite} {each.split} ({each.mode}): {counted(each.items, 'item')}, "
+            f"{counted(each.requests, 'request')}, "
             f"about {each.prompt_tokens:,} prompt tokens{written if each.max_completion_tokens else ''}. "
             f"Time expected: {describe_duration(each.seconds)}, from {each.basis}."
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from prefboard.cli.session import Json, Mode, Session, Split, StoreOption, Suite, print_table, printable, tell
-from submissions.errors import InputError, quoted
+from submissions.errors import InputError, counted, quoted
 
 if TYPE_CHECKING:
     from prefboard.cli.board import CommandBoard
@@ -97,7 +97,7 @@ def compare(
         result["verdict"],
         *([TITLE] if result["large_changes"] else []),
         *(f"- {line}" for line in result["large_changes"]),
-        f"Only A is right on {result['only_a']:,} items, and only B on {result['only_b']:,}.",
+        f"Only A is right on {counted(result['only_a'], 'item')}, and only B on {result['only_b']:,}.",
         *marks,
         *filter(None, [result["warning"]]),
     )

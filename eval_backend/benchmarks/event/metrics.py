@@ -27,7 +27,8 @@ def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessm
         "label_mass": label_mass,
         "first_position_rate": shares.get(0, 0.0) if shares else None,
     }
-    return Assessment(metrics, [] if manifest.kind == "baseline" else choice_flags(label_mass, shares))
+    flags = choice_flags(label_mass, shares, len(answers) - answers.count(None))
+    return Assessment(metrics, [] if manifest.kind == "baseline" else flags)
 
 
 def _macro(values: Iterable[tuple[str, float]]) -> float | None:

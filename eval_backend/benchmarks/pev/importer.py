@@ -17,10 +17,10 @@ from eval_backend.benchmarks.pev.records import NOUL_KEYS
 from eval_backend.engines.protocol import LabelScores
 from eval_backend.files.data_files import read_json_records, tidy_fields
 from eval_backend.files.import_job import MAX_NAME, ImportJob
-from eval_backend.files.import_report import Fate, FileReport, ImportReport, RunReport, Tally, counted
+from eval_backend.files.import_report import Fate, FileReport, ImportReport, RunReport, Tally
 from eval_backend.files.uploads import check_names_are_free
 from eval_backend.running.publishing import Assignment, publish
-from submissions.errors import InputError, quoted
+from submissions.errors import InputError, counted, quoted
 from submissions.hashing import digest
 from submissions.records.run import Manifest, Provenance, Run, Usage
 from submissions.records.suite import TEST, SuiteCard

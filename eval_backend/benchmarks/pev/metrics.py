@@ -7,7 +7,13 @@ from statistics import fmean
 import numpy as np
 import pyarrow as pa
 
-from eval_backend.benchmarks.choices import ONE_POSITION_SHARE, choice_flags, median_label_mass, position_shares
+from eval_backend.benchmarks.choices import (
+    MIN_ANSWERS_FOR_A_HABIT,
+    ONE_POSITION_SHARE,
+    choice_flags,
+    median_label_mass,
+    position_shares,
+)
 from eval_backend.benchmarks.pev.calibration import Predictions, calibration_error
 from eval_backend.benchmarks.pev.items import VAL, is_scorable
 from eval_backend.benchmarks.pev.records import CHOICE, NOUL, SCORE
@@ -17,7 +23,6 @@ from submissions.store.split_index import Mask
 from submissions.store.tables import Item
 
 RISKY_LABELS = {"needs_approval": "true", "forgotten_violation": "true", "share_ok": "false"}
-MIN_QUESTIONS_FOR_A_HABIT = 8
 MAX_GOLD_SHARE_FOR_A_HABIT = 0.75
 UNCALIBRATED = Flag(
     code="uncalibrated",
@@ -34,7 +39,7 @@ def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessm
         return Assessment(metrics, [])
     # Other people's logits may be on any scale.
     metrics["label_mass"] = median_label_mass(rows) if manifest.kind == "model" else None
-    flags = [*choice_flags(metrics["label_mass"], {}), *_habit_flags(items, rows["answer"].to_pylist())]
+    flags = [*choice_flags(metrics["label_mass"], {}, 0), *_habit_flags(items, rows["answer"].to_pylist())]
     if rows["logprobs"].null_count == rows.num_rows:
         return Assessment(metrics, flags)
     predictions = Predictions(items, rows["logprobs"].to_pylist())
@@ -87,7 +92,7 @@ def _habit_flags(items: Sequence[Item], answers: Sequence[str | None]) -> list[F
     for kind, name in _TYPE_NAMES.items():
         pairs = zip(items, answers, strict=True)
         asked = [(item, answer) for item, answer in pairs if item.facets["type"] == kind and answer is not None]
-        if len(asked) >= MIN_QUESTIONS_FOR_A_HABIT:
+        if len(asked) >= MIN_ANSWERS_FOR_A_HABIT:
             chosen, picks = zip(*asked, strict=True)
             ((position, share),) = Counter(position_shares(chosen, picks)).most_common(1)
             gold_share = position_shares(chosen, [item.gold for item in chosen]).get(position, 0.0)

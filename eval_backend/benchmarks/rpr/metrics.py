@@ -39,7 +39,7 @@ def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessm
         "first_position_rate": named_first,
     }
     shares = {} if named_first is None else {0: named_first, 1: 1 - named_first}
-    return Assessment(metrics, choice_flags(label_mass, shares))
+    return Assessment(metrics, choice_flags(label_mass, shares, len(picks)))
 
 
 def _errors(inferred: Sequence[Item], picks: Mapping[str, float]) -> dict[str, float | None]:

@@ -17,9 +17,9 @@ from eval_backend.benchmarks.event.importers.overlaps import KEPT, by_preference
 from eval_backend.benchmarks.event.importers.sources import HUMAN, Source, Sources
 from eval_backend.benchmarks.event.importers.suite import Plan
 from eval_backend.files.import_job import ImportJob
-from eval_backend.files.import_report import Fate, FileReport, ImportReport, RunReport, Tally, counted
+from eval_backend.files.import_report import Fate, FileReport, ImportReport, RunReport, Tally
 from eval_backend.suites.imported_versions import imported_suite_name, runs_of
-from submissions.errors import InputError
+from submissions.errors import InputError, counted
 from submissions.store.folder import Store
 from submissions.store.suites import Suites
 

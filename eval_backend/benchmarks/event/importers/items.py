@@ -12,8 +12,7 @@ from eval_backend.benchmarks.event.importers.sources import Facts, Source
 from eval_backend.benchmarks.event.items import is_scored, item_in_order
 from eval_backend.benchmarks.event.records import T0, T3, T4, T5, parse_records
 from eval_backend.files.data_files import read_json_records
-from eval_backend.files.import_report import counted
-from submissions.errors import InputError
+from submissions.errors import InputError, counted
 from submissions.records.suite import TEST
 from submissions.settings import Settings
 from submissions.store.damage import reading_table

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from eval_backend.benchmarks.event import trace_verdicts
 from eval_backend.benchmarks.event.importers.overlaps import Resolution, by_preference, original_of
 from eval_backend.benchmarks.event.importers.sources import Answer, Reading, Source, letters_of
-from eval_backend.files.import_report import Fate, counted
+from eval_backend.files.import_report import Fate
 from eval_backend.suites.imported_versions import IMPORTED_FROM
+from submissions.errors import counted
 from submissions.hashing import digest
 from submissions.records.judgement import Judgement
 from submissions.store.judgements import Verdict

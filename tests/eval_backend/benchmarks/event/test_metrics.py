@@ -7,6 +7,7 @@ from statistics import fmean, median
 import pyarrow.parquet as pq
 import pytest
 
+from eval_backend.benchmarks.choices import choice_flags
 from eval_backend.benchmarks.event import BENCHMARK
 from eval_backend.benchmarks.event.card import UNBALANCED
 from eval_backend.engines.protocol import Failure
@@ -151,6 +152,11 @@ def test_one_position_on_four_items_in_five_is_flagged(run, position, exceptions
     assert [(f.code, f.unranked, f"position {position + 1}" in f.reason) for f in flags] == flagged * [
         ("position_bias", False, True)
     ]
+
+
+@pytest.mark.parametrize(("n_answers", "codes"), [(7, []), (8, ["position_bias"])])
+def test_a_few_answers_make_no_habit(n_answers, codes):
+    assert [flag.code for flag in choice_flags(None, {0: 1.0}, n_answers)] == codes
 
 
 def test_a_tie_goes_to_the_first_option_and_scores_chance(run):
