@@ -100,7 +100,7 @@ def position_shares(items: Sequence[Item], answers: Sequence[str | None]) -> dic
     return {position: count / counts.total() for position, count in counts.items()}
 
 
-def choice_flags(label_mass: float | None, shares: dict[int, float], n_answers: int) -> list[Flag]:
+def choice_flags(label_mass: float | None, shares: dict[int, float], n_answers: float = math.inf) -> list[Flag]:
     flags = []
     if label_mass is not None and label_mass < MIN_LABEL_MASS:
         reason = (

@@ -39,7 +39,7 @@ def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessm
         return Assessment(metrics, [])
     # Other people's logits may be on any scale.
     metrics["label_mass"] = median_label_mass(rows) if manifest.kind == "model" else None
-    flags = [*choice_flags(metrics["label_mass"], {}, 0), *_habit_flags(items, rows["answer"].to_pylist())]
+    flags = [*choice_flags(metrics["label_mass"], {}), *_habit_flags(items, rows["answer"].to_pylist())]
     if rows["logprobs"].null_count == rows.num_rows:
         return Assessment(metrics, flags)
     predictions = Predictions(items, rows["logprobs"].to_pylist())
