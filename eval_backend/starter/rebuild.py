@@ -42,7 +42,7 @@ _MEMORIES = [("mpt-open", mode) for mode in ("none", "full", "rag", "prefine")]
 PLAN = {
     "google/flan-t5-small": _PROBES,
     "google/flan-t5-base": _PROBES,
-    "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, ("event-open", "cot"), *_MEMORIES],
+    "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, *_MEMORIES],
     "HuggingFaceTB/SmolLM2-360M-Instruct": _PROBES,
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": [("event-open", "probe")],
 }

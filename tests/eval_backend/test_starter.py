@@ -5,7 +5,7 @@ import pytest
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Runner
 from eval_backend.running.stored_outputs import changed_settings, matches_in, reader_of, scored_again
-from eval_backend.starter.rebuild import PLAN
+from eval_backend.starter.rebuild import PLAN, missing
 from eval_backend.starter.shipped import FOLDER, install_starter_runs, shipped_runs
 from eval_backend.suites.preparing import prepare_store
 from leaderboard import answers
@@ -62,8 +62,14 @@ def test_a_first_start_shows_them_on_every_tab_with_no_network(board):
         page = render_page(board, f"tab={tab}")
         assert 'role="alert"' not in page and ("SmolLM2" in page or "flan-t5" in page), tab
     assert next(row for row in answers.overview(board) if row["model"] == SMALLEST)["overall"] is not None
-    traced = next(answers.items(board, SMALLEST, "event-open", mode="cot"))
+    traced = next(answers.items(board, SMALLEST, "mpt-open", mode="prefine"))
     assert traced["messages"] and traced["reply"]
+
+
+def test_only_what_is_not_shipped_is_built(full_store, monkeypatch):
+    assert missing(full_store) == []
+    monkeypatch.setitem(PLAN, "acme/owl", [("rpr-open", "probe")])
+    assert missing(full_store) == [("acme/owl", "rpr-open", "probe")]
 
 
 def test_a_stores_own_run_is_never_displaced(board):

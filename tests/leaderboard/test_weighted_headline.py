@@ -15,6 +15,7 @@ from leaderboard.dataset import export_dataset
 from leaderboard.queries.board import Board
 from leaderboard.queries.calibration import reliability
 from leaderboard.queries.scope import open_scope
+from leaderboard.queries.shortcuts import margins
 from leaderboard.web.rendering import render_page
 from submissions.store.opening import open_store
 from tests.support.board_reading import macro, plain_rows, query, view
@@ -52,6 +53,12 @@ def test_scores_and_comparisons(weighed):
     assert shown["families"]["home"] == pytest.approx(plainly([row for row in rows_a if row.family == "home"]))
     assert shown["metrics"]["T5"] == pytest.approx(macro([row for row in rows_a if row.condition == T5]))
     assert answers.compare(board, a.id, b.id, SUITE)["delta"] == pytest.approx(plainly(rows_a) - plainly(rows_b))
+
+
+def test_a_skilled_run_beats_every_shortcut_and_a_weak_one_does_not(weighed):
+    board, runs, _ = weighed
+    verdicts = [margins(open_scope(board, SUITE), run).verdict for run in runs]
+    assert verdicts == ["beats every shortcut", "does not beat a trivial rule"]
 
 
 def test_cells_and_their_lists(weighed):

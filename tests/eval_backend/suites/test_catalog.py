@@ -20,7 +20,7 @@ def test_a_file_gives_test_and_a_folder_also_gives_lite(store, settings, tmp_pat
     assert [(split.name, split.n_items) for split in whole.splits] == [("lite", 10), ("test", 20)]
     assert (single.official, whole.official) == (False, True)
     assert str(tmp_path) not in single.source + whole.source
-    assert len(Runs(store).all()) == 6 * 3
+    assert len(Runs(store).all()) == 10 * 3 - 1  # on this lite, bag-of-words has one attribute
 
 
 def test_a_folder_with_nothing_in_the_reference_cell_has_no_lite(store, settings, tmp_path):
@@ -40,7 +40,7 @@ def test_adding_at_once_gives_one_suite(store, settings):
     with ThreadPoolExecutor(3) as pool:
         cards = list(pool.map(lambda _: add_suite(Store(store.root), settings, "event", SAMPLE), range(3)))
     assert cards == 3 * Suites(store).current()
-    assert len(Runs(store).all()) == 6
+    assert len(Runs(store).all()) == 10
 
 
 def test_other_data_never_replaces_a_suite(store, settings, tmp_path):

@@ -94,13 +94,10 @@ def test_margins_and_likeness_are_those_of_the_rows(board, scope, filled, rows, 
         failed = [mine for mine, theirs in pairs if not theirs.right]
         found = likeness(scope, run, rule)
         assert found.agreement == pytest.approx(sum(x.answer == y.answer for x, y in pairs) / len(pairs))
-        assert found.where_it_fails.value == pytest.approx(macro(failed))
+        assert found.where_it_fails.value == pytest.approx(macro(failed)) if failed else found.where_it_fails is None
         assert listed_ids(board, table[rule.id].links["n_failed"]) == [row.id for row in failed]
 
 
 def test_the_verdict_says_when_a_trivial_rule_is_not_beaten(scope, filled):
-    assert margins(scope, filled.runs["trained"]).verdict == "beats every shortcut"
-    assert margins(scope, filled.runs["biased"]).verdict in (
-        "does not beat a trivial rule",
-        "does worse than a trivial rule",
-    )
+    """Without T6 in its headline, `switch-on-news` solves this suite."""
+    assert margins(scope, filled.runs["trained"]).verdict == "does worse than a trivial rule"

@@ -30,9 +30,11 @@ def test_the_overview_draws_a_model_below_each_rule_that_it_does_not_beat(full_s
     score, rule = overview.profiles[0].entries["mpt"].value, overview.shortcuts["mpt"].value
     (plot,) = figures_in(render_page(board, "tab=overview"))
     ((x, y),) = zip(plot["data"][0]["x"], plot["data"][0]["y"], strict=True)
-    (line,) = [shape for shape in plot["layout"]["shapes"] if shape["x0"] < x < shape["x1"]]
+    chance, line = [shape for shape in plot["layout"]["shapes"] if shape["x0"] < x < shape["x1"]]
     assert 0 < score < rule
-    assert (line["name"], line["y0"] - y) == ("Best trivial rule", pytest.approx(100 * (rule - score)))
+    assert (chance["name"], chance["y0"]) == ("Chance", pytest.approx(0, abs=1e-3))
+    below = pytest.approx(100 * (rule - score) / (1 - 2 / 9), abs=1e-3)
+    assert (line["name"], line["y0"] - y) == ("Best trivial rule", below)
 
 
 def test_the_funnel_accounts_for_every_item(board, scope, filled, rows):

@@ -12,9 +12,9 @@ from tests.support.event_files import sample_records
 
 def test_the_suite_and_its_prompts_are_pinned(prepared_store, open_card):
     """If either changes, every published run belongs to an older suite or prompt."""
-    assert open_card.hash == "3838618a620c52d34672c9942433a054fb8a6fa65cd5aee00dd4a93b054d5fa0"
+    assert open_card.hash == "085cf718ed88085bc27f967bc466b6310654536eae9aacd6e7fc558eab027a59"
     lite = Assignment.load(Store(prepared_store), open_card, "lite", "probe")
-    assert lite.prompt_hash == "31d5441b90965dd7126d9480757ecb1be0b391f9e8252c9be715198bd968fec0"
+    assert lite.prompt_hash == "ca6fe37124ab1c5f1c4a3669557d89b8b441efbfc49d7bfd3013a21f50c17e21"
 
 
 def test_the_bank_has_every_move_between_three_states_in_three_wordings():

@@ -135,6 +135,9 @@ def test_each_baseline_copies_from_where_it_says():
         answers[baseline.name] = [rows[name] for name in names]
     assert answers == {
         "no-preference": ["HireBike()", 'HireBike(town="Tarn")', "BookInn()"],
+        "random": ["HireBike()", 'HireBike(town="Tarn")', "BookInn()"],  # these schemas list no values
+        # Bob's gold calls, since Ann's are held out.
+        "bag-of-words": ['HireBike(frame="carbon")', 'HireBike(frame="carbon", town="Tarn")', 'BookInn(wifi="True")'],
         "last-value": ['HireBike(frame="carbon")', 'HireBike(frame="carbon", town="Tarn")', "BookInn()"],
         "user-commonest": ['HireBike(frame="steel")', 'HireBike(frame="steel", town="Tarn")', "BookInn()"],
         "overall-commonest": [

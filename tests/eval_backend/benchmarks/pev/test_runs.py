@@ -105,7 +105,7 @@ def test_the_card_states_chance_and_the_price_shortcut(card):
 
 def test_baselines_without_rows_are_not_tried_again(store, settings, tmp_path, monkeypatch):
     add_suite(store, settings, "pev", write_lines(tmp_path / "own.jsonl", sample_records()[1:3]))
-    assert len(Runs(store).all()) == 6
+    assert len(Runs(store).all()) == 7
     before = store_contents(store)
     monkeypatch.delattr(Suites, "items")
     prepare_suites(store, only="pev")
