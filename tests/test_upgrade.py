@@ -79,13 +79,15 @@ def test_every_entrant_is_in_view_under_the_suites_name(upgraded):
 def test_its_official_cards_are_renewed_under_their_hashes(upgraded):
     board, expected = upgraded
     for name in OFFICIAL:
-        (card,) = board.suites.editions(name)
-        assert card.code_edition and any(card.key in link for link in expected["permalinks"])
+        card, *later = board.suites.editions(name)
+        assert any(card.key in link for link in expected["permalinks"])
+        # MPT's chance was 0, and chance is part of an edition.
+        assert [card, *later][-1].code_edition and len(later) == (name == "mpt")
     # Only the stored card can tell that the files were not the publisher's.
     assert pev_card.OTHER_DATA in board.suites.get("pev").notes and mpt_card.OTHER_DATA in board.suites.get("mpt").notes
     made_again = [run for run in board.runs.all() if run.id not in expected["runs"] and run.manifest.suite in OFFICIAL]
     assert not [run.manifest for run in made_again if "replaces" in run.manifest.files]
-    reported = [(run.seat, run.manifest.suite, run.manifest.split) for run in board.runs.all() if not run.has_rows]
+    reported = [(run.seat, run.manifest.suite_key, run.manifest.split) for run in board.runs.all() if not run.has_rows]
     assert reported and len(set(reported)) == len(reported)
 
 
@@ -95,16 +97,16 @@ def test_rescore_reads_every_written_run_again_and_moves_no_permalink(upgraded, 
     board, before = Board(own.store, own.settings), store_contents(own.store)
     planned = cli(own.settings, "rescore", "--dry-run", "--json").value
     assert store_contents(own.store) == before
-    (named,) = cli(own.settings, "rescore", "lab/finch", "--suite", "mpt", "--json").value
+    model = next(entry["model"] for entry in planned if entry["suite"] == "pev")
+    (named,) = cli(own.settings, "rescore", model, "--suite", "pev", "--json").value
     done = [named, *cli(own.settings, "rescore", "--json").value]
     assert sorted(map(str, planned)) == sorted(str(entry | {"run": None}) for entry in done)
     assert cli(own.settings, "rescore").out == "There is nothing to score again.\n"
     assert "There is no run of 'nobody'" in cli(own.settings, "rescore", "nobody").err
 
-    # A judge has read the natural run, and the others have no reply.
+    # A judge has read the natural run, MPT's were read again for its new edition, and the others have no reply.
     assert {(entry["suite"], entry["mode"]) for entry in done} == {
         *(("event", "cot"), ("event", "generate"), ("pev", "generate"), ("rpr", "generate"), ("rpr", "pairwise")),
-        *(("mpt", "none"), ("mpt", "full"), ("mpt", "rag"), ("mpt", "prefine"), ("mpt-open", "full")),
     }
     for entry in done:
         listed = answers.scores(board, entry["suite"], entry["split"], entry["mode"])
