@@ -37,7 +37,7 @@ def weighed(tmp_path_factory):
     settings = settings_in(folder := tmp_path_factory.mktemp("weighed"))
     card, store = add(settings, folder), open_store(settings)
     assignment = Assignment.load(store, card, "test", "probe")
-    runs = [run_probe(assignment, model(name, 1), skill) for name, skill in (("acme/owl", 0.95), ("acme/wren", 0.8))]
+    runs = [run_probe(assignment, model(name, 1), skill) for name, skill in (("acme/owl", 0.95), ("acme/wren", 0.72))]
     return Board(store, settings), runs, [plain_rows(store, run) for run in runs]
 
 

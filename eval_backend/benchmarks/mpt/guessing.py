@@ -10,8 +10,8 @@ from submissions.store.tables import Item
 def listed_values(item: Item) -> dict[str, list[str]]:
     """By preference argument, where the schema lists any."""
     domain = item.data["domain"]
-    functions = (tool["function"] for tool in question_of(item).tools)
-    offered = next((f.get("parameters", {}).get("properties", {}) for f in functions if f["name"] == domain), {})
+    functions = {tool["function"]["name"]: tool["function"] for tool in question_of(item).tools}
+    offered = functions.get(domain, {}).get("parameters", {}).get("properties", {})
     listed = {slot: _values(offered.get(slot, {})) for slot in preference_slots(item).get(domain, ())}
     return {slot: values for slot, values in listed.items() if values}
 
