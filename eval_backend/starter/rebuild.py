@@ -43,7 +43,7 @@ PLAN = {
     "google/flan-t5-small": _PROBES,
     "google/flan-t5-base": _PROBES,
     "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, *_MEMORIES],
-    "HuggingFaceTB/SmolLM2-360M-Instruct": _PROBES,
+    "HuggingFaceTB/SmolLM2-360M-Instruct": [*_PROBES, ("mpt-open", "full")],
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": [("event-open", "probe")],
 }
 
