@@ -25,7 +25,7 @@ def bench(model, *workloads):
 def test_the_peer_agrees_and_the_engine_computes_only_the_tree(chat_model, capsys):
     bench(chat_model, "rpr", "event-cot")
     ratios, ceilings = (table.splitlines()[2:] for table in capsys.readouterr().out.split("\n\n")[1:3])
-    assert re.search(r"\d+ prompts, to \de-0[5-9]", ratios[0]) and "12 of 12 replies equal" in ratios[1]
+    assert re.search(r"\d+ prompts, to \de-0[5-9]", ratios[0]) and "14 of 14 replies equal" in ratios[1]
     assert len(ceilings) == 2
     for row in ceilings:
         plain, minimum, computed = (int(cell.replace(",", "")) for cell in row.split("|")[2:5])
