@@ -7,14 +7,13 @@ from typing import Any
 
 from eval_backend.benchmarks.mpt import release
 from eval_backend.benchmarks.mpt.card_metrics import metrics_for
-from eval_backend.benchmarks.mpt.guessing import chance_by_tier
+from eval_backend.benchmarks.mpt.guessing import chance_by_tier, offered_arguments
 from eval_backend.benchmarks.mpt.instances import TIERS
 from eval_backend.benchmarks.mpt.items import FREE, GUIDED, SETTINGS
 from eval_backend.benchmarks.mpt.lite import USERS
 from eval_backend.benchmarks.mpt.loading import LoadedSplits
 from eval_backend.benchmarks.mpt.modes import modes
 from eval_backend.benchmarks.mpt.published import CITATION
-from eval_backend.benchmarks.mpt.questions import question_of
 from eval_backend.benchmarks.mpt.splits import UNSEEN
 from eval_backend.benchmarks.protocol import Splits, StoredSplits, describe_split
 from submissions.records.suite import LITE, TEST, About, Facet, Headline, Split, SuiteCard
@@ -116,7 +115,7 @@ def _item_notes(test: Sequence[Item]) -> Iterator[str]:
         yield ONLY_FREE
     elif settings[GUIDED] != settings[FREE]:
         yield f"Test has {settings[FREE]:,} context-free items, and {settings[GUIDED]:,} context-guided ones."
-    if beyond := sum(not item.data["gold"].keys() <= _offered(item) for item in test):
+    if beyond := sum(not item.data["gold"].keys() <= offered_arguments(item).keys() for item in test):
         yield f"In {beyond:,} of test's {len(test):,} items, the schema lacks an argument of the gold call."
     golds = defaultdict(list)
     for item in test:
@@ -126,12 +125,6 @@ def _item_notes(test: Sequence[Item]) -> Iterator[str]:
             f"In {clashing:,} of test's {len(test):,} items, the same user gets the same request in another item "
             "whose gold call differs, so no reply is right in both."
         )
-
-
-def _offered(item: Item) -> set[str]:
-    functions = (tool["function"] for tool in question_of(item).tools)
-    named = (function for function in functions if function["name"] == item.data["domain"])
-    return {slot for function in named for slot in function.get("parameters", {}).get("properties", ())}
 
 
 def _one_call_fits(golds: Sequence[Mapping[str, list[str]]]) -> bool:

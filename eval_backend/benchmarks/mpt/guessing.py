@@ -7,11 +7,16 @@ from eval_backend.benchmarks.mpt.questions import question_of
 from submissions.store.tables import Item
 
 
+def offered_arguments(item: Item) -> dict[str, object]:
+    """The schema of each argument of the function that is to be called."""
+    functions = (tool["function"] for tool in question_of(item).tools)
+    named = (function for function in functions if function["name"] == item.data["domain"])
+    return {slot: schema for f in named for slot, schema in f.get("parameters", {}).get("properties", {}).items()}
+
+
 def listed_values(item: Item) -> dict[str, list[str]]:
     """By preference argument, where the schema lists any."""
-    domain = item.data["domain"]
-    functions = {tool["function"]["name"]: tool["function"] for tool in question_of(item).tools}
-    offered = functions.get(domain, {}).get("parameters", {}).get("properties", {})
+    domain, offered = item.data["domain"], offered_arguments(item)
     listed = {slot: _values(offered.get(slot, {})) for slot in preference_slots(item).get(domain, ())}
     return {slot: values for slot, values in listed.items() if values}
 
