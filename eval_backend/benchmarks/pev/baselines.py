@@ -170,8 +170,8 @@ BASELINES = (
     _by_family(
         "bag-of-words",
         bag_of_words,
-        "Reads the question and its pending item, but no memory or rule, and picks the label that such words have for "
-        "the other users.",
+        "Reads the question and its pending item, but no memory or rule, and picks the label that such words have in "
+        "the other states.",
     ),
     PRICIEST,
     _on_picks("cheapest", _by_price(1), "the option with the lowest price"),

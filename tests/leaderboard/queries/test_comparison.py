@@ -101,3 +101,4 @@ def test_margins_and_likeness_are_those_of_the_rows(board, scope, filled, rows, 
 def test_the_verdict_says_when_a_trivial_rule_is_not_beaten(scope, filled):
     """Without T6 in its headline, `switch-on-news` solves this suite."""
     assert margins(scope, filled.runs["trained"]).verdict == "does worse than a trivial rule"
+    assert margins(scope, filled.runs["biased"]).verdict == "does not beat a trivial rule"  # the gap has no interval

@@ -40,7 +40,7 @@ def test_only_the_newest_whole_run_that_measured_something_is_ranked(scope, fill
 def test_a_mean_over_one_family_stands_apart_with_blanks(board, filled):
     *_, last = rows = view(board, suite=SMALL_SUITE).tables["leaderboard"].rows
     assert last.id == filled.runs["partial"].id
-    assert last.cells["score"].value > rows[-2].cells["score"].value
+    assert last.cells["score"].value > max(row.cells["score"].value for row in rows if row.cells["rank"])
     assert last.cells["rank"] is None
     assert [value is None for key, value in last.cells.items() if key.startswith("family_")].count(True) == 3
 
