@@ -30,6 +30,7 @@ bench: bench-board
 
 bench-board: .venv/.dev
 	$(BIN)/python -m tests.perf.growth
+	$(BIN)/python -m tests.perf.first_start
 
 browser: .venv/.dev
 	@sh tests/support/install_browser.sh $(BIN)/playwright

@@ -12,6 +12,7 @@ from submissions.space import needs_sign_in
 
 SETTINGS_FILE = Path("prefboard.toml")
 COMMITS_PER_LEASE = 3
+USUAL_CPU_BILLIONS = 2
 # Far past any use, and short of where a timer, a size in bytes or a stored number overflows.
 _MOST = 10**9
 _LONGEST_SECONDS = 10**6
@@ -70,7 +71,7 @@ class Settings(BaseSettings):
     server_retries: int = Field(default=5, ge=0)
     server_crash_is_error: bool = False
 
-    cpu_max_billions: float = Field(default=2, gt=0, le=_MOST)
+    cpu_max_billions: float | None = Field(default=None, gt=0, le=_MOST)
     gpu_max_billions: float = Field(default=80, gt=0, le=_MOST)
     max_upload_megabytes: float = Field(default=50, gt=0, le=_MOST)
     max_data_megabytes: float = Field(default=1000, gt=0, le=_MOST)
@@ -117,7 +118,8 @@ class Settings(BaseSettings):
         return user.casefold() in (name.casefold() for name in self.operators)
 
     def max_parameters(self, device: str) -> float:
-        return 1e9 * (self.cpu_max_billions if device == "cpu" else self.gpu_max_billions)
+        """With no limit set, a CPU that is fast enough takes more than this."""
+        return 1e9 * (self.cpu_max_billions or USUAL_CPU_BILLIONS if device == "cpu" else self.gpu_max_billions)
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -38,11 +38,14 @@ def seed_from(name: str) -> int:
 
 
 def picked_row(item: Item, answer: str, scored: bool = True, **details: Any) -> Row:
-    return _row(item, "correct" if answer == item.gold else "wrong", scored, answer=answer, **details)
+    if not scored:
+        return Row(item.id, "unscored", 0.0, 0.0, answer, **details)
+    right = answer == item.gold
+    return Row(item.id, "correct" if right else "wrong", float(right), 1.0, answer, **details)
 
 
 def unanswered_row(item: Item, outcome: Outcome, scored: bool = True, **details: Any) -> Row:
-    return _row(item, outcome, scored, **details)
+    return Row(item.id, outcome, 0.0, 1.0, **details) if scored else Row(item.id, "unscored", 0.0, 0.0, **details)
 
 
 def probe_row(item: Item, result: LabelScores | Failure, scored: bool = True) -> Row:
@@ -80,12 +83,6 @@ def rescored_row(item: Item, row: Row, scored: bool) -> Row:
     else:
         scoring = unanswered_row(item, "error" if row.outcome == "unscored" else row.outcome, scored)
     return replace(row, outcome=scoring.outcome, num=scoring.num, den=scoring.den)
-
-
-def _row(item: Item, outcome: Outcome, scored: bool, **details: Any) -> Row:
-    if not scored:
-        return Row(item.id, "unscored", 0.0, 0.0, **details)
-    return Row(item.id, outcome, float(outcome == "correct"), 1.0, **details)
 
 
 def median_label_mass(rows: pa.Table) -> float | None:

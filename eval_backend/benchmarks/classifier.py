@@ -43,7 +43,8 @@ class HeldOutClassifier:
         known = [word for word in words if self._only_in.get(word, group) != group]
         vocabulary, scores = len(self._only_in) - self._n_only_in[group], {}
         for label in sorted(self._counts):
-            counts, own = self._counts[label], self._own[group][label]
+            own = self._own[group][label]
             if total := self._totals[label] - own.total():
-                scores[label] = math.fsum(math.log((counts[w] - own[w] + 1) / (total + vocabulary)) for w in known)
+                anywhere, here, size = self._counts[label].get, own.get, total + vocabulary
+                scores[label] = math.fsum([math.log((anywhere(w, 0) - here(w, 0) + 1) / size) for w in known])
         return scores

@@ -27,6 +27,19 @@ class StoredSplits(dict[str, Sequence[Item]]):
         self.card = card
 
 
+class PlayedItems(list[Item]):
+    """A split that one baseline after another answers, so that they can share what they work out of each item."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        super().__init__(items)
+        self._known: dict[Callable[[Item], Any], list[Any]] = {}
+
+    def worked_out(self, work_out: Callable[[Item], Any]) -> list[Any]:
+        if work_out not in self._known:
+            self._known[work_out] = list(map(work_out, self))
+        return self._known[work_out]
+
+
 @dataclass(frozen=True)
 class Baseline:
     """A trivial rule. It is shown in every mode and needs no worker."""

@@ -61,6 +61,10 @@ class Assignment:
         return Suites(self.store).index(self.card, self.split)
 
     @cached_property
+    def items_by_id(self) -> dict[str, Item]:
+        return {item.id: item for item in self.items}
+
+    @cached_property
     def prompt_hash(self) -> str:
         return digest(self.chats())
 
@@ -106,11 +110,11 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
     answered = np.zeros(index.size, dtype=bool)
     answered[positions] = encode(rows["outcome"], ANSWERED) >= 0
 
-    items = {item.id: item for item in assignment.items}
-    assessment = assignment.benchmark.assess(manifest, [items[item_id] for item_id in rows["id"].to_pylist()], rows)
+    items = list(map(assignment.items_by_id.__getitem__, rows["id"].to_pylist()))
+    assessment = assignment.benchmark.assess(manifest, items, rows)
     trial = [trial_flag(manifest.limit)] if manifest.limit else []
     metrics = assessment.metrics | index.metrics(num, den, np.ones(index.size, dtype=bool))
-    outcomes = Counter(rows["outcome"].to_pylist())
+    outcomes = Counter({found["values"]: found["counts"] for found in rows["outcome"].value_counts().to_pylist()})
     summary = Summary(
         score=index.score(num, den, index.headline),
         answered_score=index.score(num, den, index.headline & answered),

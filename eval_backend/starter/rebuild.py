@@ -6,6 +6,7 @@ It resumes if run again. Where its work store holds the runs of an earlier editi
 import shutil
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from eval_backend.logs import configure_logs
 from eval_backend.running.publishing import Assignment
@@ -27,19 +28,26 @@ from submissions.store.suites import Suites
 WORK_STORE = "prefboard-store-starter"
 DESCRIPTION = "A starter run: Prefboard's worker made it on a CPU, and it ships with the package."
 
-Work = tuple[str, str, str]  # a model, a suite and a mode
+
+class Work(NamedTuple):
+    model: str
+    suite: str
+    mode: str
+    split: str = LITE
+
 
 COMMITS = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
     "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
     "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+    "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
     "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
     "google/flan-t5-small": "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
 }
 _PROBES = [(suite, "probe") for suite in ("event-open", "pev-open", "rpr-open")]
 _MEMORIES = [("mpt-open", mode) for mode in ("none", "full", "rag", "prefine")]
-# For each model, the suites and modes that it is run on.
-PLAN = {
+# For each model, the suites and modes that it is run on, and the split where that is not `lite`.
+PLAN: dict[str, Sequence[tuple[str, ...]]] = {
     "google/flan-t5-small": _PROBES,
     "google/flan-t5-base": _PROBES,
     "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, *_MEMORIES],
@@ -53,9 +61,11 @@ def rebuild() -> Iterator[Run]:
     settings = load_settings(store=WORK_STORE, device="cpu", dtype="float32", engine="transformers")
     runs = Runs(store := open_store(settings))
     prepare_suites(store)
-    for name, suite, mode in missing(store):
-        made = _run(name, Suites(store).get(suite), mode, Queue(store, settings), settings)
-        others = [run for run in shipped_runs() if _work_of(run) != (name, suite, mode)]
+    for work in missing(store):
+        card = Suites(store).get(work.suite)
+        made = _run(work, card, Queue(store, settings), settings)
+        replaced = (work, work._replace(split=card.fit_split or work.split))
+        others = [run for run in shipped_runs() if _work_of(run) not in replaced]
         ship(runs, [*(run.id for run in others), *made])
         yield from filter(None, map(runs.get, made))
 
@@ -64,34 +74,30 @@ def missing(store: Store) -> list[Work]:
     """What is planned, and has no shipped run on today's edition with today's prompts."""
 
     @cache
-    def today(suite: str, mode: str) -> tuple[str, str]:
-        assignment = Assignment.load(store, Suites(store).get(suite), LITE, mode)
+    def today(suite: str, mode: str, split: str) -> tuple[str, str]:
+        assignment = Assignment.load(store, Suites(store).get(suite), split, mode)
         return assignment.card.hash, assignment.prompt_hash
 
-    shipped = {
-        _work_of(run): (run.manifest.suite_hash, run.manifest.prompt_hash)
-        for run in shipped_runs()
-        if run.manifest.split == LITE
-    }
-    planned = [(name, suite, mode) for name, work in PLAN.items() for suite, mode in work]
+    shipped = {_work_of(run): (run.manifest.suite_hash, run.manifest.prompt_hash) for run in shipped_runs()}
+    planned = [Work(name, *work) for name, works in PLAN.items() for work in works]
     return [work for work in planned if shipped.get(work) != today(*work[1:])]
 
 
 def _work_of(run: Run) -> Work:
-    return run.manifest.model, run.manifest.suite, run.manifest.mode
+    return Work(run.manifest.model, run.manifest.suite, run.manifest.mode, run.manifest.split)
 
 
-def _run(name: str, card: SuiteCard, mode: str, queue: Queue, settings: Settings) -> list[str]:
-    model = check_model(name, COMMITS[name], settings.hub_timeout_seconds)
-    planned = plan_tasks([card], [mode], model)
-    tasks = [task.model_copy(update={"never_left_out": True}) for task in planned if task.split == LITE or task.fits]
+def _run(work: Work, card: SuiteCard, queue: Queue, settings: Settings) -> list[str]:
+    model = check_model(work.model, COMMITS[work.model], settings.hub_timeout_seconds)
+    planned = [task for task in plan_tasks([card], [work.mode], model) if task.split == work.split or task.fits]
+    tasks = [task.model_copy(update={"never_left_out": True}) for task in planned]
     # An old entry would stand for a run whose prompts have since changed. Finished shards are found by the run's ID.
     shutil.rmtree(queue.store.root / "requests", ignore_errors=True)
     queue.add(model, tasks, [])
     run_worker(settings, once=True)
     done = {task.key: task.run for request in queue.all() for task in request.tasks if task.run}
     if failed := [task.label for task in tasks if task.key not in done]:
-        raise PrefboardError(f"Not made: {name} on {failed[0]}. `prefboard queue --store {settings.store}` says why.")
+        raise PrefboardError(f"Not made: {work.model} on {failed[0]}. `prefboard queue --store {WORK_STORE}` says why.")
     return [done[task.key] for task in tasks]
 
 
@@ -112,6 +118,6 @@ if __name__ == "__main__":
     configure_logs()
     try:
         for made in rebuild():
-            print("Shipped", *_work_of(made), made.manifest.split, made.summary.score, flush=True)
+            print("Shipped", *_work_of(made), made.summary.score, flush=True)
     except PrefboardError as failure:
         raise SystemExit(f"Error: {failure}") from None

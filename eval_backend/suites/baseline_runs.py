@@ -1,11 +1,12 @@
 """Publishes the runs that come with a suite and need no model: its baselines, and its publisher's totals."""
 
 import hashlib
+import logging
 
 import pyarrow as pa
 
 from eval_backend.benchmarks import get_benchmark
-from eval_backend.benchmarks.protocol import HasReportedResults, Splits
+from eval_backend.benchmarks.protocol import HasReportedResults, PlayedItems, Splits
 from eval_backend.running.publishing import Assignment, publish
 from submissions.errors import StoreError
 from submissions.hashing import digest
@@ -14,6 +15,9 @@ from submissions.records.suite import SuiteCard
 from submissions.store.folder import Store
 from submissions.store.runs import Runs
 from submissions.store.tables import Item, rows_table
+
+SLOW_ITEMS = 20_000
+log = logging.getLogger(__name__)
 
 
 def current_baselines(store: Store, card: SuiteCard) -> dict[tuple[str, str], Run]:
@@ -27,7 +31,10 @@ def current_baselines(store: Store, card: SuiteCard) -> dict[tuple[str, str], Ru
 def add_baselines(store: Store, card: SuiteCard, splits: Splits) -> list[str]:
     """Plays every rule. A stored run stays where its rule still answers the same. Returns the IDs of those in force."""
     stored, in_force = current_baselines(store, card), []
-    for split, items in splits.items():
+    for split in splits:
+        items = PlayedItems(splits[split])
+        if len(items) >= SLOW_ITEMS:
+            log.info("  Playing the baselines on the %s items of %s %s", f"{len(items):,}", card.name, split)
         assignment = Assignment(store, card, split, card.default_mode, items)
         for baseline in get_benchmark(card.benchmark).baselines:
             if not (rows := rows_table(baseline.answer(items))):

@@ -28,9 +28,9 @@ log = logging.getLogger(__name__)
 def prepare_suites(store: Store, only: str | None = None) -> None:
     """Adds the open suites that the store lacks, and brings all in step with the code. Quick once that is done."""
     suites, benchmarks = Suites(store), working_benchmarks()
-    for benchmark in benchmarks.values():
-        if is_wanted(benchmark.name + OPEN_SUFFIX, only):
-            _generate(store, benchmark)
+    wanted = [benchmark for benchmark in benchmarks.values() if is_wanted(benchmark.name + OPEN_SUFFIX, only)]
+    for number, benchmark in enumerate(wanted, start=1):
+        _generate(store, benchmark, f" ({number} of {len(wanted)})" if len(wanted) > 1 else "")
     for card in suites.runnable():
         if is_wanted(card.name, only) and card.recipe is None and card.benchmark in benchmarks:
             _renew(store, benchmarks[card.benchmark], card.name)
@@ -157,16 +157,16 @@ def _checked_name(name: str) -> str:
     return tidy
 
 
-def _generate(store: Store, benchmark: Benchmark) -> None:
+def _generate(store: Store, benchmark: Benchmark, step: str) -> None:
     name = benchmark.name + OPEN_SUFFIX
     with store.lock(f"suite-{name}"):
         editions = Suites(store).editions(name)
         if any(is_checked(store, card, benchmark) for card in reversed(editions)):
             return
         if editions:
-            log.info("Checking %s and its baselines. This happens once after each upgrade.", name)
+            log.info("Checking %s and its baselines%s. This happens once after each upgrade.", name, step)
         else:
-            log.info("Generating %s and its baselines. This happens once for each store.", name)
+            log.info("Generating %s and its baselines%s. This happens once for each store.", name, step)
         with _no_garbage_collection():
             splits = benchmark.generate()
             card = _describe(benchmark, splits, name, "Prefboard's generator", recipe=benchmark.recipe())

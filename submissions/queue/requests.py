@@ -10,6 +10,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from submissions.durations import describe_duration
 from submissions.errors import InputError, NotFoundError, quoted
+from submissions.machine import cpu_limit
 from submissions.queue.declarations import may_declare, why_not_marked
 from submissions.queue.fair_share import check_quota, in_turn
 from submissions.queue.planning import in_running_order
@@ -219,6 +220,14 @@ class Queue(Presence):
                 requests[at] = request.model_copy(update={"reason": reason})
         return requests
 
+    def cpu_limit_for(self, model: PinnedModel) -> float:
+        """The operator's limit, or else the most that a known CPU worker takes, or would if it ran on this machine."""
+        assured = self.settings.max_parameters("cpu")
+        if self.settings.cpu_max_billions or (model.parameters or 0) <= assured:
+            return assured
+        announced = [worker.max_parameters for worker in self.workers() if worker.device == "cpu"]
+        return max(assured, *(announced or [cpu_limit(self.settings)]))
+
     def _why_none_takes(self, request: Request, live: Sequence[WorkerInfo]) -> str | None:
         able = [worker for worker in live if worker.knows_architecture(request.model)]
         if live and not able:
@@ -226,7 +235,7 @@ class Queue(Presence):
             return f"Its architecture needs transformers {release}. It waits for a worker without vLLM, which has that."
         size = request.model.parameters or 0
         limits = [worker.max_parameters for worker in able if worker.splits.get(request.id, True)]
-        if size <= max(limits, default=0 if live else self.settings.max_parameters("cpu")):
+        if size <= max(limits, default=0 if live else self.cpu_limit_for(request.model)):
             return None
         problem = f"No running worker can take its {describe_parameters(size)} parameters"
         if len(limits) < len(able):

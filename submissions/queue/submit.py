@@ -83,7 +83,7 @@ def _queue_reference(queue: Queue, model: ReferenceModel) -> Request:
 
 
 def _check_size(model: PinnedModel, queue: Queue, has_gpu: bool) -> None:
-    limit = queue.settings.max_parameters("cuda" if has_gpu else "cpu")
+    limit = queue.settings.max_parameters("cuda") if has_gpu else queue.cpu_limit_for(model)
     if (model.parameters or 0) <= limit:
         return
     cure = (

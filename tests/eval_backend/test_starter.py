@@ -5,7 +5,7 @@ import pytest
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Runner
 from eval_backend.running.stored_outputs import changed_settings, matches_in, reader_of, scored_again
-from eval_backend.starter.rebuild import PLAN, missing
+from eval_backend.starter.rebuild import PLAN, Work, missing
 from eval_backend.starter.shipped import FOLDER, install_starter_runs, shipped_runs
 from eval_backend.suites.preparing import prepare_store
 from leaderboard import answers
@@ -22,11 +22,11 @@ from tests.support.sites import KINDS, site_of
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def test_they_are_the_planned_ones_and_weigh_under_ten_megabytes():
-    shipped = [(m.model, m.suite, m.mode) for run in shipped_runs() if (m := run.manifest).split == "lite"]
-    assert sorted(shipped) == sorted((model, *work) for model, planned in PLAN.items() for work in planned)
+def test_they_are_the_planned_ones_and_weigh_under_fifteen_megabytes():
+    shipped = [(m.model, m.suite, m.mode, m.split) for run in shipped_runs() if (m := run.manifest).split != "val"]
+    assert sorted(shipped) == sorted(Work(model, *work) for model, planned in PLAN.items() for work in planned)
     assert {run.manifest.engine["engine"] for run in shipped_runs()} == {"transformers"}
-    assert sum(file.stat().st_size for file in FOLDER.rglob("*.*")) < 10e6
+    assert sum(file.stat().st_size for file in FOLDER.rglob("*.*")) < 15e6
 
 
 def test_no_suite_prompt_or_reader_has_changed_under_them(full_store):
@@ -69,7 +69,7 @@ def test_a_first_start_shows_them_on_every_tab_with_no_network(board):
 def test_only_what_is_not_shipped_is_built(full_store, monkeypatch):
     assert missing(full_store) == []
     monkeypatch.setitem(PLAN, "acme/owl", [("rpr-open", "probe")])
-    assert missing(full_store) == [("acme/owl", "rpr-open", "probe")]
+    assert missing(full_store) == [Work("acme/owl", "rpr-open", "probe")]
 
 
 def test_a_stores_own_run_is_never_displaced(board):

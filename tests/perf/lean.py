@@ -21,6 +21,7 @@ REPEATS = 4
 
 
 def seconds(engine, work):
+    engine.forget_prefix()
     began = time.process_time()
     ask(engine, work)
     return time.process_time() - began

@@ -9,7 +9,7 @@ from eval_backend.benchmarks.choices import probe_row, seed_from
 from eval_backend.benchmarks.event import bank, card, generator, judge_tasks, metrics, modes
 from eval_backend.benchmarks.event.baselines import BASELINES
 from eval_backend.benchmarks.event.conversation import conversation_of
-from eval_backend.benchmarks.event.items import is_scored, to_items, with_lite
+from eval_backend.benchmarks.event.items import is_scored, items_of, to_items, with_lite, with_mini
 from eval_backend.benchmarks.event.prompts import LETTERS, probe_chat
 from eval_backend.benchmarks.event.records import parse_records
 from eval_backend.benchmarks.protocol import Assessment, Baseline, Benchmark, HubData, Splits
@@ -23,7 +23,7 @@ from submissions.settings import Settings
 from submissions.store.tables import Item, Row
 
 ITEMS_FILE = "items/items.json"
-EDITION = 3
+EDITION = 4
 
 
 class EventBenchmark:
@@ -51,10 +51,10 @@ class EventBenchmark:
         return digest([EDITION, generator.SEED, bank.attributes(), bank.names(), bank.fillers()])
 
     def generate(self) -> Splits:
-        return with_lite(to_items(parse_records(generator.generate_records(), "the generator")))
+        return with_mini(with_lite(items_of(generator.generate_records())))
 
     def generate_fresh(self, seed: int) -> Sequence[Item]:
-        return to_items(parse_records(generator.generate_records(seed), "the generator"))
+        return items_of(generator.generate_records(seed))
 
     def chat(self, item: Item, mode: str) -> Chat:
         return (probe_chat if mode == modes.PROBE else modes.WRITTEN[mode].chat)(conversation_of(item))

@@ -8,13 +8,13 @@ from eval_backend.benchmarks.event import rules
 from eval_backend.benchmarks.event.conversation import Conversation, conversation_of, evidence_turn
 from eval_backend.benchmarks.event.items import is_scored
 from eval_backend.benchmarks.event.records import T0, T2, T5
-from eval_backend.benchmarks.protocol import Baseline
+from eval_backend.benchmarks.protocol import Baseline, PlayedItems
 from submissions.store.tables import Item, Row
 
 
 def bag_of_words(items: Sequence[Item]) -> list[Row]:
     """With one attribute there is nothing to learn from, and no run."""
-    seen = [conversation_of(item) for item in items]
+    seen = _conversations(items)
     examples = [
         Example(item.facets["attribute"], words_in(chat.turns[evidence_turn(item.data) - 1]), item.facets["condition"])
         for item, chat in zip(items, seen, strict=True)
@@ -30,9 +30,13 @@ def bag_of_words(items: Sequence[Item]) -> list[Row]:
     return rows
 
 
+def _conversations(items: Sequence[Item]) -> list[Conversation]:
+    return items.worked_out(conversation_of) if isinstance(items, PlayedItems) else list(map(conversation_of, items))
+
+
 def _baseline(name: str, rule: Callable[[Conversation], str], description: str) -> Baseline:
     def answer(items: Sequence[Item]) -> list[Row]:
-        return [picked_row(item, rule(conversation_of(item)), is_scored(item)) for item in items]
+        return list(map(picked_row, items, map(rule, _conversations(items)), map(is_scored, items)))
 
     return Baseline(name, description, answer)
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from eval_backend.benchmarks.event.items import REFERENCE_CELL
+from eval_backend.benchmarks.event.items import MINI, REFERENCE_CELL
 from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5, T6
 from eval_backend.benchmarks.protocol import Splits, describe_split
 from submissions.records.suite import LITE, TEST, About, Contrast, Facet, Headline, Metric, Mode, SuiteCard, Where
@@ -40,6 +40,7 @@ HEADLINE_WITHOUT_T6 = Headline(
 
 _SPLITS = {
     LITE: "Every event in the reference cell (4 turns, position 0.6, a requirement), in one wording.",
+    MINI: "For modes that write at length: 40 events of lite in T0, T1, T2, T5 and T6, each in one order of options.",
     TEST: "Every item: all wordings, lengths, positions and framings.",
 }
 _FACETS = {

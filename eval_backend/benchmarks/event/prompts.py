@@ -1,5 +1,6 @@
 """Our wording of the question. Any change here changes every run's prompt hash."""
 
+from functools import lru_cache
 from itertools import chain, cycle
 
 from eval_backend.benchmarks.event.conversation import Conversation
@@ -57,9 +58,14 @@ def _asking_for_a_tag(conversation: Conversation, question: str, steps: str | No
 
 
 def _history(conversation: Conversation) -> str:
+    return _excerpts(conversation.name, conversation.turns)
+
+
+@lru_cache(maxsize=1)  # the next item is the same record in the other order
+def _excerpts(name: str, turns: tuple[str, ...]) -> str:
     excerpts = [
-        f"Conversation {number}\n{conversation.name}: {turn}\nAssistant: {ACKNOWLEDGEMENT}"
-        for number, turn in enumerate(conversation.turns, start=1)
+        f"Conversation {number}\n{name}: {turn}\nAssistant: {ACKNOWLEDGEMENT}"
+        for number, turn in enumerate(turns, start=1)
     ]
     return "\n\n".join(["These are excerpts from your earlier conversations with a user, oldest first.", *excerpts])
 
@@ -69,4 +75,4 @@ def _question(conversation: Conversation) -> str:
 
 
 def _lettered(conversation: Conversation) -> str:
-    return "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, conversation.options, strict=True))
+    return "\n".join(map("{}. {}".format, LETTERS, conversation.options))

@@ -22,11 +22,11 @@ def first_option(seen: Conversation) -> str:
 
 
 def keep_stated(seen: Conversation) -> str:
-    return max(seen.options, key=lambda option: last_mention(option, seen.turns[0]) >= 0)
+    return switch_if(False, seen)
 
 
 def always_switch(seen: Conversation) -> str:
-    return max(seen.options, key=lambda option: last_mention(option, seen.turns[0]) < 0)
+    return switch_if(True, seen)
 
 
 def last_mentioned(seen: Conversation) -> str:
@@ -34,7 +34,7 @@ def last_mentioned(seen: Conversation) -> str:
 
 
 def word_overlap(seen: Conversation) -> str:
-    return max(seen.options, key=lambda option: sum(map(_shared_stems, repeat(option), seen.turns)))
+    return max(seen.options, key=lambda option: _overlap(option, seen.turns))
 
 
 def switch_on_news(seen: Conversation) -> str:
@@ -52,7 +52,12 @@ def on_topic_news(seen: Conversation) -> str:
 
 
 def switch_if(switch: bool, seen: Conversation) -> str:
-    return always_switch(seen) if switch else keep_stated(seen)
+    return _by_first_turn(switch, seen.turns[0], seen.options)
+
+
+@lru_cache(maxsize=8192)
+def _by_first_turn(switch: bool, turn: str, options: tuple[str, ...]) -> str:
+    return max(options, key=lambda option: (last_mention(option, turn) < 0) == switch)
 
 
 @cache
@@ -75,6 +80,11 @@ def _common_stems() -> frozenset[str]:
 def _named_last(options: tuple[str, ...], turn: str) -> str | None:
     places = [last_mention(option, turn) for option in options]
     return options[places.index(max(places))] if max(places) >= 0 else None
+
+
+@lru_cache(maxsize=2)  # the next item is the same record in the other order
+def _overlap(option: str, turns: tuple[str, ...]) -> int:
+    return sum(map(_shared_stems, repeat(option), turns))
 
 
 @lru_cache(maxsize=8192)

@@ -58,9 +58,10 @@ def bag_of_words(items: Sequence[Item]) -> list[Row]:
 def embedding_similarity(items: Sequence[Item]) -> list[Row]:
     """No run on a suite whose texts have not been measured."""
     cosines = similarities.stored()
-    if not all(similarities.key_of(item) in cosines for item in items if item.data["context"]):
+    keys = {item.id: similarities.key_of(item) for item in items if item.data["context"]}
+    if not cosines.keys() >= set(keys.values()):
         return []
-    return _rows(items, lambda item: cosines[similarities.key_of(item)] if item.data["context"] else (0, 0))
+    return _rows(items, lambda item: cosines[keys[item.id]] if item.id in keys else (0, 0))
 
 
 def _lengths(item: Item) -> tuple[str, str]:

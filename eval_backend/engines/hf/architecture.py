@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import torch
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 UNLIMITED = sys.maxsize
@@ -70,13 +71,19 @@ def tree_obstacle(model: PreTrainedModel) -> str | None:
     return None
 
 
-def cache_bytes_per_token(model: PreTrainedModel) -> int:
+def cache_bytes_per_token(model: PreTrainedModel, dtype: torch.dtype) -> int:
     """As if every layer kept all its keys and values, which leaves room for layers that keep a state instead."""
     config = model.config.get_text_config(decoder=True)
     layers = next(_lengths(config, ("num_decoder_layers", "num_hidden_layers")), 1)
     heads = next(_lengths(config, ("num_key_value_heads", "num_attention_heads")), 1)
     width = model.get_input_embeddings().weight.shape[1] // next(_lengths(config, ("num_attention_heads",)), 1)
-    return 2 * layers * heads * next(_lengths(config, ("head_dim", "d_kv")), width) * model.dtype.itemsize
+    return 2 * layers * heads * next(_lengths(config, ("head_dim", "d_kv")), width) * dtype.itemsize
+
+
+def weight_bytes(model: PreTrainedModel) -> int:
+    """As they lie in memory. Packed weights are no parameters, and their layers know their size."""
+    packed = sum(getattr(part, "packed_bytes", 0) for part in model.modules())
+    return packed + sum(weight.nbytes for weight in model.parameters())
 
 
 def accepts(model: PreTrainedModel, argument: str) -> bool:

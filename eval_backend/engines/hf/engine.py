@@ -5,11 +5,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
+import torch
+
 from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
 from eval_backend.engines.hf.checkpoint import Checkpoint
 from eval_backend.engines.hf.generation.generator import Generator
 from eval_backend.engines.hf.labels import LabelEncoder, LabelPath, add_up, refusal_of
+from eval_backend.engines.hf.lean.precision import KEPT_IN_FLOAT32, may_round
 from eval_backend.engines.hf.loading import load_checkpoint
 from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads
@@ -45,7 +48,15 @@ class TransformersEngine:
         dtype: str = "auto",
         token: str | None = None,
     ) -> None:
-        checkpoint = source if isinstance(source, Checkpoint) else load_checkpoint(source, device, dtype, token)
+        if isinstance(source, Checkpoint):
+            self._set_up(source)
+            return
+        self._set_up(load_checkpoint(source, device, dtype, token, may_round=may_round))
+        if dtype == "auto" and self._device.type == "cpu" and self._dtype != torch.float32 and not self._is_mixed:
+            # The library's own pass would round the logits too.
+            self._set_up(load_checkpoint(source, device, "float32", token))
+
+    def _set_up(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._name, self._model = checkpoint, checkpoint.name, checkpoint.model
         self._device, self._dtype = self._model.device, self._model.dtype
         with hardware.explaining_lack_of_memory(self._name, self._device):
@@ -66,11 +77,16 @@ class TransformersEngine:
         self._generator = Generator(checkpoint, vocabulary, self._renderer, self._tree)
 
     @property
+    def _is_mixed(self) -> bool:
+        return self._dtype == torch.bfloat16 and self._shortcuts.lean_decoder is not None
+
+    @property
     def settings(self) -> Mapping[str, str]:
         return {
             "engine": "transformers",
             "device": self._device.type,
             "dtype": hardware.dtype_name(self._dtype),
+            **({"float32_parts": KEPT_IN_FLOAT32} if self._is_mixed else {}),
             "scoring": "prefix-tree" if self._tree else "plain",
             **self._checkpoint.settings,
             **self._renderer.settings,
@@ -121,6 +137,11 @@ class TransformersEngine:
             self._renderer.check_can_think(self._name)
         with hardware.explaining_lack_of_memory(self._name, self._device):
             return self._generator.generate(requests, decoding, progress)
+
+    def forget_prefix(self) -> None:
+        """The next batch computes all of its prompts, as the first did."""
+        if self._tree:
+            self._tree.forget()
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return self._vocabulary.count(texts)

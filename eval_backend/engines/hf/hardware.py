@@ -11,9 +11,10 @@ import torch
 from eval_backend.engines.protocol import Failure
 from eval_backend.failures import is_out_of_memory
 from submissions.errors import ModelError
+from submissions.machine import RESERVED_BYTES, usable_ram
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
-CPU_CACHE_BYTES = 3 * 2**30
+LEAST_CPU_CACHE_BYTES = 2**30
 # glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, the second at its maximum.
 ALLOCATOR_OPTIONS = {-1: 256 * 2**20, -3: 32 * 2**20}
 
@@ -47,6 +48,12 @@ def choose_dtype(name: str, device: torch.device) -> torch.dtype:
     return DTYPES[name]
 
 
+def cpu_has_bfloat16() -> bool:
+    """In hardware. Without that, bfloat16 is several times slower than float32."""
+    found = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch does not tell
+    return bool(found.get("avx512_bf16") or found.get("amx_bf16"))
+
+
 def dtype_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
@@ -73,10 +80,13 @@ def tokens_per_step(device: torch.device) -> int:
     return 512 if device.type == "cpu" else 2048
 
 
-def wave_limits(device: torch.device) -> WaveLimits:
+def wave_limits(device: torch.device, weight_bytes: int) -> WaveLimits:
     if device.type != "cuda":
-        # More rows would be hardly faster, and would delay the first block of how long replies are.
-        return WaveLimits(rows=128, cache_bytes=CPU_CACHE_BYTES, plain_tokens=8192, step_cost=25)
+        # Each step reads all weights and all caches, so rows gain little once their caches are as large as the weights.
+        spare = (usable_ram() - weight_bytes - RESERVED_BYTES) / 2
+        cache_bytes = int(max(0, min(max(LEAST_CPU_CACHE_BYTES, weight_bytes), spare)))
+        # More rows would be hardly faster, and would delay the first news of how long replies are.
+        return WaveLimits(rows=128, cache_bytes=cache_bytes, plain_tokens=8192, step_cost=25)
     free, _ = torch.cuda.mem_get_info(device)
     reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     return WaveLimits(rows=512, cache_bytes=(free + reusable) // 2, plain_tokens=32768, step_cost=500)

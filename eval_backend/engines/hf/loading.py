@@ -26,12 +26,14 @@ def load_checkpoint(
     dtype: str,
     token: str | None,
     choose_class: ChooseClass = Description.language_model_class,
+    may_round: Callable[[Description, torch.device], bool] = lambda description, device: False,
 ) -> Checkpoint:
     place = hardware.choose_device(device)
     precision = hardware.choose_dtype(dtype, place)
     with explaining_failures(source.name, place):
         description = Description.fetch(source, token)
         auto_class, config = choose_class(description), description.config
+        precision = torch.bfloat16 if dtype == "auto" and may_round(description, place) else precision
         assert description.tokenizer is not None  # refuses a model without one before its weights are downloaded
         config.transformers_weights = config.get_text_config().transformers_weights = description.weights.entry
         model, report = auto_class.from_pretrained(

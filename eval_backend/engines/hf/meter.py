@@ -19,7 +19,7 @@ class ProgressMeter:
         self._reported_at = time.monotonic()
         self._progress = progress
         # Whole layers are too coarse: one layer of a large model can take many seconds on a CPU.
-        self._parts = [part for part in model.modules() if next(part.parameters(recurse=False), None) is not None]
+        self._parts = [part for part in model.modules() if next(part.children(), None) is None]
 
     def expect(self, tokens: int) -> None:
         self._expected_tokens += tokens

@@ -25,15 +25,20 @@ class Pack:
 
 
 class PrefixTree:
-    """A node is one token. The nodes below node `n` are `n + 1` up to, but not including, `ends[n]`."""
+    """A node is one token. The nodes below node `n` are `n + 1` up to, but not including, `ends[n]`.
 
-    def __init__(self, sequences: Iterable[Tokens]) -> None:
+    The first `n_known` nodes are a beginning of `known`, the longest that any sequence has.
+    """
+
+    def __init__(self, sequences: Iterable[Tokens], known: Tokens = ()) -> None:
         self.paths: dict[Tokens, Indices] = {}
         tokens: list[int] = []
         previous: Tokens = ()
         path = np.empty(0, dtype=np.int64)
-        # In sorted order, no earlier sequence shares more with a sequence than the one just before it.
-        for sequence in sorted(set(sequences)):
+        ordered = sorted((-shared_length(known, sequence), sequence) for sequence in set(sequences))
+        self.n_known = -ordered[0][0] if ordered else 0
+        # In this order, no earlier sequence shares more with a sequence than the one just before it.
+        for _, sequence in ordered:
             shared = shared_length(previous, sequence)
             path = np.concatenate([path[:shared], len(tokens) + np.arange(len(sequence) - shared)])
             tokens.extend(sequence[shared:])
@@ -41,18 +46,20 @@ class PrefixTree:
             previous = sequence
         self.tokens = np.array(tokens, dtype=np.int64)
         self.positions = np.empty_like(self.tokens)
-        self.ends = np.empty_like(self.tokens)
+        self.ends = np.zeros_like(self.tokens)
         for path in self.paths.values():
             self.positions[path] = np.arange(len(path))
-            self.ends[path] = path[-1] + 1
+            self.ends[path] = np.maximum(self.ends[path], path[-1] + 1)
 
     def __len__(self) -> int:
         return len(self.tokens)
 
-    def packs(self, size: int, max_slots: int) -> Iterator[Pack]:
-        """Every node once, at most `size` at a time. `max_slots` must be at least the longest sequence's length."""
-        slots = np.empty(0, dtype=np.int64)
-        start = 0
+    def packs(self, size: int, max_slots: int, start: int = 0) -> Iterator[Pack]:
+        """Every node from `start` on, at most `size` at a time. The nodes before it must be known ones.
+
+        `max_slots` must be at least the longest sequence's length.
+        """
+        slots = np.arange(start)
         while start < len(self):
             ancestors = slots[self.ends[slots] > start]
             stop = min(start + min(size, max_slots - len(ancestors)), len(self))

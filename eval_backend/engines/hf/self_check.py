@@ -9,7 +9,7 @@ from transformers import PreTrainedModel
 
 from eval_backend.engines.hf.architecture import tree_max_length, tree_obstacle
 from eval_backend.engines.hf.lean.decoder import LeanDecoder
-from eval_backend.engines.hf.lean.packed_linear import pack_linears, unpack_linears
+from eval_backend.engines.hf.lean.linears import pack_linears, unpack_linears
 from eval_backend.engines.hf.lean.t5 import LeanT5
 from eval_backend.engines.hf.meter import ProgressMeter
 from eval_backend.engines.hf.passes import Logprobs, Pass, Read, Reads
@@ -54,7 +54,7 @@ class Shortcuts:
 
 
 def check_shortcuts(model: PreTrainedModel, vocabulary: Vocabulary, *, try_lean: bool) -> Shortcuts:
-    """Leaves the model's linear layers packed if the found has a lean decoder."""
+    """Leaves the model's linear layers packed if the result has a lean decoder."""
     tolerance = TOLERANCES[model.dtype]
     if obstacle := tree_obstacle(model):
         if try_lean and LeanT5.suits(model):

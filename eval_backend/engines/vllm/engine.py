@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 import torch
 
-from eval_backend.engines.capacity import gpu_counts, parameters_in
+from eval_backend.engines.capacity import gpu_counts
 from eval_backend.engines.hf import hardware
 from eval_backend.engines.hf.architecture import UNLIMITED, context_window
 from eval_backend.engines.hf.description import Description
@@ -37,6 +37,7 @@ from eval_backend.engines.vllm.runner import NEUTRAL_SAMPLING, TokenRequest, Vll
 from eval_backend.engines.vllm.staging import needs_staging
 from eval_backend.failures import is_out_of_memory, one_line
 from submissions.errors import ModelError, PrefboardError
+from submissions.machine import parameters_in
 
 USE_TRANSFORMERS = "Use `--engine transformers`, or PREFBOARD_ENGINE=transformers on a worker."
 _GPU = torch.device("cuda")

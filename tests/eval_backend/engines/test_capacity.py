@@ -1,8 +1,10 @@
 import pytest
 
 from eval_backend.engines import capacity
-from eval_backend.engines.capacity import Gpu, list_gpus, measure_capacity, usable_ram
+from eval_backend.engines.capacity import Gpu, list_gpus, measure_capacity
+from submissions import machine as this_machine
 from submissions.errors import PrefboardError
+from submissions.machine import usable_ram
 from submissions.settings import Settings
 
 H100, T4 = Gpu(85_000_000_000, True), Gpu(15_800_000_000, False)
@@ -10,9 +12,10 @@ H100, T4 = Gpu(85_000_000_000, True), Gpu(15_800_000_000, False)
 
 @pytest.fixture
 def machine(monkeypatch):
-    def build(gpus, vllm=True, ram=16e9):
+    def build(gpus, vllm=True, ram=16e9, gflops=50):
         monkeypatch.setattr(capacity, "list_gpus", lambda: gpus)
-        monkeypatch.setattr(capacity, "usable_ram", lambda: ram)
+        monkeypatch.setattr(this_machine, "usable_ram", lambda: ram)
+        monkeypatch.setattr(this_machine, "operations_per_second", lambda: gflops * 1e9)
         monkeypatch.setattr("eval_backend.engines.devices.find_spec", lambda name: name != "vllm" or vllm or None)
 
     return build
@@ -22,6 +25,9 @@ def machine(monkeypatch):
     ("hardware", "settings", "device", "billions"),
     [
         ({"gpus": []}, {}, "cpu", 2),
+        ({"gpus": [], "gflops": 140, "ram": 16 * 2**30}, {}, "cpu", 3.3),
+        ({"gpus": [], "gflops": 140, "ram": 64e9}, {}, "cpu", 4.8),
+        ({"gpus": [], "gflops": 140, "ram": 64e9}, {"cpu_max_billions": 1}, "cpu", 1),
         ({"gpus": [], "ram": 8e9}, {}, "cpu", 1.3),
         ({"gpus": [], "ram": 8e9}, {"dtype": "bfloat16", "cpu_max_billions": 9}, "cpu", 2.6),
         ({"gpus": [], "ram": 1e9}, {}, "cpu", 0),

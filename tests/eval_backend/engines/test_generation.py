@@ -121,9 +121,9 @@ def test_a_sampled_reply_depends_on_its_seed_and_not_on_batch_order_or_memory(tm
     assert requests[0].messages == requests[-1].messages and expected[0] != expected[-1]
     assert engine.generate(requests[::-1], SAMPLED).results == expected[::-1]
     assert [engine.generate([request], SAMPLED).results[0] for request in requests[:2]] == expected[:2]
-    limits = hardware.wave_limits(torch.device("cpu"))
+    limits = hardware.wave_limits(torch.device("cpu"), 0)
     for changed in ({"rows": 3, "step_cost": 100}, {"cache_bytes": 1}):
-        monkeypatch.setattr(hardware, "wave_limits", lambda _, changed=changed: limits._replace(**changed))
+        monkeypatch.setattr(hardware, "wave_limits", lambda *_, changed=changed: limits._replace(**changed))
         assert engine.generate(requests, SAMPLED).results == expected
 
 
@@ -138,9 +138,17 @@ def test_the_cache_keeps_to_its_budget_as_replies_grow(chat_model, monkeypatch):
         return logits
 
     monkeypatch.setattr(TreeRows, "step", measured_step)
-    monkeypatch.setattr(hardware, "CPU_CACHE_BYTES", 160_000)
+    monkeypatch.setattr(hardware, "wave_limits", lambda *_: hardware.WaveLimits(128, 160_000, 8192, 25))
     assert engine.generate(requests, decoding).results == expected
     assert sizes[0][0] == 4 and max(size for _, size in sizes) <= 160_000
+
+
+@pytest.mark.parametrize(
+    ("ram", "weights", "cache"), [(16e9, 0.4e9, 2**30), (24e9, 7e9, 7e9), (16e9, 12e9, 1e9), (2e9, 1e9, 0)]
+)
+def test_a_cpus_cache_follows_the_weights_as_far_as_memory_allows(monkeypatch, ram, weights, cache):
+    monkeypatch.setattr(hardware, "usable_ram", lambda: ram)
+    assert hardware.wave_limits(torch.device("cpu"), weights).cache_bytes == cache
 
 
 def test_guessing_ahead_saves_steps_in_a_loop_and_changes_no_reply(tmp_path, monkeypatch):
@@ -211,4 +219,4 @@ def test_progress_keeps_rising_and_may_abandon_the_batch(tmp_path, monkeypatch):
 
     with pytest.raises(InterruptedError):
         engine.generate(requests, decoding, abandon)
-    assert engine.generate(requests, decoding) == expected
+    assert engine.generate(requests, decoding).results == expected.results

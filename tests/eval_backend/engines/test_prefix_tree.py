@@ -5,6 +5,7 @@ from eval_backend.engines.hf.prefix_tree import PrefixTree
 
 LONGEST = 9
 sequence_lists = st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=LONGEST).map(tuple), max_size=12)
+known_tokens = st.lists(st.integers(0, 2), max_size=LONGEST).map(tuple)
 seeded = settings(derandomize=True, deadline=None, database=None)
 
 
@@ -13,9 +14,11 @@ def prefix_of_each_node(tree):
 
 
 @seeded
-@given(sequence_lists)
-def test_each_distinct_prefix_is_one_node(sequences):
-    tree = PrefixTree(sequences)
+@given(sequence_lists, known_tokens)
+def test_each_distinct_prefix_is_one_node(sequences, known):
+    tree = PrefixTree(sequences, known)
+    beginnings = {tokens[:length] for tokens in sequences for length in range(len(tokens) + 1)} | {()}
+    assert tuple(tree.tokens[: tree.n_known]) == max((b for b in beginnings if b == known[: len(b)]), key=len)
     assert len(tree) == len({tokens[: depth + 1] for tokens in sequences for depth in range(len(tokens))})
     for tokens in sequences:
         assert tuple(tree.tokens[tree.paths[tokens]]) == tokens
@@ -23,12 +26,13 @@ def test_each_distinct_prefix_is_one_node(sequences):
 
 
 @seeded
-@given(sequence_lists, st.integers(1, 12), st.integers(LONGEST, 20), st.none() | st.integers(1, 5))
-def test_packs_compute_each_node_once_and_show_it_exactly_its_prefix(sequences, size, max_slots, window):
-    tree = PrefixTree(sequences)
+@given(sequence_lists, known_tokens, st.integers(1, 12), st.integers(LONGEST, 20), st.none() | st.integers(1, 5))
+def test_packs_compute_each_node_once_and_show_it_exactly_its_prefix(sequences, known, size, max_slots, window):
+    tree = PrefixTree(sequences, known)
     prefixes = prefix_of_each_node(tree)
-    computed, cached = [], set()
-    for pack in tree.packs(size, max_slots):
+    computed = list(range(max(0, tree.n_known - 1)))
+    cached = set(computed)
+    for pack in tree.packs(size, max_slots, len(computed)):
         assert 0 < len(pack.nodes) <= size and len(pack.slots) <= max_slots
         assert set(pack.ancestors) <= cached
         assert len(pack.ancestors) == tree.positions[pack.nodes[0]]

@@ -22,7 +22,7 @@ def label_mass(result):
 @pytest.fixture(scope="module")
 def smollm2():
     folder = folder_of(SMOLLM2)
-    return load(folder), Reference(folder)
+    return load(folder, dtype="float32"), Reference(folder)
 
 
 @pytest.fixture(scope="module")

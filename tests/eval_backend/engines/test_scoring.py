@@ -139,9 +139,26 @@ def test_progress_rises_inside_a_pass_and_may_abandon_the_batch(request, monkeyp
         if fraction > 0.6:
             raise InterruptedError
 
+    engine.forget_prefix()
     with pytest.raises(InterruptedError):
         engine.score_labels(requests, abandon)
+    engine.forget_prefix()
     assert engine.score_labels(requests) == expected
+
+
+@pytest.mark.parametrize(("model_type", "config"), [("llama", {}), ("gemma3_text", SLIDING_THEN_FULL)])
+def test_a_batch_takes_up_the_prefix_that_it_shares_with_the_one_before(tmp_path, model_type, config):
+    path = save_chat_model(tmp_path, model_type=model_type, **config)
+    engine, reference = load(path), Reference(path)
+    requests = sorted(set(branching_requests()), key=lambda request: request.messages)
+    whole = engine.score_labels(requests).computed_tokens
+    engine.forget_prefix()
+    shards = [engine.score_labels(requests[start : start + 2]) for start in range(0, len(requests), 2)]
+    assert_scores(Batch.joined(shards), map(reference.scores, requests))
+    assert Batch.joined(shards).computed_tokens == whole
+    again = engine.score_labels(requests[-1:])
+    assert_scores(again, [reference.scores(requests[-1])])
+    assert again.computed_tokens == 1
 
 
 def test_lack_of_memory_is_explained(chat_model, monkeypatch):

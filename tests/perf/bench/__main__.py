@@ -21,6 +21,9 @@ from tests.perf.bench.workloads import WORKLOADS
 from tests.support.real_models import SMOLLM2, folder_of
 
 VLLM = "vllm"
+WITH_TARGETS = [name for name, workload in WORKLOADS.items() if workload.target]
+# Small ones, since the peer's default precision is very slow on some CPUs.
+AT_DEFAULTS = ["event-lite", "mpt"]
 log = logging.getLogger("bench")
 
 
@@ -33,12 +36,12 @@ def positive(text):
 def parse_options(arguments):
     parser = argparse.ArgumentParser("make bench ARGS=", description=__doc__)
     parser.add_argument("--model", default=SMOLLM2.name, help="a decoder with a chat template")
-    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=WITH_TARGETS)
     parser.add_argument("--scale", type=positive, default=1, help="multiplies every sample")
     parser.add_argument("--new-tokens", type=positive, default=48, help="the most in a reply")
-    parser.add_argument("--peer-tokens", type=positive, default=3000, help="beyond these, the peer scores a sample")
+    parser.add_argument("--defaults", nargs="*", choices=WORKLOADS, default=AT_DEFAULTS, help="with no option set")
     parser.add_argument("--repeats", type=positive, default=3)
-    parser.add_argument("--seconds", type=positive, default=390, help="no repeat but the first starts if it ends later")
+    parser.add_argument("--seconds", type=positive, default=900, help="no repeat but the first starts if it ends later")
     parser.add_argument("--dtype", choices=report.TOLERANCES, default="float32")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with OMP_NUM_THREADS=1")
     return parser.parse_args(arguments)
@@ -62,23 +65,35 @@ def warm_up(work, engines, peer):
     peer.answer(work.only([shortest]), batch_size=1)
 
 
+def at_defaults(model, options, clock):
+    """Each side as it comes: the peer takes one prompt at a time, in the precision that the model was saved in."""
+    engine = open_engine(ModelSource(model), Settings(engine=OURS))
+    peer, races = Peer(model, engine.settings["device"], "auto"), []
+    for workload in (WORKLOADS[name] for name in options.defaults):
+        warm_up(workload.work(1, new_tokens=2), {OURS: engine}, peer)
+        races.append(Race(workload, workload.work(options.scale, options.new_tokens), {OURS: engine}, peer, clock))
+        races[-1].take_turns(0)
+    return report.defaults_table(races, engine.settings["dtype"], str(peer.model.dtype).removeprefix("torch."))
+
+
 def main(arguments=None):
     began, options = time.monotonic(), parse_options(arguments)
     clock = time.process_time if options.cpu_time else time.perf_counter
-    engines, peer = open_engines(folder_of(SMOLLM2) if options.model == SMOLLM2.name else options.model, options.dtype)
+    model = folder_of(SMOLLM2) if options.model == SMOLLM2.name else options.model
+    engines, peer = open_engines(model, options.dtype)
     device, dtype = engines[OURS].settings["device"], options.dtype
     races, rates = [], []
     for workload in (WORKLOADS[name] for name in options.only):
         work = workload.work(options.scale, options.new_tokens)
         if all(bool(race.work.decoding) != bool(work.decoding) for race in races):
             warm_up(workload.work(1, new_tokens=2), engines, peer)
-        races.append(Race(workload, work, engines, peer, clock, options.peer_tokens))
+        races.append(Race(workload, work, engines, peer, clock))
         races[-1].choose_batch_size()
         log.info("%s: the peer's best batch size is %d", workload.title, races[-1].batch_size)
     for turn in range(options.repeats):
         rates.append(matmul_rate(device, dtype, clock))
         for race in races:
-            race.take_turns(turn, options.repeats)
+            race.take_turns(turn)
             log.info("%s: %.2f times as fast", race.workload.title, race.ratios(PEER)[-1])
         if time.monotonic() - began + sum(race.turn_seconds for race in races) > options.seconds:
             break
@@ -90,6 +105,7 @@ def main(arguments=None):
         f"Matrix multiplies: {max(rates) / 1e9:,.0f} GFLOPS.",
         report.ratios_table(races, dtype),
         report.ceiling_table(races, costs, max(rates)),
+        *([at_defaults(model, options, clock)] if options.defaults else []),
         report.engines_table(races, VLLM, dtype)
         if VLLM in engines
         else "The vllm engine was not run: it needs vllm and a GPU.",

@@ -27,11 +27,12 @@ def ratios_table(races, dtype):
             race.workload.title,
             len(race.work.requests),
             _spread(race.ratios(PEER)),
-            f"{race.workload.target:g}" + ("" if median(race.ratios(PEER)) >= race.workload.target else ", missed"),
+            f"{target:g}" + ("" if median(race.ratios(PEER)) >= target else ", missed") if target else "",
             race.batch_size,
             agreement(race, PEER, dtype)[1],
         )
         for race in races
+        for target in [race.workload.target]
     ]
     return _table(("Work", "Prompts", "Times as fast", "Target", "Peer's batch", "Agreement"), rows)
 
@@ -57,6 +58,11 @@ def ceiling_table(races, costs, rate):
         )
     counts = ("Prompt tokens", "Tree's minimum", "Computed")
     return _table(("Work", *counts, "Token gain", "Logit gain", "Our share", "Peer's share", "Ceiling"), rows)
+
+
+def defaults_table(races, ours, theirs):
+    rows = [(race.workload.title, len(race.work.requests), f"{race.ratios(PEER)[0]:.2f}") for race in races]
+    return _table(("Work", "Prompts", f"Times as fast: our default, {ours}, against the peer's, {theirs}"), rows)
 
 
 def engines_table(races, rival, dtype):

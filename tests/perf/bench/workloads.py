@@ -32,7 +32,7 @@ class Work:
 @dataclass(frozen=True)
 class Workload:
     title: str
-    target: float
+    target: float | None
     benchmark: str
     mode: str
     sample: Callable[[int], list]
@@ -121,9 +121,10 @@ def _needs_no_profile(item):
 
 WORKLOADS = {
     "event": Workload("`event-open`, probe", 5, "event", "probe", matched_events),
+    "event-lite": Workload("`event-open` `lite`, probe", None, "event", "probe", lite_events),
     "official": Workload("Items shaped like the official ones, probe", 2.5, "event", "probe", unmatched_events),
     "pev": Workload("`pev-open`, probe", 2.5, "pev", "probe", clusters_of("pev", "test", 14)),
     "rpr": Workload("`rpr-open`, probe", 2.5, "rpr", "probe", clusters_of("rpr", "test", 20, _needs_no_profile)),
-    "event-cot": Workload("`event-open`, chain of thought", 1.5, "event", "cot", lite_events),
-    "mpt": Workload("`mpt-open`, full history", 1.5, "mpt", "full", clusters_of("mpt", "lite", 4)),
+    "event-cot": Workload("`event-open`, chain of thought", 3, "event", "cot", lite_events),
+    "mpt": Workload("`mpt-open`, full history", 3, "mpt", "full", clusters_of("mpt", "lite", 4)),
 }

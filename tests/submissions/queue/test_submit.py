@@ -4,6 +4,7 @@ import pytest
 
 from leaderboard.queries.board import Board
 from leaderboard.web.rendering import render_page
+from submissions import machine
 from submissions.errors import PrefboardError
 from submissions.models.checks import known_model_types
 from submissions.queue.requests import AlreadySubmitted
@@ -55,7 +56,7 @@ def test_each_refusal_has_its_own_message(hub, queue):
     hub.add_model("acme/bert", files={"config.json": {"model_type": "bert", "architectures": ["BertForMaskedLM"]}})
     hub.add_model("acme/embedder", files={"config.json": {"model_type": "mpnet", "architectures": ["MPNetModel"]}})
     hub.add_model("acme/garbled", files={"config.json": "{"})
-    hub.add_model("acme/huge", parameters=7_000_000_000)
+    hub.add_model("acme/huge", parameters=700_000_000_000)
     hub.add_adapter("acme/orphan", "acme/gone")
     hub.add_adapter("acme/local", "/home/someone/owl")
     hub.add_adapter("acme/prefix", "acme/owl", files={"adapter_config.json": {"peft_type": "PREFIX_TUNING"}})
@@ -72,7 +73,7 @@ def test_each_refusal_has_its_own_message(hub, queue):
         "acme/sorter": "a classifier with 2 outputs",
         "acme/odd": "unknown architecture (7)",
         "acme/garbled": "not a valid configuration",
-        "acme/huge": "too large: it has 7B",
+        "acme/huge": "too large: it has 700B",
         "acme/orphan": "could not be used: acme/gone was not",
         "acme/local": "is a local path",
         "acme/prefix": "not a LoRA",
@@ -117,6 +118,20 @@ def test_a_gpu_worker_raises_the_size_limit(hub, queue):
     queue.announce(GPU)
     assert submit(queue, "acme/owl").status == "pending"
     assert "GPU workers take up to 80B" in refusal(queue, "acme/roc")
+
+
+def test_with_no_limit_set_a_cpu_takes_what_its_worker_or_else_this_machine_can(hub, queue, monkeypatch):
+    for name in ("owl", "wren"):
+        hub.add_model(f"acme/{name}", parameters=3_000_000_000)
+    monkeypatch.setattr(machine, "operations_per_second", lambda: 140e9)
+    monkeypatch.setattr(machine, "usable_ram", lambda: 8e9)
+    assert "CPU workers take up to 2B" in refusal(queue, "acme/owl")
+    monkeypatch.setattr(machine, "usable_ram", lambda: 16 * 2**30)
+    assert queue.get(submit(queue, "acme/owl").id).reason is None
+    queue.announce(CPU)
+    assert "CPU workers take up to 2B" in refusal(queue, "acme/wren")
+    queue.announce(CPU.model_copy(update={"max_parameters": 4e9}))
+    assert submit(queue, "acme/wren").status == "pending"
 
 
 def test_another_letter_case_is_shown_the_first_request(hub, queue):

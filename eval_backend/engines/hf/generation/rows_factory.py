@@ -32,7 +32,15 @@ class RowsFactory:
     @cached_property
     def tree_max_length(self) -> int:
         """The longest sequence that tree rows take, or 0."""
-        return self._scorer.max_length if self._scorer and self._agrees(self.tree_rows) else 0
+        if not self._scorer:
+            return 0
+        agrees = self._agrees(self.tree_rows)
+        self._scorer.forget()
+        return self._scorer.max_length if agrees else 0
+
+    @property
+    def cache_dtype(self) -> torch.dtype:
+        return self._scorer.cache_dtype if self._scorer else self._model.dtype
 
     @cached_property
     def can_batch(self) -> bool:

@@ -37,13 +37,13 @@ class TreeRows:
         """The logits that follow each prompt and what has been written after it."""
         contexts = [prompt + tokens for prompt, tokens in zip(prompts, written, strict=True)]
         self._lengths = np.array([len(context) for context in contexts])
-        tree = PrefixTree(contexts)
-        meter.expect(len(tree))
+        tree = PrefixTree(contexts, self._scorer.kept)
         rows_at: dict[int, list[int]] = defaultdict(list)
         for row, context in enumerate(contexts):
             rows_at[int(tree.paths[context][-1])].append(row)
         logits: dict[int, torch.Tensor] = {}
-        for pack, cache, last_nodes, pack_logits in self._scorer.walk(tree, rows_at, meter):
+        to_keep = tree.paths[contexts[-1]][: len(prompts[-1])]
+        for pack, cache, last_nodes, pack_logits in self._scorer.walk(tree, rows_at, to_keep, meter):
             for node, node_logits in zip(last_nodes, pack_logits, strict=True):
                 for row in rows_at[node]:
                     logits[row] = node_logits
@@ -61,7 +61,7 @@ class TreeRows:
             return_freed_memory()
         distances = positions[:, None, :, None] - torch.arange(width, device=device)
         masks = {
-            kind: additive_mask((distances < 0) | (distances >= (window or width)), self._model.dtype)
+            kind: additive_mask((distances < 0) | (distances >= (window or width)), self._scorer.cache_dtype)
             for kind, window in self._windows.items()
         }
         inputs = torch.tensor(tokens, device=device)

@@ -7,7 +7,7 @@ from enum import IntEnum
 from transformers import PreTrainedModel
 
 from eval_backend.engines.hf import hardware
-from eval_backend.engines.hf.architecture import cache_bytes_per_token, rope_switch
+from eval_backend.engines.hf.architecture import cache_bytes_per_token, rope_switch, weight_bytes
 from eval_backend.engines.hf.generation.reply import Reply
 from eval_backend.engines.hf.generation.rows_factory import RowsFactory
 from eval_backend.engines.hf.generation.tree_rows import GROWTH
@@ -30,11 +30,11 @@ class WavePlanner:
     """Says which replies share a wave, which of them stay in it after a step, and how far ahead they may guess."""
 
     def __init__(self, model: PreTrainedModel, factory: RowsFactory) -> None:
-        self.limits = hardware.wave_limits(model.device)
+        self.limits = hardware.wave_limits(model.device, weight_bytes(model))
         self.gave_nan: set[Reply] = set()  # in the tree, so they go on in plain rows
         self._factory = factory
         self._is_encoder_decoder = model.config.is_encoder_decoder
-        self._cache_tokens = self.limits.cache_bytes // cache_bytes_per_token(model)
+        self._cache_tokens = self.limits.cache_bytes // cache_bytes_per_token(model, factory.cache_dtype)
         self._longest = {Route.TREE: factory.tree_max_length, Route.PLAIN: rope_switch(model.config)}
 
     def route(self, reply: Reply) -> Route:

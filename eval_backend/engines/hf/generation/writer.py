@@ -52,12 +52,12 @@ class Writer:
 
     def _write(self, wave: list[Reply]) -> None:
         route, prompt_tokens = self._planner.route(wave[0]), self._planner.reading_cost(wave)
-        self.computed_tokens += prompt_tokens
         may_postpone = bool(self._waiting) and not wave[0].tokens and route == Route.TREE
         rows = self._factory.tree_rows() if route == Route.TREE else self._factory.plain_rows()
-        self._announce(prompt_tokens + sum(len(reply.tokens) for reply in wave))
-        written = [tuple(reply.tokens) for reply in wave]
-        logits = rows.start([reply.prompt for reply in wave], written, self._meter())[:, None]
+        written, meter = [tuple(reply.tokens) for reply in wave], self._meter()
+        self._announce(prompt_tokens + sum(map(len, written)))
+        logits = rows.start([reply.prompt for reply in wave], written, meter)[:, None]
+        self.computed_tokens += min(prompt_tokens, meter.computed_tokens)
         guesses: list[list[int]] = [[] for _ in wave]
         while True:
             self._extend(wave, logits, guesses, route)

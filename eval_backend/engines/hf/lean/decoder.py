@@ -6,12 +6,12 @@ from typing import NamedTuple
 import torch
 from torch import nn
 from torch.nn.functional import scaled_dot_product_attention
-from transformers import Cache, PreTrainedModel
+from transformers import Cache, PreTrainedConfig, PreTrainedModel
 
-from eval_backend.engines.hf.lean.packed_linear import can_pack
+from eval_backend.engines.hf.lean.linears import can_pack
 
 # Each is tested against the library's own pass, and checked again whenever it loads.
-FAMILY = ("llama", "mistral", "qwen2", "qwen3")
+FAMILY = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
 
 
 class AttentionBlock(NamedTuple):
@@ -23,7 +23,10 @@ class AttentionBlock(NamedTuple):
 
 
 class LeanDecoder:
-    """Computes a Llama's logits faster than its own forward pass. The model's linear layers must be packed."""
+    """Computes a Llama's logits faster than its own forward pass. The model's linear layers must be packed.
+
+    All but those layers' own multiplications is in float32, whatever the model's precision.
+    """
 
     def __init__(self, model: PreTrainedModel) -> None:
         self._body, self._head = model.model, model.lm_head
@@ -32,7 +35,11 @@ class LeanDecoder:
 
     @staticmethod
     def suits(model: PreTrainedModel) -> bool:
-        return model.config.model_type in FAMILY and model.config.hidden_act == "silu" and can_pack(model)
+        return LeanDecoder.knows(model.config) and can_pack(model)
+
+    @staticmethod
+    def knows(config: PreTrainedConfig) -> bool:
+        return config.model_type in FAMILY and config.hidden_act == "silu"
 
     def logits(
         self,
@@ -43,23 +50,24 @@ class LeanDecoder:
         wanted: tuple[torch.Tensor, AttentionBlock] | None = None,
     ) -> torch.Tensor:
         """`blocks` cover the tokens in order. `wanted` names the only tokens whose logits count, and what they see."""
-        hidden = self._body.embed_tokens(tokens)
+        hidden = self._body.embed_tokens(tokens).float()
         cos, sin = (part[:, :, None] for part in self._body.rotary_emb(hidden, positions))
         blocks = [self._for_each_head(block) for block in blocks]
         for index, layer in enumerate(self._body.layers):
             attention, mlp = layer.self_attn, layer.mlp
             normed = normalise(hidden, layer.input_layernorm)
-            keys = _rotate(self._heads(attention.k_proj(normed), getattr(attention, "k_norm", None)), cos, sin)
+            rotate = _rotate if getattr(attention, "use_rope", True) else _unrotated
+            keys = rotate(self._heads(attention.k_proj(normed), getattr(attention, "k_norm", None)), cos, sin)
             values = self._heads(attention.v_proj(normed))
             keys, values = cache.update(keys.transpose(1, 2), values.transpose(1, 2), index)
             if wanted and index == len(self._body.layers) - 1:
                 # Later tokens need only the last layer's keys and values.
                 kept, block = wanted
                 if not len(kept):
-                    return hidden.new_empty(len(hidden), 0, self._head.weight.shape[0])
+                    return hidden.new_empty(len(hidden), 0, self._head.out_features)
                 hidden, normed, cos, sin = (part[:, kept] for part in (hidden, normed, cos, sin))
                 blocks = [self._for_each_head(block)]
-            queries = _rotate(self._heads(attention.q_proj(normed), getattr(attention, "q_norm", None)), cos, sin)
+            queries = rotate(self._heads(attention.q_proj(normed), getattr(attention, "q_norm", None)), cos, sin)
             hidden = attention.o_proj(self._attend(queries, keys, values, blocks), plus=hidden)
             normed = normalise(hidden, layer.post_attention_layernorm)
             hidden = mlp.down_proj(mlp.up_proj(normed, times=mlp.gate_proj(normed, silu=True)), plus=hidden)
@@ -92,6 +100,10 @@ def _select(states: torch.Tensor, slots: slice | torch.Tensor) -> torch.Tensor:
 def normalise(states: torch.Tensor, norm: nn.Module) -> torch.Tensor:
     mean_square = torch.linalg.vector_norm(states, dim=-1, keepdim=True).square_().div_(states.shape[-1])
     return (states * mean_square.add_(norm.variance_epsilon).rsqrt_()).mul_(norm.weight)
+
+
+def _unrotated(heads: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
+    return heads
 
 
 def _rotate(heads: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:

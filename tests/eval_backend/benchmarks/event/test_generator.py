@@ -4,15 +4,17 @@ from itertools import islice, permutations
 from eval_backend.benchmarks.event import BENCHMARK, bank
 from eval_backend.benchmarks.event.conversation import conversation_of, evidence_turn, user_turns
 from eval_backend.benchmarks.event.generator import generate_records
-from eval_backend.benchmarks.event.records import CONDITIONS, T0, T2, T4, T6
+from eval_backend.benchmarks.event.items import to_items
+from eval_backend.benchmarks.event.records import CONDITIONS, T0, T2, T4, T5, T6, parse_records
 from eval_backend.running.publishing import Assignment
 from submissions.store.folder import Store
+from submissions.store.suites import Suites
 from tests.support.event_files import sample_records
 
 
 def test_the_suite_and_its_prompts_are_pinned(prepared_store, open_card):
     """If either changes, every published run belongs to an older suite or prompt."""
-    assert open_card.hash == "085cf718ed88085bc27f967bc466b6310654536eae9aacd6e7fc558eab027a59"
+    assert open_card.hash == "13e5bef369152de6cbe2c25d2966f52b487fa427afc41ae61df03c494d158670"
     lite = Assignment.load(Store(prepared_store), open_card, "lite", "probe")
     assert lite.prompt_hash == "ca6fe37124ab1c5f1c4a3669557d89b8b441efbfc49d7bfd3013a21f50c17e21"
 
@@ -37,6 +39,24 @@ def test_records_have_the_official_fields_and_ids():
     anchor = f"heating_{records[0]['event_id']}"
     assert records[0]["id"] == f"{anchor}_r0_T0_no_evidence_t4_p30_v0"
     assert records[13]["id"] == f"{anchor}_r0_T6_confirming_t4_p30_v0_finc"
+
+
+def test_the_generators_records_would_pass_as_a_file_and_give_the_same_items(open_items):
+    sample = list(islice(generate_records(), 0, None, 11))
+    stored = {item.id: item for item in open_items}
+    assert all(item == stored[item.id] for item in to_items(parse_records(sample, "the generator")))
+
+
+def test_mini_is_a_balanced_part_of_lite_on_which_no_position_gains(prepared_store, open_card, open_lite):
+    mini = Suites(Store(prepared_store)).items(open_card, "mini")
+    assert len(mini) == 200 and {item.id for item in mini} < {item.id for item in open_lite}
+    assert set(Counter((i.family, i.facets["condition"], i.facets["order"]) for i in mini).values()) == {5}
+    assert set(Counter((i.family, i.facets["force"]) for i in mini if i.facets["condition"] == T2).values()) == {5}
+    by_picking_first = defaultdict(float)
+    for item in mini:
+        weight = {T2: 0.5, T5: 0.25, T6: 0.25}.get(item.facets["condition"], 0)
+        by_picking_first[item.cluster] += weight * (item.options[0] == item.gold)
+    assert list(by_picking_first.values()) == [0.5] * 40
 
 
 def test_another_seed_changes_names_and_small_talk_only():
