@@ -30,6 +30,7 @@ bench: bench-board
 
 bench-board: .venv/.dev
 	$(BIN)/python -m tests.perf.growth
+	$(BIN)/python -m tests.perf.pages
 	$(BIN)/python -m tests.perf.first_start
 
 browser: .venv/.dev

@@ -7,20 +7,24 @@ from leaderboard.large_changes import large_changes
 from leaderboard.queries import comparison
 from leaderboard.queries.board import Board
 from leaderboard.queries.breakdown import HEADLINE, break_down, item_notes, selected, selections_of
-from leaderboard.queries.facets import GivenWhere, facet_named, where_from
+from leaderboard.queries.facets import GivenWhere, facet_named, split_off, where_from
+from leaderboard.queries.failures import FAILURE, compare_kinds, failures_of
+from leaderboard.queries.findings import findings_on, suites_with_results
 from leaderboard.queries.item_reading import read_chats, read_items
 from leaderboard.queries.item_search import ItemFilter, find_items
 from leaderboard.queries.overview import open_overview
 from leaderboard.queries.reruns import Reruns
 from leaderboard.queries.scope import Scope, open_scope
-from leaderboard.queries.small_groups import sift
+from leaderboard.queries.small_groups import sift, too_few
 from leaderboard.queries.standings import Entry, entries_of, entry_for, filter_entries, standings_of
 from leaderboard.stats import DEFAULT_SEED
+from leaderboard.tables.findings import finding_data
 from leaderboard.tables.model import marks_of, run_data
 from leaderboard.verdicts import verdict
-from submissions.errors import InputError, pick_name
+from submissions.errors import InputError, NotFoundError, pick_name, quoted
 from submissions.given_numbers import number, whole_number
 from submissions.records.run import Run
+from submissions.records.suite import Where
 from submissions.store.tables import Panel
 
 Answer = dict[str, Any]
@@ -83,13 +87,28 @@ def overview(board: Board, suites: str | None = None, split: str | None = None, 
             "ci_low": profile.overall.low if profile.overall else None,
             "ci_high": profile.overall.high if profile.overall else None,
             "suites": {
-                scope.card.name: _score_row(scope, entry) if (entry := profile.entries.get(benchmark)) else None
+                scope.card.name: _score_row(scope.in_other_mode(entry.run.manifest.mode), entry)
+                if (entry := profile.entries.get(benchmark))
+                else None
                 for benchmark, scope in found.present.items()
             },
+            "written": [entry.card.name for entry in profile.written],
             "notes": [found.note] if found.note else [],
         }
         for profile in found.profiles
     ]
+
+
+def findings(board: Board, suite: str | None = None, model: str | None = None) -> list[Answer]:
+    """`model` filters the rows, and changes no verdict."""
+    suites = findings_on(board, [board.suites.get(suite)] if suite else suites_with_results(board))
+    found = [finding for suite in suites for finding in suite.findings]
+    if model:
+        entrant = run.entrant if (run := board.run_with_id(model)) else None
+        found = [f for f in found if f.entrant and (f.entrant == entrant or f.entrant.answers_to(model))]
+        if not found:
+            raise NotFoundError(f"{quoted(model)} has no ranked run on {suite or 'any suite'} to test a claim on.")
+    return list(map(finding_data, found))
 
 
 def compare(
@@ -118,6 +137,10 @@ def compare(
         "mcnemar_p": result.mcnemar_p,
         "families": {name: _paired(pair) for name, pair in parts.families.items()},
         "metrics": {name: _paired(pair) for name, pair in parts.metrics.items()},
+        "failures": {
+            gap.kind.name: {"n_a": gap.counts[0], "n_b": gap.counts[1], **_paired(gap.shares)}
+            for gap in compare_kinds(scope, first, second, seed)
+        },
         "verdict": verdict(*entries, result.headline),
         "large_changes": large_changes(scope, *entries, parts),
         **{
@@ -148,9 +171,11 @@ def items(
     scope = _open(board, suite, split, mode, tell, a)
     run = _find(scope, a, mode, tell)
     limit = None if limit is None else whole_number("limit", limit)
-    wanted = ItemFilter(outcome=outcome, where=where_from(scope.card, where), text=search)
+    kinds, where = split_off(FAILURE, scope.card, where)
+    wanted = ItemFilter(outcome=outcome, where=where_from(scope.card, where), text=search, failures=kinds)
     positions = find_items(scope, run, wanted)[offset:][:limit]
     columns = read_items(scope, positions), read_chats(scope, run, positions), scope.results(run).rows(positions)
+    failures = failures_of(scope, run)
     return (
         {
             "id": item.id,
@@ -170,8 +195,9 @@ def items(
             "tags": list(row.tags or ()),
             "note": row.note,
             "panels": [Panel(*panel)._asdict() for panel in (*row.extra.get("panels", ()), *item.panels)],
+            FAILURE: getattr(failures.at(at), "name", None),
         }
-        for item, messages, row in zip(*columns, strict=True)
+        for at, item, messages, row in zip(positions, *columns, strict=True)
     )
 
 
@@ -189,12 +215,15 @@ def breakdown(
     """The facets in the card's spelling, and the cells of the Breakdown tab."""
     scope = _open(board, suite, split, mode, tell, a)
     card, run = scope.card, _find(scope, a, mode, tell)
-    axes, narrowed = list(dict.fromkeys(facet_named(card, name).name for name in by)), where_from(card, where)
-    if len(axes) not in (1, 2):
+    by_kind, facets = split_off(FAILURE, card, dict.fromkeys(by, ""))
+    axes, narrowed = list(dict.fromkeys(facet_named(card, name).name for name in facets)), where_from(card, where)
+    if len(axes) + bool(by_kind) not in (1, 2):
         raise InputError(f"Break the score down by one or two of: {', '.join(f.name for f in card.all_facets)}.")
     among = pick_name(among, selections_of(card), f"{card.name} has no selection of items called")
     chosen = selected(card, among, *axes, *narrowed)
     chosen |= {name: [v for v in values if v in chosen.get(name, values)] for name, values in narrowed.items()}
+    if by_kind:
+        return [FAILURE, *axes], list(_failure_cells(scope, run, chosen, *axes))
     cells = sift(scope, break_down(scope, run, chosen, axes[0], axes[1] if len(axes) > 1 else None), "cell")
     for note in [*item_notes(scope, run, chosen, selections_of(card)[among][1]), *cells.notes]:
         tell(note)
@@ -207,6 +236,21 @@ def breakdown(
         }
         for cell in cells.shown
     ]
+
+
+def _failure_cells(scope: Scope, run: Run, among: Where, facet: str | None = None) -> Iterator[Answer]:
+    """Counts. They have no score, since the items were picked by their outcome."""
+    for part in [{facet: value} for value in scope.index.values[facet]] if facet else [{}]:
+        members = scope.index.mask(among) & scope.index.mask({name: [value] for name, value in part.items()})
+        if too_few(scope, int((members & scope.results(run).scored).sum())):
+            continue
+        for kind, count in failures_of(scope, run).counts(members):
+            n_clusters = len(set(scope.index.cluster_codes[members & failures_of(scope, run).mask(kind.name)]))
+            yield {
+                **{FAILURE: kind.name, **part, **dict.fromkeys(("score", "ci_low", "ci_high"))},
+                **{"n_items": count, "n_clusters": n_clusters, "warning": None},
+                **{"run": run.id, "model": run.manifest.model, "split": scope.split},
+            }
 
 
 def _open(

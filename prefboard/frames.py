@@ -8,7 +8,7 @@ import pandas as pd
 # The columns of a frame that has no row.
 OVERVIEW_FIELDS = (
     *("model", "revision", "method", "split", "precision"),
-    *("overall", "ci_low", "ci_high", "suites", "notes"),
+    *("overall", "ci_low", "ci_high", "suites", "written", "notes"),
 )
 SCORE_FIELDS = (
     *("run", "model", "kind", "mode", "score", "ci_low", "ci_high", "rank_low", "rank_high", "families", "metrics"),
@@ -19,8 +19,9 @@ SCORE_FIELDS = (
 CELL_FIELDS = ("score", "ci_low", "ci_high", "n_items", "n_clusters", "warning", "run", "model", "split")
 ITEM_FIELDS = (
     *("id", "family", "cluster", "messages", "gold", "answer", "outcome", "probs", "reply", "reasoning", "options"),
-    *("facets", "parse_method", "tags", "note", "panels", "split"),
+    *("facets", "parse_method", "tags", "note", "panels", "split", "failure"),
 )
+FINDING_FIELDS = ("benchmark", "claim", "verdict", "model", "delta", "ci_low", "ci_high")
 
 
 def frame_of(rows: Iterable[dict[str, Any]], fields: Sequence[str]) -> pd.DataFrame:

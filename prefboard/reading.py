@@ -13,7 +13,7 @@ from leaderboard import answers
 from leaderboard.queries import board as queries
 from leaderboard.queries.breakdown import HEADLINE
 from leaderboard.queries.facets import GivenWhere
-from prefboard.frames import CELL_FIELDS, ITEM_FIELDS, OVERVIEW_FIELDS, SCORE_FIELDS, frame_of
+from prefboard.frames import CELL_FIELDS, FINDING_FIELDS, ITEM_FIELDS, OVERVIEW_FIELDS, SCORE_FIELDS, frame_of
 from submissions.settings import load_settings
 from submissions.store.opening import open_store
 
@@ -46,6 +46,11 @@ class Board:
     def overview(self, suites: str = "open", split: str | None = None) -> pd.DataFrame:
         """Each model's headline on every benchmark, and its overall figure. `suites` is "open" or "official"."""
         return frame_of(answers.overview(self._opened(), suites, split, self._tell), OVERVIEW_FIELDS)
+
+    def findings(self, suite: str | None = None, model: str | os.PathLike[str] | None = None) -> pd.DataFrame:
+        """Each paper's claims, tested on every model. `model` filters the rows, and changes no verdict."""
+        board = self._opened(suite)
+        return frame_of(answers.findings(board, suite, self._named(model) if model else None), FINDING_FIELDS)
 
     def scores(
         self,

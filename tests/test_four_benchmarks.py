@@ -76,6 +76,30 @@ def test_an_unranked_run_is_shown_and_feeds_no_overall(board, tmp_path):
     assert "not ranked on event-open" in render_page(changed, "")
 
 
+def test_a_model_with_no_probabilities_gets_an_overall_from_its_written_runs(board, tmp_path):
+    store, served = Store(shutil.copytree(board.store.root, tmp_path / "store")), model("acme/served", 1)
+
+    def reply(request, decoding):
+        return f"{calls_the_first_function(request, decoding)} Rating: [[{len(str(request.messages)) % 9 + 1}]]"
+
+    for name in SUITES:
+        card = Suites(store).get(name)
+        Runner(served, ScriptedEngine(reply=reply), 5000).run(Assignment.load(store, card, "lite", card.main_modes[-1]))
+    changed = Board(store, board.settings)
+    rows = {row["model"]: row for row in answers.overview(changed)}
+    own, chances = rows[served.id], [board.suites.get(name).chance for name in SUITES]
+    assert own["written"] == SUITES[:3] and rows[OWL.id]["overall"] == answers.overview(board)[0]["overall"]
+    assert [entry["mode"] for entry in own["suites"].values()] == ["generate"] * 3 + ["full"]
+    shares = [(entry["score"] - b) / (1 - b) for entry, b in zip(own["suites"].values(), chances, strict=True)]
+    assert own["overall"] == pytest.approx(fmean(shares))
+    assert "written answers count on event-open (generate)" in render_page(changed, "")
+
+    lead = view(changed, tab="overview").lead
+    first, second = sorted((rows[name]["overall"] for name in (OWL.id, served.id)), reverse=True)
+    assert (lead.score.value, lead.gap.delta) == pytest.approx((first, first - second))
+    assert ("more than noise" if lead.gap.low > 0 else "could be noise") in render_page(changed, "")
+
+
 def test_the_board_opens_on_it_and_older_links_without_a_tab_still_open_the_leaderboard(board):
     page = render_page(board, "")
     assert 'data-tab="overview"' in page and "Showing lite" in page

@@ -259,5 +259,6 @@ watchScrolling(() => {
 });
 new MutationObserver(() => drawPlots(root, go)).observe(document.body, { attributeFilter: ["class"] }); // light or dark
 keepTablesFitted(root);
+watchReports(root, (note) => trigger("submit", note));
 history.scrollRestoration = "manual";
 returnToView();

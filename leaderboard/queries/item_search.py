@@ -8,6 +8,7 @@ import numpy as np
 
 from leaderboard.queries.calibration import confidences, in_band
 from leaderboard.queries.comparison import cell_mask
+from leaderboard.queries.failures import failures_of
 from leaderboard.queries.item_reading import listing_of, read_chats
 from leaderboard.queries.options import spelled
 from leaderboard.queries.results import Positions
@@ -45,6 +46,8 @@ class ItemFilter:
     trace: dict[str, str] = field(default_factory=dict)
     lost_at: int | None = None  # the number of one of the funnel's losses
     order: str = "suite"
+    failures: Sequence[str] = ()  # any of these kinds
+    cluster: str | None = None
 
 
 def find_items(scope: Scope, run: Run, wanted: ItemFilter) -> Positions:
@@ -60,6 +63,10 @@ def find_items(scope: Scope, run: Run, wanted: ItemFilter) -> Positions:
     if wanted.versus:
         other, cell = scope.results(wanted.versus[0]), wanted.versus[1]
         chosen &= results.scored & other.scored if cell == SHARED else cell_mask(results, other, cell)
+    if wanted.failures:
+        chosen &= np.logical_or.reduce([failures_of(scope, run).mask(name) for name in wanted.failures])
+    if wanted.cluster:
+        chosen &= np.array([name == wanted.cluster for name in scope.index.clusters])[scope.index.cluster_codes]
     if wanted.every_model_fails:
         chosen &= failed_by_every_model(scope)
     for facet, value in wanted.trace.items():

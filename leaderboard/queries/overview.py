@@ -1,15 +1,16 @@
-"""Every model across the benchmarks: the headline of each in its default mode, on one split."""
+"""Every model across the benchmarks: the headline of each in its default mode or else its written one, on one split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from math import inf
 
 from leaderboard.queries.board import Board
-from leaderboard.queries.scope import Scope, open_scope
+from leaderboard.queries.memo import Memo
+from leaderboard.queries.scope import Scope, open_scope, state_of
 from leaderboard.queries.splits import is_sparse, left_on_lite, sparse_note
-from leaderboard.queries.standings import RANKED_KINDS, Entry, entries_of, standings_of
+from leaderboard.queries.standings import RANKED_KINDS, Entry, entries_of, entry_for, standings_of
 from leaderboard.stats import Estimate
 from leaderboard.stats.across_suites import overall
 from submissions.errors import NotFoundError, pick_name
@@ -32,6 +33,11 @@ class Profile:
         return next(iter(self.entries.values()))
 
     @property
+    def written(self) -> list[Entry]:
+        """The results that stand in for one in the default mode."""
+        return [entry for entry in self.entries.values() if entry.run.manifest.mode != entry.card.default_mode]
+
+    @property
     def counted(self) -> list[Entry]:
         """The results that Overall may use: ranked ones, on the benchmarks that it is over."""
         return [entry for name, entry in self.entries.items() if name in BENCHMARK_NAMES and entry.score.rank]
@@ -44,6 +50,7 @@ class Overview:
     note: str | None
     scopes: dict[str, Scope | None]  # by benchmark; None where this board lacks the suite or the split
     profiles: list[Profile]
+    memo: Memo = field(default_factory=lambda: Memo(4), init=False, compare=False)
 
     @property
     def present(self) -> dict[str, Scope]:
@@ -57,16 +64,11 @@ class Overview:
     def _names(self) -> dict[Entrant, str]:
         return names_of(profile.first.run.entrant for profile in self.profiles)
 
-    @property
+    @cached_property
     def shortcuts(self) -> dict[str, Entry]:
         """The best trivial rule of each suite."""
-        best = {
-            benchmark: next(
-                (e for e in entries_of(scope) if e.is_shortcut and e.run.id in standings_of(scope).tallies), None
-            )
-            for benchmark, scope in self.present.items()
-        }
-        return {benchmark: entry for benchmark, entry in best.items() if entry}
+        best = {benchmark: standings_of(scope).best_shortcut for benchmark, scope in self.present.items()}
+        return {benchmark: entry_for(self.present[benchmark], run) for benchmark, run in best.items() if run}
 
 
 def open_overview(
@@ -78,6 +80,13 @@ def open_overview(
 ) -> Overview:
     """`versions` pins the suites by their keys. Open and official suites are never mixed."""
     collection = pick_name(collection or OPEN, COLLECTIONS, "The overview has no suites called")
+    key = "overview", collection, split, tuple(versions), state_of(board, as_of)
+    return board.large.get(key, lambda: _overview(board, collection, split, as_of, versions))
+
+
+def _overview(
+    board: Board, collection: str, split: str | None, as_of: datetime | None, versions: Sequence[str]
+) -> Overview:
     pinned = [board.suites.get(key) for key in versions]
     cards = {card.benchmark: card for card in pinned or board.suites.current() if _belongs(card, collection)}
     if not board.suites.current():
@@ -125,10 +134,13 @@ def _profiles(board: Board, scopes: dict[str, Scope | None]) -> list[Profile]:
     for benchmark, scope in scopes.items():
         if scope is None:
             continue
-        covering = standings_of(scope).tallies
-        for entry in entries_of(scope):
-            if entry.kind in RANKED_KINDS and not entry.run.manifest.uploaded_by and entry.run.id in covering:
-                by_entrant.setdefault(entry.run.entrant, {})[benchmark] = entry
+        for in_mode in (scope.in_other_mode(mode) for mode in scope.card.main_modes if mode in scope.modes_with_runs):
+            covering = standings_of(in_mode).tallies
+            for entry in entries_of(in_mode):
+                if entry.kind in RANKED_KINDS and not entry.run.manifest.uploaded_by and entry.run.id in covering:
+                    own = by_entrant.setdefault(entry.run.entrant, {})
+                    if benchmark not in own or (entry.score.rank and not own[benchmark].score.rank):
+                        own[benchmark] = entry
     profiles = [Profile(entries, None) for entries in by_entrant.values()]
     profiles = [
         Profile(p.entries, _overall(board, p.counted)) if len(p.counted) == len(BENCHMARK_NAMES) else p

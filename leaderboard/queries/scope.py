@@ -1,6 +1,7 @@
 """Which suite, split and mode a question is about, and the runs that are there."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -222,6 +223,14 @@ def open_scope(
     )
     paired = tuple(run.id for pair in on_both for run in pair)
     return board.medium.get(("scope", *state, paired, *(run.id for run in runs)), lambda: scope)
+
+
+def state_of(board: Board, as_of: datetime | None) -> Hashable:
+    """Changes with whatever can change a view that spans suites, so it keys what is kept of one."""
+    runs = board.shown_runs()
+    shown = tuple(run.id for run in runs if as_of is None or run.created_at <= as_of)
+    cards = tuple((card.key, card.added_at, board.suites.has_items(card)) for card in board.suites.current())
+    return shown, cards, frozenset(_declarations(board, runs).items()), tuple(board.store.damaged())
 
 
 def _meant(name: str, with_id: Run | None, card: SuiteCard, runs: list[Run]) -> list[Run]:

@@ -22,12 +22,17 @@ class Margins:
     partial_leads: Mapping[str, Difference] = field(default_factory=dict)
 
     @property
+    def beats_every_shortcut(self) -> bool:
+        leads: list[Margin | Difference] = [*filter(None, [self.over_best]), *self.partial_leads.values()]
+        return bool(leads) and all((lead.low or 0) > 0 for lead in leads)
+
+    @property
     def verdict(self) -> str:
         margin = self.over_best
         if margin is None or (margin.low or 0) > 0:
             if unbeaten := [name for name, lead in self.partial_leads.items() if (lead.low or 0) <= 0]:
                 return f"does not beat {' or '.join(unbeaten)}, on the items that such a rule answers"
-            return "beats every shortcut" if margin or self.partial_leads else "has no shortcut to beat"
+            return "beats every shortcut" if self.beats_every_shortcut else "has no shortcut to beat"
         if margin.high is not None and margin.high < 0:
             return "does worse than a trivial rule"
         return (

@@ -89,7 +89,7 @@ class Standings:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        contenders = [run for run in scope.in_mode if _may_rank(run) and scope.has_rows(run)]
+        contenders = [run for run in scope.in_mode if may_rank(run) and scope.has_rows(run)]
         self.shared: Mask | None = None
         if scope.card.imported and contenders:
             self.shared = np.logical_and.reduce([scope.results(run).present for run in contenders])
@@ -106,15 +106,18 @@ class Standings:
         return self.scope.board.huge.get(self, lambda: resample(list(self.tallies.values())))
 
     @cached_property
+    def best_shortcut(self) -> Run | None:
+        """Of those that answer every item. On a tie, the first by name."""
+        rules = [run for run in self.scope.in_mode if is_shortcut(run) and run.id in self.tallies]
+        return min(rules, key=lambda r: (-round(self.tallies[r.id].score, 12), r.manifest.model), default=None)
+
+    @cached_property
     def solved(self) -> str | None:
         """A warning, where a trivial rule gets nearly all of the headline right."""
-        rules = [run for run in self.scope.in_mode if is_shortcut(run) and run.id in self.tallies]
-        scores = {run.manifest.model: self.tallies[run.id].score for run in rules}
-        best = max(sorted(scores), key=scores.__getitem__, default=None)
-        if best is None or scores[best] < SOLVED_FROM:
+        if (best := self.best_shortcut) is None or (score := self.tallies[best.id].score) < SOLVED_FROM:
             return None
         return (
-            f"A trivial rule solves {self.scope.card.name}: {best} scores {scores[best]:.1%}. "
+            f"A trivial rule solves {self.scope.card.name}: {best.manifest.model} scores {score:.1%}. "
             "So a high score here does not show that a model has the skill."
         )
 
@@ -294,6 +297,6 @@ def _read_by_rule(run: Run) -> bool:
     return run.manifest.kind == "model" and not (run.manifest.judgement or run.manifest.limit)
 
 
-def _may_rank(run: Run) -> bool:
+def may_rank(run: Run) -> bool:
     barred = run.manifest.uploaded_by or any(flag.unranked for flag in run.summary.flags)
     return run.manifest.kind in RANKED_KINDS and not barred

@@ -38,6 +38,20 @@ def overall(
     return Estimate(value, *interval, distribution.se, n_clusters, method, warning)
 
 
+def overall_gap(first: Sequence[Tally], second: Sequence[Tally], trivial: Sequence[float]) -> Difference:
+    """One run's `overall` minus another's, paired by cluster within each suite."""
+    weights, pairs = np.array([1 / (1 - b) for b in trivial]) / len(first), list(zip(first, second, strict=True))
+    parts = [draw_bootstrap(pair, DEFAULT_RESAMPLES, DEFAULT_SEED + n, False) for n, pair in enumerate(pairs)]
+    observed = gap(*(float(weights @ [tally.score for tally in side]) for side in (first, second)))
+    draws = weights @ np.array([part.draws[0] - part.draws[1] for part in parts])
+    variances = [((w * (a.residuals() - b.residuals())) ** 2).sum(0) for w, (a, b) in zip(weights, pairs, strict=True)]
+    clusters = [np.minimum(a.effective_clusters, b.effective_clusters) for a, b in pairs]
+    n_clusters = sum(part.n_clusters for part in parts)
+    correction = correct(np.concatenate(variances), np.concatenate(clusters), n_clusters, DEFAULT_RESAMPLES)
+    distribution = Distribution(observed, draws, correction, all(part.plain for part in parts))
+    return _difference(distribution, n_clusters, "paired within suites, which are resampled independently")
+
+
 def excess_gaps(
     seen: Sequence[Tally],
     unseen: Sequence[Tally],
@@ -62,15 +76,19 @@ def excess_gaps(
         pair = [seen[model]] if same_clusters else [seen[model], unseen[model]]
         correction = _correction(pair, [1.0] * len(pair), n_clusters, n_resamples)
         distribution = Distribution(observed, resampled, correction, first.plain and second.plain)
-        if (interval := distribution.interval()) is None:
-            why = TOO_FEW_CLUSTERS if distribution.too_few else NO_VARIANCE
-            return Difference(observed, None, None, None, 1.0, 1.0, n_clusters, NO_INTERVAL, why)
-        tails = distribution.tails(0)
-        low, high = agree_with(tails, *interval)
-        p_values = tails.two_sided, tails.above
-        return Difference(observed, low, high, distribution.se, *p_values, n_clusters, first.method, None)
+        return _difference(distribution, n_clusters, first.method)
 
     return [excess(model) for model in range(len(seen))]
+
+
+def _difference(distribution: Distribution, n_clusters: int, method: str) -> Difference:
+    observed = distribution.observed
+    if (interval := distribution.interval()) is None:
+        why = TOO_FEW_CLUSTERS if distribution.too_few else NO_VARIANCE
+        return Difference(observed, None, None, None, 1.0, 1.0, n_clusters, NO_INTERVAL, why)
+    tails = distribution.tails(0)
+    low, high = agree_with(tails, *interval)
+    return Difference(observed, low, high, distribution.se, tails.two_sided, tails.above, n_clusters, method, None)
 
 
 def _correction(tallies: Sequence[Tally], weights: Sequence[float], n_clusters: int, n_resamples: int) -> Correction:

@@ -78,11 +78,15 @@ def to_csv(table: Table, facts: Facts) -> str:
     return "\ufeff" + text.getvalue()
 
 
-def to_markdown(table: Table, facts: Facts) -> str:
-    header, *body = (f"| {' | '.join(map(_markdown_safe, row))} |" for row in _text_rows(table))
+def markdown_rows(table: Table) -> list[str]:
+    header, *body = (f"| {' | '.join(map(markdown_safe, row))} |" for row in _text_rows(table))
     rule = "|" + "|".join(" --- " if _is_text(column.kind) else " ---: " for column in table.columns) + "|"
-    footer = [f"- {_markdown_safe(line)}" for line in _footer(table, facts)]
-    return "\n".join([header, rule, *body, "", *footer, f"- Permalink: <{facts['permalink']}>", ""])
+    return [header, rule, *body]
+
+
+def to_markdown(table: Table, facts: Facts) -> str:
+    footer = [f"- {markdown_safe(line)}" for line in _footer(table, facts)]
+    return "\n".join([*markdown_rows(table), "", *footer, f"- Permalink: <{facts['permalink']}>", ""])
 
 
 def to_latex(table: Table, facts: Facts) -> str:
@@ -134,7 +138,7 @@ def _text_rows(table: Table) -> list[list[str]]:
 
 
 def _is_text(kind: str) -> bool:
-    return kind in ("text", "name", "remark", "outcome", "run")
+    return kind in ("text", "name", "remark", "sentence", "verdict", "outcome", "run")
 
 
 def _run_lines(entries: Sequence[Entry]) -> list[str]:
@@ -173,7 +177,7 @@ def _spreadsheet_safe(value: Any) -> Any:
     return re.sub(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])|^(?=[\t\r])", r"\1'", value)
 
 
-def _markdown_safe(text: str) -> str:
+def markdown_safe(text: str) -> str:
     # Entities, where a backslash would leave a tag that a careless reader of the file might act on.
     text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"[\\`*_\[\]|#~$]|:(?=//)", r"\\\g<0>", text)

@@ -11,11 +11,13 @@ from submissions.records.suite import Metric
 from submissions.sizes import describe_parameters
 
 # `estimate` holds an Estimate, `difference` a Difference or a Margin, `run` an Entry, and `option` an Option.
-# `name` and `remark` are text that may wrap.
+# `name`, `remark` and `sentence` are text that may wrap.
 CellKind = Literal[
     "text",
     "name",
     "remark",
+    "sentence",
+    "verdict",
     "outcome",
     "option",
     "count",

@@ -6,13 +6,17 @@ from typing import Any
 from leaderboard.queries.overview import Overview, Profile
 from leaderboard.queries.standings import Entry, standings_of
 from leaderboard.tables.model import Column, Table, TableRow, marks_of, percent
+from submissions.records.run import Run
 from submissions.records.suite import BENCHMARK_NAMES
 
 SHORTCUTS = "shortcuts"
 
 
 def overview_table(
-    overview: Overview, profiles: Sequence[Profile], link: Callable[[Entry], str] = lambda entry: ""
+    overview: Overview,
+    profiles: Sequence[Profile],
+    link: Callable[[Entry], str] = lambda entry: "",
+    model_link: Callable[[Run], str] = lambda run: "",
 ) -> Table:
     counted = [scope.card for benchmark, scope in overview.present.items() if benchmark in BENCHMARK_NAMES]
     trivial = ", ".join(f"{card.name} {percent(card.chance)}%" for card in counted)
@@ -26,7 +30,8 @@ def overview_table(
         f"Overall is the mean of (score − b) / (1 − b) over {', '.join(BENCHMARK_NAMES[:-1])} and "
         f"{BENCHMARK_NAMES[-1]}, where b is a floor, as a rule the score of chance"
         f"{f' ({trivial})' if trivial else ''}. So 0 is no better than that, and it can be negative. {guessing}"
-        "Only a model with a ranked result on each of these has one, and a missing result is blank."
+        "Only a model with a ranked result on each of these has one, and a missing result is blank. "
+        "Where a model has no ranked run in the default mode, as on a server, its run in the written mode counts."
     )
     columns = [Column("model", "Model", "name"), Column("overall", "Overall", "estimate", method)]
     for benchmark, scope in overview.scopes.items():
@@ -37,6 +42,8 @@ def overview_table(
     columns += [Column("parameters", "Size", "size", "Parameters."), Column("cautions", "Read with care", "remark")]
 
     rows = [_profile_row(overview, profile, link) for profile in profiles]
+    for row, profile in zip(rows, profiles, strict=True):
+        row.links["model"] = model_link(profile.first.run)
     if shortcuts := overview.shortcuts:
         names = "; ".join(f"{entry.card.name}: {entry.name}" for entry in shortcuts.values())
         cells = {
@@ -57,6 +64,8 @@ def _profile_row(overview: Overview, profile: Profile, link: Callable[[Entry], s
     cautions = everywhere + [
         f"{suite}: {mark}" for suite, own in marks.items() for mark in own if mark not in everywhere
     ]
+    if written := [f"{entry.card.name} ({entry.run.manifest.mode})" for entry in profile.written]:
+        cautions.append(f"written answers count on {', '.join(written)}")
     if unranked := [entry.card.name for entry in profile.entries.values() if entry.score.rank is None]:
         cautions.append(f"not ranked on {' or '.join(unranked)}")
     cells = {

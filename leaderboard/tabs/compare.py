@@ -6,6 +6,7 @@ from itertools import combinations
 
 from leaderboard.large_changes import TITLE, large_changes
 from leaderboard.queries.comparison import CELLS, Paired, against_all, compare, compare_parts, why_not_compared
+from leaderboard.queries.failures import compare_kinds
 from leaderboard.queries.item_search import SHARED
 from leaderboard.queries.standings import Entry, Standings, filter_entries, standings_of
 from leaderboard.stats import ALPHA
@@ -76,7 +77,25 @@ def _pair(page: Page) -> Content:
         "cell_links": {cell: page.items_link(a, card.headline.where, other=b.run.id, cell=cell) for cell in CELLS},
     }
     table = Table("differences", "Paired differences", columns, rows, [a, b], notes, page.seed)
-    return Content("compare_pair", values, [table])
+    return Content("compare_pair", values, [table, _kinds_table(page, a, b)])
+
+
+def _kinds_table(page: Page, a: Entry, b: Entry) -> Table:
+    def link(entry: Entry, other: Entry, kind: str) -> str:
+        return page.items_link(entry, {}, failure=kind, outcome=None, other=other.run.id, cell=SHARED)
+
+    rows = [
+        TableRow(
+            gap.kind.name,
+            {"kind": gap.kind.label, "n_a": gap.counts[0], "n_b": gap.counts[1], **paired_cells(gap.shares)},
+            {"n_a": link(a, b, gap.kind.name), "n_b": link(b, a, gap.kind.name)},
+        )
+        for gap in compare_kinds(page.scope, a.run, b.run, page.seed)
+    ]
+    columns = [Column("kind", "Kind", "sentence"), Column("n_a", "In A", "count"), Column("n_b", "In B", "count")]
+    columns += [Column("a", "A, % of items", "score"), Column("b", "B, % of items", "score"), _DIFFERENCE, _P]
+    note = "Over all the items that both were scored on, pooled. These tests are not corrected for being many."
+    return Table("kinds", "How each of them fails", columns, rows, [a, b], [note], page.seed)
 
 
 def _why_ranks_overlap(page: Page, a: Entry, b: Entry, pair: Paired) -> str | None:

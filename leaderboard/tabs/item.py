@@ -8,6 +8,7 @@ import numpy as np
 
 from leaderboard.passages import Piece, Span, cut, differing_lines, spans_of
 from leaderboard.queries.calibration import stage_of
+from leaderboard.queries.failures import failures_of
 from leaderboard.queries.item_reading import Messages, listing_of, read_chats, read_items
 from leaderboard.queries.options import spelled
 from leaderboard.queries.scope import Scope
@@ -17,6 +18,7 @@ from leaderboard.queries.traces import traces_of
 from leaderboard.tabs.page import Page
 from submissions.records.judgement import Judgement
 from submissions.records.run import Run
+from submissions.records.suite import FailureKind
 from submissions.store.judgements import Verdict
 from submissions.store.tables import Item, Outcome, Panel, Row
 
@@ -31,6 +33,7 @@ class Answer:
     texts: dict[str, list[Piece]]  # the trace and the reply, where there is one
     verdicts: list[tuple[Judgement, Verdict]]
     chat: ShownChat | None  # only where it differs from the first run's
+    failure: FailureKind | None = None
 
     @property
     def probabilities(self) -> dict[str, Sequence[float]]:
@@ -117,7 +120,7 @@ def _answer(scope: Scope, entry: Entry, position: int, search: str | None, chat:
         if text and not (name == "reasoning" and field != name and text in (row.reply or "")):
             parsed = [Span(start, end, "answer", "Parsed answer")] if field == name else []
             texts[title] = cut(text, [*spans_of(text, quoted, "judge"), *parsed, *_matches(text, search)])
-    return Answer(entry, row, texts, verdicts, chat)
+    return Answer(entry, row, texts, verdicts, chat, failures_of(scope, entry.run).at(position))
 
 
 def _twin(scope: Scope, position: int, entries: Sequence[Entry]) -> Twin:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from leaderboard.queries.failures import FAILURE, failures_of, kinds_of
 from leaderboard.queries.item_search import NOT_CORRECT, ORDERS, SCORED, SHARED, ItemFilter, find_items
 from leaderboard.queries.results import Results
 from leaderboard.queries.standings import Entry
@@ -37,6 +38,8 @@ def read_filter(page: Page, a: Entry, b: Entry | None) -> ItemFilter:
         trace={facet: values[0] for facet, values in address.prefixed(TRACE_PARAM).items()},
         lost_at=address.whole("lost"),
         order=address.choice("order", ORDERS) or "suite",
+        failures=tuple(filter(None, [address.text(FAILURE)])),
+        cluster=address.text("cluster"),
     )
 
 
@@ -56,6 +59,10 @@ def _drop_those_without_a_control(page: Page, a: Entry, b: Entry | None) -> None
         page.drop("scaled", "No temperature is applied, since none was fitted for this run.")
     if (step := page.address.whole("lost")) is not None and not (traces.funnel and traces.funnel.loss(step)):
         page.drop("lost", "The filter on a step of the funnel is off, since this run has no such step.")
+    if page.address.text(FAILURE) not in [kind.name for kind in kinds_of(scope.card)]:
+        page.drop(FAILURE, f"The filter on a kind of failure is off, since {scope.card.name} has no such kind.")
+    if page.address.text("cluster") not in scope.index.clusters:
+        page.drop("cluster", f"The filter on one {scope.card.cluster_unit} is off, since this split does not have it.")
     if b is None:
         page.drop("cell", "The filter 'A against B' is off, since there is no run B.")
 
@@ -68,6 +75,13 @@ def outcome_options(page: Page, a: Entry, wanted: ItemFilter) -> Options:
     outcomes = [(name, f"{name.replace('_', ' ')} ({count:,})") for name, count in counts.items()]
     scored = [(SCORED, "all that are scored")] if offered & {"unscored", SCORED} else []
     return [*outcomes, (NOT_CORRECT, "anything but correct"), *scored]
+
+
+def failure_options(page: Page, a: Entry, wanted: ItemFilter) -> Options:
+    others, failures = find_items(page.scope, a.run, replace(wanted, failures=())), failures_of(page.scope, a.run)
+    counts = {kind.name: count for kind, count in failures.counts(others)}
+    offered = [kind for kind in failures.kinds if kind.name in counts or kind.name in wanted.failures]
+    return [(kind.name, f"{kind.label} ({counts.get(kind.name, 0):,})") for kind in offered]
 
 
 def trace_options(page: Page, a: Entry, wanted: ItemFilter, facet: str) -> Options:

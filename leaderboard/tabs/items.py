@@ -6,6 +6,7 @@ import numpy as np
 
 from leaderboard.queries.breakdown import describe_weights, subtotal
 from leaderboard.queries.calibration import confidences, stage_of
+from leaderboard.queries.failures import FAILURE, failures_of
 from leaderboard.queries.item_reading import Listed, listing_of
 from leaderboard.queries.item_search import ORDERS, SCORED, SHARED, ItemFilter, find_items, snippets
 from leaderboard.queries.options import spelled
@@ -17,6 +18,7 @@ from leaderboard.tabs.item import open_item
 from leaderboard.tabs.item_filters import (
     CELL_LABELS,
     band_options,
+    failure_options,
     has_confidence,
     outcome_options,
     read_filter,
@@ -61,6 +63,7 @@ def build(page: Page) -> Content:
         "wanted": wanted,
         "window": window,
         "outcomes": outcome_options(page, a, wanted),
+        "failure_options": failure_options(page, a, wanted),
         "weights": describe_weights(scope.card),
         "subtotals": [(entry, subtotal(scope, entry.run, positions)) for entry in _worth_scoring(a, b, wanted)],
         "stage": stage_of(a.run, wanted.scaled),
@@ -85,7 +88,7 @@ def _worth_scoring(a: Entry, b: Entry | None, wanted: ItemFilter) -> list[Entry]
     """A run's score on items that were picked by its own outcomes says nothing."""
     if wanted.every_model_fails or (wanted.versus and wanted.versus[1] != SHARED):
         return []
-    by_outcome = wanted.lost_at is not None or (wanted.outcome or SCORED).casefold() != SCORED
+    by_outcome = wanted.lost_at is not None or wanted.failures or (wanted.outcome or SCORED).casefold() != SCORED
     return [entry for entry in (None if by_outcome else a, b) if entry]
 
 
@@ -117,8 +120,11 @@ def _table(page: Page, a: Entry, b: Entry | None, positions: list[int], wanted: 
         columns.append(Column(f"{prefix}outcome", f"{name}Outcome", "outcome"))
         if side.partly_right.any():
             columns.append(Column(f"{prefix}credit", f"{name}Credit", "score", "The item's own score."))
+    if page.exporting:
+        columns += [Column(prefix + FAILURE, f"{prefix.upper().replace('_', ': ')}Failure") for prefix in sides]
 
     sure = {prefix: confidences(scope, entry.run, wanted.scaled) for prefix, entry in sides.items()}
+    failures = {prefix: failures_of(scope, entry.run) for prefix, entry in sides.items()}
     searched = wanted.text and not page.exporting
     found = dict(zip(positions, snippets(scope, a.run, positions, str(wanted.text)), strict=True)) if searched else {}
     rows = []
@@ -133,6 +139,7 @@ def _table(page: Page, a: Entry, b: Entry | None, positions: list[int], wanted: 
             confidence = None if np.isnan(sure[prefix][at]) else float(sure[prefix][at])
             cells |= {f"{prefix}answer": _option(side.answer_at(at), listed), f"{prefix}outcome": side.outcome_at(at)}
             cells[f"{prefix}confidence"] = confidence
+            cells[prefix + FAILURE] = getattr(failures[prefix].at(at), "name", None)
             cells[f"{prefix}credit"] = float(side.num[at] / side.den[at]) if side.den[at] else None
         links = {} if page.exporting else {"text": page.link(item=cells["id"], page=None, twin=None, via=None)}
         rows.append(TableRow(listed.id, cells, links, snippets={"text": snippet} if (snippet := found.get(at)) else {}))

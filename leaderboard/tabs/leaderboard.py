@@ -21,7 +21,7 @@ def build(page: Page) -> Content:
         columns = [*columns, "n_items", "n_clusters"]
 
     standings = standings_of(scope)
-    best = next((e for e in page.entries if e.is_shortcut and e.run.id in standings.tallies), None)
+    best = next((entry for entry in page.entries if entry.run == standings.best_shortcut), None)
     plot_details = card.headline.label, scope.chance, best, page.run_link
     costed = scope.current if any(metric.cost for metric in card.metrics) else []
     every_mode = [entry_for(scope, run) for run in costed if run.manifest.kind in ("model", "imported")]

@@ -1,13 +1,18 @@
-"""The opening page: every model across the benchmarks."""
+"""The opening page: who leads, what the board found, and every model across the benchmarks."""
 
 from leaderboard.plots.overview import MAX_LINES, profile_plot
+from leaderboard.queries.findings import findings_on, strongest
+from leaderboard.queries.front_page import example_of, lead_of
 from leaderboard.queries.overview import COLLECTIONS, SPLITS, open_overview
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry
 from leaderboard.tables.overview import overview_table
+from leaderboard.tables.sentences import lead_sentences
+from leaderboard.tabs.findings import links_of
 from leaderboard.tabs.page import Content, Page
 
 PAGE_ROWS = 30
+N_FINDINGS = 3
 
 
 def build(page: Page) -> Content:
@@ -38,7 +43,14 @@ def build(page: Page) -> Content:
     if page.chosen_rows:
         found = [profile for profile in found if profile.first.run.id in page.chosen_rows]
     window = page.window(found, PAGE_ROWS)
+    lead = lead_of(overview)
+    findings = strongest(findings_on(page.board, [scope.card for scope in scopes], page.as_of), N_FINDINGS)
     values = {
+        "lead": lead,
+        "lead_sentences": lead and lead_sentences(lead, overview),
+        "findings": findings,
+        "links": lambda finding: links_of(page, finding),
+        "example": example_of(findings, lead, overview),
         "overview": overview,
         "window": window,
         "collections": COLLECTIONS,
@@ -48,4 +60,4 @@ def build(page: Page) -> Content:
         "max_lines": MAX_LINES,
         "notices": page.notices(),
     }
-    return Content("overview", values, [overview_table(overview, window.members, link)], scopes)
+    return Content("overview", values, [overview_table(overview, window.members, link, page.model_link)], scopes)

@@ -13,11 +13,11 @@ from leaderboard.queries.scope import Scope, open_scope
 from leaderboard.queries.standings import Entry, entries_of, entry_for
 from leaderboard.stats import DEFAULT_SEED
 from leaderboard.tables.model import Table, marks_of
-from leaderboard.tabs.address import Address, Value
+from leaderboard.tabs.address import MAX_TEXT, Address, Value
 from leaderboard.tabs.choices import Choice, follow, instead
 from submissions.errors import PrefboardError
-from submissions.records.run import MODELESS
-from submissions.records.suite import Where
+from submissions.records.run import MODELESS, Run
+from submissions.records.suite import SuiteCard, Where
 
 T = TypeVar("T")
 Options = list[tuple[str, str]]  # of a menu: value, label
@@ -28,7 +28,8 @@ _SCOPE_PARAMS = ("suite", "split", "mode", *_PIN_PARAMS)
 _RUN_PARAMS = ("run", "other")
 _PAIRED_TABS = ("compare", "items")
 _FILTER_PARAMS = (
-    *("search", "kind", "size", "runs", "outcome", "cell", "confidence", "all_fail", "lost"),
+    *("search", "kind", "size", "runs", "outcome", "cell", "confidence", "all_fail", "lost", "failure", "cluster"),
+    *("claim", "verdict"),
     *(FACET_PARAM, TRACE_PARAM),
 )
 
@@ -222,11 +223,21 @@ class Page:
 
     def items_link(self, entry: Entry, where: Where, **params: Value) -> str:
         """To the items behind a score, which leaves out the unscored ones. Empty where they are not shown."""
-        if not self.shows_items:
+        return self.run_link(entry, "items", **_filters(entry.run, where) | params) if self.shows_items else ""
+
+    def items_of(self, card: SuiteCard, run: Run, where: Where, **params: Value) -> str:
+        """As `items_link`, from a view that spans suites. The run's ID says which suite, split and mode."""
+        return "" if self.board.withholds(card) else self.goto("items", run=run.id, **_filters(run, where) | params)
+
+    def model_link(self, run: Run) -> str:
+        """To the page of the run's entrant. A name outlasts the run, where it is enough to tell the entrant."""
+        if run.manifest.kind in MODELESS or run.manifest.uploaded_by or run.manifest.limit:
             return ""
-        scored: dict[str, Value] = {"outcome": SCORED} if "unscored" in entry.run.summary.outcomes else {}
-        facets = {FACET_PARAM + facet: values for facet, values in where.items()}
-        return self.run_link(entry, "items", **{**facets, **scored, **params})
+        name = run.entrant.name(commit=True, precision=True)
+        pinned = {param: self.address.many(param) for param in (*_PIN_PARAMS, "version")}
+        if self.has_scope and (self.as_of or self.suite_name != self.scope.card.name):
+            pinned["version"] = [self.scope.card.fresh_of or self.scope.card.key]
+        return str(Address({"tab": "model", "model": name if len(name) <= MAX_TEXT else run.id, **pinned}))
 
     def tab_link(self, tab: str) -> str:
         return str(Address({"tab": tab, **self.address.only(*_SCOPE_PARAMS, *_RUN_PARAMS).params}))
@@ -289,6 +300,11 @@ class Page:
         if choice.change:
             self.changes[param] = choice.change
         return choice.entry
+
+
+def _filters(run: Run, where: Where) -> dict[str, Value]:
+    scored = {"outcome": SCORED} if "unscored" in run.summary.outcomes else {}
+    return {**{FACET_PARAM + facet: values for facet, values in where.items()}, **scored}
 
 
 def _newest(moments: Iterable[datetime], limit: datetime | None) -> datetime | None:

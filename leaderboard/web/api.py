@@ -35,6 +35,11 @@ def add_api(board: Board) -> None:
         with _refusing(collection=suites, split=split):
             return answers.overview(board, suites, split)
 
+    def findings(suite: str | None = None, model: str | None = None) -> list[dict[str, Any]]:
+        """Each paper's claims, tested on every model, with an interval and a verdict."""
+        with _refusing(of_suite=suite, of_model=model):
+            return answers.findings(board, suite, model)
+
     def compare(
         a: str, b: str, suite: str, split: str | None = None, seed: int | None = None, mode: str | None = None
     ) -> dict[str, Any]:
@@ -101,10 +106,11 @@ def add_api(board: Board) -> None:
             check_operator(board, profile, token)
             return changed(moderation.hide(board.queue, id, hidden=not undo))
 
-    for endpoint in (scores, compare, items, submit, queue, overview, cancel, retry, hide):
+    for endpoint in (scores, compare, items, submit, queue, overview, cancel, retry, hide, findings):
         gr.api(endpoint, api_name=endpoint.__name__)
 
 
+# An optional argument with one of these names is checked as `of_NAME`.
 _REQUIRED = ("a", "b", "suite", "model", "id", "offset", "limit")
 _NUMBERS = {"max_params": number, "seed": whole_number, "offset": whole_number, "limit": whole_number}
 
@@ -115,7 +121,7 @@ def _refusing(**arguments: Any) -> Iterator[None]:
     try:
         for name, value in arguments.items():
             if value is not None or name in _REQUIRED:
-                _check(name, value)
+                _check(name.removeprefix("of_"), value)
         yield
     except PrefboardError as error:
         raise gr.Error(str(error), print_exception=False) from None

@@ -13,6 +13,7 @@ from starlette.middleware import Middleware
 
 from leaderboard.queries.board import Board
 from leaderboard.web.api import add_api
+from leaderboard.web.note_form import add_note_form
 from leaderboard.web.operator_form import add_operator_form
 from leaderboard.web.own_query import OwnQuery
 from leaderboard.web.routes import board_routes
@@ -27,7 +28,7 @@ from submissions.space import has_sign_in
 from submissions.store.folder import Store
 
 ASSETS = Path(__file__).parents[1] / "assets"
-SCRIPTS = ("patch.js", "plots.js", "fit.js", "frame.js", "ticks.js", "board.js")
+SCRIPTS = ("patch.js", "plots.js", "fit.js", "frame.js", "ticks.js", "notes.js", "board.js")
 API_CONCURRENCY = 4
 UPLOAD_SWEEP = (600, 1800)  # how often uploads that were never sent are removed, and at what age, in seconds
 FONTS = ["-apple-system", "Segoe UI", "Roboto", "Helvetica Neue", "Liberation Sans", "Arial", "sans-serif"]
@@ -52,6 +53,7 @@ def start_board(
             with gr.Row(elem_id="pb-sign-in"):
                 gr.LoginButton(logout_value="Sign out ({})", size="md", scale=0, min_width=280)
         add_submit_form(board, page)
+        add_note_form(board, page)
         if import_upload:
             add_upload_form(board, page, import_upload)
         if may_have_operator(board):

@@ -8,17 +8,19 @@ from functools import cache, lru_cache
 import jinja2
 from markupsafe import Markup, escape
 
+from leaderboard.plots.parts import short_name
 from leaderboard.queries import small_groups
 from leaderboard.queries.board import Board
 from leaderboard.queries.breakdown import describe_where
 from leaderboard.queries.options import spelled
-from leaderboard.tables import model
+from leaderboard.tables import model, sentences
 from leaderboard.tables.export import FORMATS
 from leaderboard.tabs import LEADERBOARD, TABS, tab_of
 from leaderboard.tabs.address import Address
 from leaderboard.tabs.page import Content, Page
 from submissions.durations import describe_duration
 from submissions.errors import PrefboardError
+from submissions.queue.item_notes import MAX_CHARACTERS
 from submissions.records.base import now
 from submissions.sizes import describe_bytes, describe_parameters
 
@@ -35,6 +37,7 @@ def render_page(board: Board, query: str, notices: Callable[[], list[str]] = lis
     except Exception:
         log.exception("The page %r failed", query[:300])
         message = "This view failed on the server, whose log has the cause."
+    page.pins = {}  # one that cannot be read may be the problem
     return _render(page, tab, Content("problem", {"message": message}))
 
 
@@ -94,6 +97,12 @@ def templates() -> jinja2.Environment:
         "interval": model.interval,
         "metric_kind": model.metric_kind,
         "badges_of": model.badges_of,
+        "marks_of": model.marks_of,
+        "finding_sentence": sentences.finding_sentence,
+        "verdict_sentence": sentences.verdict_sentence,
+        "paper_caveat": sentences.PAPER_CAVEAT,
+        "short_name": short_name,
+        "note_length": MAX_CHARACTERS,
         "spelled": spelled,
         "too_few": small_groups.too_few,
         "small_group_rule": small_groups.rule,

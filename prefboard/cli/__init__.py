@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from prefboard.cli import data, evaluating, hosting, moderating, operating, reading, rescoring, verifying
+from prefboard.cli import data, evaluating, findings, hosting, moderating, operating, reading, rescoring, verifying
 from prefboard.cli.failing import reporting_errors
 from prefboard.cli.session import Json, StoreOption, tell
 
@@ -24,6 +24,7 @@ def build_app() -> typer.Typer:
         *(moderating.cancel, moderating.retry, moderating.hide, hosting.deploy, hosting.job),
         *(evaluating.run, evaluating.judge, rescoring.rescore, verifying.verify),
         *(reading.overview, reading.scores, reading.compare, reading.breakdown, reading.items, reading.export),
+        *(findings.findings, findings.report, findings.review),
     ]
     for command in commands:
         app.command()(command)

@@ -11,6 +11,7 @@ class CommandBoard(Board):
     """Speaks on standard error, and opens up what printed tables and streamed items need."""
 
     opened = Board._opened
+    named = Board._named
     each_item = Board._each_item
 
     def __init__(self, session: Session) -> None:

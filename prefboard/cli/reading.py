@@ -32,7 +32,7 @@ def overview(
     from leaderboard.tables.overview import overview_table
 
     session = Session(context, json, store)
-    board = _open_board(session)
+    board = open_board(session)
     if session.json:
         board.print_json(board.overview(suites, split))
         return
@@ -62,7 +62,7 @@ def scores(
     from leaderboard.tables.standings import default_columns, standings_table
 
     session = Session(context, json, store)
-    board = _open_board(session)
+    board = open_board(session)
     if session.json:
         board.print_json(board.scores(suite, split, mode, search, max_params))
         return
@@ -90,7 +90,7 @@ def compare(
     from leaderboard.large_changes import TITLE
 
     session = Session(context, json, store)
-    result = vars(_open_board(session).compare(a, b, suite, split, mode, seed))
+    result = vars(open_board(session).compare(a, b, suite, split, mode, seed))
     marks = [f"{side.upper()}: {'; '.join(result[side]['marks'])}." for side in "ab" if result[side]["marks"]]
     session.answer(
         result,
@@ -118,7 +118,7 @@ def items(
 ) -> None:
     """List a run's items. With --json, each has its chat, probabilities and trace."""
     session = Session(context, json, store)
-    found = _open_board(session).each_item(a, suite, split, mode, outcome, search, _facet_values(where), limit)
+    found = open_board(session).each_item(a, suite, split, mode, outcome, search, _facet_values(where), limit)
     # One at a time, since a split's chats can run to hundreds of megabytes.
     if session.json:
         print("[", end="")
@@ -136,7 +136,8 @@ def breakdown(
     a: RunName,
     suite: Suite,
     by: Annotated[
-        list[str] | None, typer.Option(metavar="FACET", help="By default family. Give it twice for a grid.")
+        list[str] | None,
+        typer.Option(metavar="FACET", help="By default family. Give it twice for a grid. failure counts kinds."),
     ] = None,
     split: Split = None,
     mode: Mode = None,
@@ -150,12 +151,12 @@ def breakdown(
     from prefboard.frames import CELL_FIELDS, rows_of
 
     session = Session(context, json, store)
-    frame = _open_board(session).breakdown(a, suite, by or "family", split, mode, among, _facet_values(where))
+    frame = open_board(session).breakdown(a, suite, by or "family", split, mode, among, _facet_values(where))
     cells, axes = rows_of(frame), [name for name in frame if name not in CELL_FIELDS]
 
     def line(cell: dict[str, Any]) -> list[str]:
         ends = "no interval" if cell["ci_low"] is None else f"[{percent(cell['ci_low'])}, {percent(cell['ci_high'])}]"
-        score = f"{percent(cell['score'])} {ends}{' †' if cell['warning'] else ''}"
+        score = "" if cell["score"] is None else f"{percent(cell['score'])} {ends}{' †' if cell['warning'] else ''}"
         return [*(cell[axis] for axis in axes), score, f"{cell['n_items']:,}"]
 
     session.answer_table(cells, [*axes, "Score, in percent", "Items"], map(line, cells), "No such item is scored.")
@@ -174,12 +175,12 @@ def export(
     from leaderboard.downloads import export_leaderboards
 
     session = Session(context, json, store)
-    board = _open_board(session).opened()
+    board = open_board(session).opened()
     files = [*export_leaderboards(board, folder), *export_dataset(board, folder, tell)]
     session.answer([str(file) for file in files], f"Wrote {len(files)} files to {folder}.")
 
 
-def _open_board(session: Session) -> "CommandBoard":
+def open_board(session: Session) -> "CommandBoard":
     from prefboard.cli.board import CommandBoard
 
     return CommandBoard(session)

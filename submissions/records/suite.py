@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
@@ -58,6 +59,45 @@ class Contrast(Record):
     first: str
     second: str
     question: str
+
+
+class Side(Record):
+    """One of the two scores that a claim sets against each other."""
+
+    label: str
+    where: Where | None = None  # by default the headline's items
+    mode: str | None = None  # by default the one that stands for the entrant
+    # Whose score: the entrant's own, its mean confidence after the temperature, that of the model that it was trained
+    # from, the best trivial rule's, or chance on the other side's items.
+    of: Literal["entrant", "confidence", "base", "rule", "chance"] = "entrant"
+
+
+class Claim(Record):
+    """What a benchmark's paper found: that `first` is above `second`, or with `within`, that the two are so close."""
+
+    name: str
+    statement: str
+    sentence: str  # about one entrant, with $model, $first, $second, and $rival for a base or a rule
+    first: Side
+    second: Side
+    paper: str  # what the paper reports, on its own items
+    within: float | None = None
+    above_chance: bool = False  # `first` must also beat chance
+    cheaper_in: str | None = None  # `first` must also have less of this metric
+
+
+class FailureKind(Record):
+    """A wrong answer is of this kind if all that is set here holds. Several entries may share a name."""
+
+    name: str
+    label: str
+    description: str
+    where: Where = {}
+    picked: str | None = None
+    # Facets. Another item of its cluster, with the same values of these, was answered rightly.
+    right_on_one_with: list[str] | None = None
+    calls_other_than: str | None = None  # a facet. The answer is a call to a function of another name
+    panel_says: str | None = None  # in the last column of the row's first panel
 
 
 class Split(Record):
@@ -120,6 +160,8 @@ class SuiteCard(Record):
     chance: float  # the trivial score, from which the overview measures
     metrics: list[Metric]
     contrasts: list[Contrast] = []
+    claims: list[Claim] = []
+    failure_kinds: list[FailureKind] = []  # the first that fits counts
     splits: list[Split]  # in the order that a worker runs them
     modes: list[Mode]
     default_mode: str
@@ -144,6 +186,12 @@ class SuiteCard(Record):
     @property
     def all_facets(self) -> list[Facet]:
         return [Facet(name="family", label="Family", values=self.families), *self.facets]
+
+    @property
+    def main_modes(self) -> list[str]:
+        """The default mode, then the written one that stands in for it where a model gives no probabilities."""
+        default = (mode for mode in self.modes if mode.name == self.default_mode)
+        return [self.default_mode, *dict.fromkeys(name for mode in default for name in mode.instead.values())]
 
     def with_modes(self, modes: Iterable[Mode]) -> "SuiteCard":
         """With those of these modes that it lacks."""

@@ -12,7 +12,7 @@ INJECTED = '#pb-root :is(script, img, i, b, a[href*="nowhere"]:not([href^="?"], 
 
 
 def views_of(run, other):
-    tabs = ("leaderboard", "run", "compare", "shortcuts", "breakdown", "calibration", "items")
+    tabs = ("leaderboard", "run", "compare", "shortcuts", "breakdown", "calibration", "failures", "model", "items")
     views = [{"tab": tab} for tab in tabs]
     views += [{"tab": "compare", "show": show} for show in ("all", "matrix")]
     views.append({"tab": "breakdown", "draw": "lines", "rows": "family"})
@@ -49,7 +49,15 @@ def test_hostile_text_stays_text(visitor, shown):
         expect(visitor.find(text)).to_contain_text(HOSTILE_TEXT)
     assert_all_is_text(visitor)
 
-    for view in ({"tab": "about"}, {"suite": SCRIPT}, {"tab": SCRIPT}, {"size": SCRIPT}):
+    visitor.find(".report summary").click()
+    visitor.find(".report textarea").fill(HOSTILE_TEXT)
+    visitor.find("[data-report]").click()
+    expect(visitor.find("[data-report-outcome]")).to_contain_text("The operator has your note")
+    visitor.switch_to("Failures")
+    expect(visitor.find("#pb-notes")).to_contain_text(HOSTILE_TEXT)
+    assert_all_is_text(visitor)
+
+    for view in ({"tab": "about"}, {"tab": "findings"}, {"suite": SCRIPT}, {"tab": SCRIPT}, {"size": SCRIPT}):
         visitor.jump(**view)
         expect(root).to_contain_text("<script>")
         assert_all_is_text(visitor)
@@ -69,7 +77,7 @@ def test_no_view_is_wider_than_a_phone(visitor, shown):
         *({"tab": tab, "run": runs["calibrated"].id} for tab in ("leaderboard", "run", "calibration")),
         {"tab": "items", "run": runs["calibrated"].id, "item": question.id},
         {"tab": "items", "run": runs["cot"].id},
-        *({"tab": tab} for tab in ("submit", "queue", "about")),
+        *({"tab": tab} for tab in ("overview", "findings", "submit", "queue", "about")),
         {"suite": "pev"},
     ]
     for view in views:
@@ -93,7 +101,7 @@ def test_no_column_is_cut_off_on_a_laptop(visitor, shown):
         {"tab": "leaderboard", "run": calibrated, "columns": every_column},
         {"tab": "items", "run": calibrated, "other": "majority"},
         {"tab": "breakdown", "suite": "event-open", "split": "lite", "across": "attribute"},
-        {"tab": "overview"},
+        *({"tab": tab} for tab in ("overview", "findings", "model", "failures")),
     ]
     for view in views:
         boxes = visitor.jump(**view).find(".scroll")

@@ -15,7 +15,7 @@ from leaderboard.web.rendering import render_page
 from submissions.records.request import PinnedModel
 from submissions.store.runs import Runs
 from submissions.store.suites import Suites
-from tests.support.board_reading import BOARD_URL, exported
+from tests.support.board_reading import BOARD_URL, exported, view
 from tests.support.scripted_engine import ScriptedEngine
 from tests.support.sites import KINDS, site_of
 
@@ -62,6 +62,9 @@ def test_a_first_start_shows_them_on_every_tab_with_no_network(board):
         page = render_page(board, f"tab={tab}")
         assert 'role="alert"' not in page and ("SmolLM2" in page or "flan-t5" in page), tab
     assert next(row for row in answers.overview(board) if row["model"] == SMALLEST)["overall"] is not None
+    front = view(board, tab="overview")
+    assert len(front.findings) == 3 and front.lead.rival and front.example.row.outcome == "wrong"
+    assert "86.5% of the time when told of it, and 1.0% when left to infer it" in render_page(board, "tab=findings")
     traced = next(answers.items(board, SMALLEST, "mpt-open", mode="prefine"))
     assert traced["messages"] and traced["reply"]
 

@@ -90,6 +90,8 @@ def random_addresses(board, suite, count, seed=0, **more):
         **{"first": values, "second": values, "cell": ["only_a", "shared"], "outcome": ["wrong", "scored"]},
         **{"confidence": ["0.5 to 1"], "scaled": ["1"], "all_fail": ["1"], "lost": ["0", "9"], "order": ["unsure"]},
         **{"t.Tag": ["identifies_event"], "item": [card.about.example_item], "twin": [card.about.example_item]},
+        **{"model": runs, "failure": ["other", "kept_stale"], "claim": [claim.name for claim in card.claims] or [""]},
+        **{"verdict": ["untested", "holds"], "judged": ["2999-01-01"], "clusters": ["2"], "version": [card.key]},
         **{f"f.{facet.name}": facet.values for facet in card.all_facets[:3]},
     }
     sensible |= {name: [*sensible.get(name, []), *extra] for name, extra in more.items()}

@@ -73,8 +73,13 @@ class Browser:
         (handler,) = (d["id"] for d in self.config["dependencies"] if target in (t[0] for t in d["targets"]))
         return self._call(handler, values)
 
-    def _call(self, handler, values):
-        self.http.post("/gradio_api/queue/join", json={"fn_index": handler, "data": values, **self.session})
+    def report_item(self, **note):
+        (page,) = (c["id"] for c in self.config["components"] if c["props"].get("elem_id") == "pb-main")
+        (handler,) = (d["id"] for d in self.config["dependencies"] if [page, "submit"] in d["targets"])
+        return self._call(handler, [], event_data=note, trigger_id=page)
+
+    def _call(self, handler, values, **more):
+        self.http.post("/gradio_api/queue/join", json={"fn_index": handler, "data": values, **more, **self.session})
         with self.http.stream("GET", "/gradio_api/queue/data", params=self.session) as events:
             for line in events.iter_lines():
                 if '"process_completed"' in line:

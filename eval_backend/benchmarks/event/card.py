@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from eval_backend.benchmarks.event.claims import claims_among
+from eval_backend.benchmarks.event.failure_kinds import failure_kinds
 from eval_backend.benchmarks.event.items import MINI, REFERENCE_CELL
 from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5, T6
 from eval_backend.benchmarks.protocol import Splits, describe_split
@@ -165,6 +167,8 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
         chance=0.5,
         metrics=metrics + _COMPUTED,
         contrasts=[contrast for contrast in _CONTRASTS if {contrast.first, contrast.second} <= names],
+        claims=claims_among(conditions),
+        failure_kinds=failure_kinds(list(_FACETS)),
         splits=[describe_split(name, _SPLITS[name], split) for name, split in splits.items()],
         modes=MODES,
         default_mode="probe",

@@ -7,6 +7,8 @@ from typing import Any
 
 from eval_backend.benchmarks.mpt import release
 from eval_backend.benchmarks.mpt.card_metrics import metrics_for
+from eval_backend.benchmarks.mpt.claims import claims_among
+from eval_backend.benchmarks.mpt.failure_kinds import FAILURE_KINDS
 from eval_backend.benchmarks.mpt.guessing import chance_by_tier, offered_arguments
 from eval_backend.benchmarks.mpt.instances import TIERS
 from eval_backend.benchmarks.mpt.items import FREE, GUIDED, SETTINGS
@@ -94,6 +96,8 @@ def _card(
         ),
         chance=next(split.chance for split in splits if split.name == TEST) or 0.0,  # unknown without the items
         metrics=metrics_for(tiers, GUIDED in facets["setting"]),
+        claims=claims_among(tiers),
+        failure_kinds=FAILURE_KINDS,
         splits=splits,
         modes=modes(),
         default_mode="full",

@@ -19,6 +19,7 @@ from submissions.store.tables import Item, Outcome, Panel, Row
 EDITION = 3
 OURS, PUBLISHERS = "counts", "publisher_counts"
 PREFERENCE, OTHER = "preference", "other"
+MISSING, WRONG_VALUE, EXTRA = "missing", "wrong value", "extra"
 LONGEST_ANSWER = 300
 
 
@@ -129,7 +130,7 @@ def _in_words(counts: Counts) -> str:
 
 def _panel(arguments: list[_Argument], note: str) -> Panel:
     def verdict(a: _Argument) -> str:
-        return "match" if a.hit else "missing" if not a.given else "wrong value" if a.accepted else "extra"
+        return "match" if a.hit else MISSING if not a.given else WRONG_VALUE if a.accepted else EXTRA
 
     return Panel(
         "Predicted and gold call",

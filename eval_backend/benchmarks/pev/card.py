@@ -7,6 +7,8 @@ from typing import Any
 
 from eval_backend.benchmarks.pev.baselines import PRICIEST
 from eval_backend.benchmarks.pev.card_metrics import metrics_for
+from eval_backend.benchmarks.pev.claims import claims_for
+from eval_backend.benchmarks.pev.failure_kinds import FAILURE_KINDS
 from eval_backend.benchmarks.pev.items import HALVES, PICK_OPTION, VAL, is_scorable
 from eval_backend.benchmarks.pev.loading import LoadedSplits
 from eval_backend.benchmarks.pev.modes import GENERATE, PROBE
@@ -108,6 +110,8 @@ def _card(
         ),
         chance=fmean(by_name[TEST].family_chance.values()),
         metrics=metrics_for(families, facets["half"]),
+        claims=claims_for(families),
+        failure_kinds=FAILURE_KINDS,
         splits=splits,
         modes=_MODES,
         default_mode=PROBE,

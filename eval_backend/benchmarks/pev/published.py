@@ -39,22 +39,22 @@ def reported() -> list[Reported]:
     ]
 
 
-def _accuracies(model: str, split: str) -> dict[str, float]:
+def accuracies(model: str, split: str) -> dict[str, float]:
     counts = zip(figures()["models"][model][split]["correct"], figures()["splits"][split]["scorable"], strict=True)
     return by_family([correct / scorable for correct, scorable in counts])
 
 
 def _summary(model: str, split: str) -> Summary:
-    entry, sizes, accuracies = figures()["models"][model], figures()["splits"][split], _accuracies(model, split)
+    entry, sizes, scores = figures()["models"][model], figures()["splits"][split], accuracies(model, split)
     halves = {name: half for half, name in HALF_METRICS.items() if split in (TEST, half)}
     correct, scorable = sum(entry[split]["correct"]), sum(sizes["scorable"])
     return Summary(
-        score=fmean(accuracies.values()),
+        score=fmean(scores.values()),
         answered_score=None,
-        families=dict(accuracies),
+        families=dict(scores),
         metrics={
-            "without_pick_option": fmean(value for family, value in accuracies.items() if family != PICK_OPTION),
-            **{name: fmean(_accuracies(model, half).values()) for name, half in halves.items()},
+            "without_pick_option": fmean(value for family, value in scores.items() if family != PICK_OPTION),
+            **{name: fmean(accuracies(model, half).values()) for name, half in halves.items()},
             **entry[split]["metrics"],
             "temperature": entry["temperature"],
             "threshold": entry["threshold"],

@@ -6,6 +6,8 @@ from typing import Any
 from eval_backend.benchmarks.protocol import Splits, describe_split
 from eval_backend.benchmarks.rpr import lite
 from eval_backend.benchmarks.rpr.card_metrics import contrasts_among, metrics_for
+from eval_backend.benchmarks.rpr.claims import claims_among
+from eval_backend.benchmarks.rpr.failure_kinds import FAILURE_KINDS
 from eval_backend.benchmarks.rpr.items import CONDITIONS, HEADLINE, NOT_APPLICABLE, SCENARIO
 from eval_backend.benchmarks.rpr.modes import GENERATE, PAIRWISE, PROBE, REWARD
 from submissions.records.suite import LITE, TEST, About, Facet, Headline, Mode, SuiteCard
@@ -78,6 +80,8 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
         chance=0.5,
         metrics=metrics,
         contrasts=contrasts_among(metrics),
+        claims=claims_among(conditions),
+        failure_kinds=FAILURE_KINDS,
         splits=[describe_split(name, _SPLITS[name], split) for name, split in splits.items()],
         modes=_MODES,
         default_mode=PROBE,

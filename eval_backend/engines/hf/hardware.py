@@ -2,7 +2,7 @@
 
 import ctypes
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ def choose_dtype(name: str, device: torch.device) -> torch.dtype:
 
 def cpu_has_bfloat16() -> bool:
     """In hardware. Without that, bfloat16 is several times slower than float32."""
-    found = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch does not tell
+    found: Mapping[str, object] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch lacks it
     return bool(found.get("avx512_bf16") or found.get("amx_bf16"))
 
 

@@ -78,7 +78,7 @@ def test_a_run_whose_requests_failed_on_fresh_items_is_not_taken_for_memory(sett
 def test_fresh_is_a_split_of_its_suite_with_other_items(visited):
     suites = visited.suites
     assert SUITE in suites.named() and not any(card.fresh_of for card in suites.named().values())
-    assert suites.split_names(suites.get(SUITE)) == ["lite", "test", "fresh"]
+    assert suites.split_names(suites.get(SUITE)) == ["lite", "mini", "test", "fresh"]
     test, fresh = (suites.items(suites.get(SUITE, split), split) for split in ("test", "fresh"))
     assert len(test) == len(fresh) and not {json.dumps(i.data) for i in test} & {json.dumps(i.data) for i in fresh}
 

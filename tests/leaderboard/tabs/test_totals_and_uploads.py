@@ -18,7 +18,7 @@ from tests.support.board_reading import SERVER_FAILURE, exported, plain_rows, qu
 from tests.support.boards import assignment_of, run_partial
 from tests.support.gated_boards import GATED_SUITE, write_predictions
 
-WITH_SCORES = [tab for tab in TABS if tab not in ("overview", "submit", "queue", "about")]
+WITH_SCORES = [tab for tab in TABS if tab not in ("overview", "findings", "model", "submit", "queue", "about")]
 
 
 def board_of(filled):
@@ -34,7 +34,7 @@ def without_data(store, settings):
 def test_reported_rows_show_on_every_tab_without_the_data(without_data):
     rows = answers.scores(without_data, GATED_SUITE)
     assert [(row["kind"], row["rank_low"], row["ci_low"]) for row in rows] == [("reported", None, None)] * 6
-    for tab in TABS:
+    for tab in TABS.keys() - {"model"}:  # a reported row has no page of its own
         page = render_page(without_data, query(tab=tab, suite=GATED_SUITE))
         assert 'role="alert"' not in page
         assert rows[0]["model"] in page or tab not in WITH_SCORES
@@ -75,7 +75,7 @@ def test_a_board_with_only_the_public_store_shows_the_scores(gated, tmp_path):
     shutil.rmtree(own.store.holding(True).root)
     totals = [[(row["run"], row["score"]) for row in answers.scores(board_of(f), GATED_SUITE)] for f in (gated, own)]
     assert dict(totals[1]) == pytest.approx(dict(totals[0]))
-    for tab in WITH_SCORES:
+    for tab in [*WITH_SCORES, "findings", "model"]:
         page = render_page(board_of(own), query(tab=tab, run=own.runs["owl"].id))
         assert 'role="alert"' not in page
         assert "private store" in page

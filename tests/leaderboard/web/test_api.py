@@ -38,6 +38,7 @@ def test_only_the_documented_calls_are_listed(served):
     assert set(listed) == {
         "/scores",
         "/overview",
+        "/findings",
         "/compare",
         "/items",
         "/submit",

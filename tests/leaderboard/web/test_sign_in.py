@@ -13,11 +13,13 @@ from gradio_client.exceptions import AppError
 from leaderboard.queries.board import Board
 from leaderboard.web.sign_in import caller, check_operator, may_have_operator
 from submissions.errors import PrefboardError
+from submissions.queue.item_notes import ItemNotes
 from submissions.queue.requests import Queue
 from submissions.store.runs import Runs
 from tests.support.boards import assignment_of
 from tests.support.gated_boards import GATED_SUITE, write_predictions
 from tests.support.hosting_hub import HostingHub, space_environment
+from tests.support.small_suites import add_small_suite
 from tests.support.spaces import Browser, on_a_space
 
 PANEL = "Cancel, retry or hide"
@@ -60,6 +62,24 @@ def test_the_form_needs_a_sign_in_and_the_queue_names_who_submitted(space):
     assert f"Queued {model}" in browser.sign_in(space.hub, "vera").press(*form)
     assert [request.submitted_by for request in space.queue.all() if request.model.id == model] == ["vera"]
     assert "UTC by vera" in browser.http.get("/board/page?tab=queue").text
+
+
+def test_a_report_needs_a_sign_in_and_an_item_that_is_shown_and_stays_private(space, tmp_path):
+    card, browser = add_small_suite(space.own.store, space.own.settings, tmp_path), Browser(space.url)
+    note = {"suite": card.key, "split": "lite", "item": card.about.example_item, "text": "zqnote"}
+    assert "Sign in with Hugging Face first" in browser.report_item(**note)
+    browser.sign_in(space.hub, "nina")
+    refused = {
+        "has no item": {"item": "x"},
+        "needs a suite": {"text": 7},
+        "is gated": {"suite": "pev", "split": "test"},
+    }
+    for message, change in refused.items():
+        assert message in browser.report_item(**note | change)
+    answers = [browser.report_item(**note) for _ in range(3)]
+    assert "has your note" in answers[1] and "limit of 2 reports" in answers[2]
+    assert [each.user for each in ItemNotes(space.own.store).all()] == ["nina"] * 2
+    assert "zqnote" not in browser.http.get(f"/board/page?tab=failures&suite={card.name}").text
 
 
 def test_a_token_names_its_owner_within_the_quota_and_is_kept_nowhere(space, caplog):

@@ -1,0 +1,32 @@
+"""The command that makes a run again."""
+
+import shlex
+
+from leaderboard.queries.standings import Entry
+from submissions.records.run import IN_MEMORY
+
+COMMIT_LENGTH = 40  # a local folder is known by a longer hash, of its content
+
+
+def command_for(entry: Entry, suite: str) -> str | None:
+    """None for what was not run here, or was run on a model in memory."""
+    manifest = entry.run.manifest
+    if manifest.kind != "model" or entry.run.provenance.place == IN_MEMORY:
+        return None
+    name = manifest.source or manifest.model
+    if manifest.engine.get("engine") == "openai":
+        model = [name, "--engine", "openai", "--base-url", "SERVER_URL"]
+    elif len(manifest.revision or "") > COMMIT_LENGTH:
+        model = [f"PATH/TO/{manifest.model}"]
+    else:
+        model = [name, *(["--revision", manifest.revision] if manifest.revision else [])]
+    dtype = ["--dtype", manifest.engine["dtype"]] if "dtype" in manifest.engine else []
+    # On a CPU there is no other engine to confuse it with.
+    engine = ["--engine", manifest.engine["engine"]] if manifest.engine.get("device", "cpu") != "cpu" else []
+    place = ["--suite", suite, "--split", manifest.split, "--mode", manifest.mode]
+    card = entry.card
+    would_fit = card.fit_split not in (None, manifest.split) and manifest.mode == card.default_mode
+    fit = ["--no-fit"] if would_fit and not manifest.calibration else []
+    label = ["--name", manifest.model] if manifest.source else []
+    trial = ["--limit", str(manifest.limit)] if manifest.limit else fit
+    return shlex.join(["prefboard", "run", *model, *label, *place, *engine, *dtype, *trial])
