@@ -26,6 +26,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: bench-board
+	$(BIN)/python -m tests.perf.methods
 	$(BIN)/python -m tests.perf.bench $(ARGS)
 
 bench-board: .venv/.dev
@@ -45,5 +46,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/pip install --no-compile --editable '.[worker,dev]'
+	$(BIN)/pip install --no-compile --editable '.[worker,memory,dev]'
 	touch $@ .venv/.worker

@@ -194,7 +194,7 @@ def items(
             "parse_method": row.parse_method,
             "tags": list(row.tags or ()),
             "note": row.note,
-            "panels": [Panel(*panel)._asdict() for panel in (*row.extra.get("panels", ()), *item.panels)],
+            "panels": [Panel(*panel)._asdict() for panel in (*row.panels, *item.panels)],
             FAILURE: getattr(failures.at(at), "name", None),
         }
         for at, item, messages, row in zip(positions, *columns, strict=True)

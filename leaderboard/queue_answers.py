@@ -32,7 +32,7 @@ def describe_change(subject: Request | RunState) -> str:
 def describe_run(run: Run) -> str:
     made = run.manifest
     by = f", uploaded by {made.uploaded_by}" if made.uploaded_by else ""
-    return f"{made.model} on {made.suite} {made.split}, {made.mode}{by}"
+    return f"{run.entrant.name()} on {made.suite} {made.split}, {made.mode}{by}"
 
 
 def queue_positions(requests: list[Request]) -> dict[str, int]:
@@ -54,6 +54,7 @@ def queue_entries(queue: Queue, with_hidden: bool = True) -> list[dict[str, Any]
             "activity": request.activity,
             "seconds_left": request.seconds_left,
             "trained_on": request.trained_on,
+            "method": request.method,
             "submitted_by": request.submitted_by,
             "hidden": request.hidden,
             "submitted_at": request.submitted_at.isoformat(),

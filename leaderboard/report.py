@@ -85,7 +85,8 @@ def _eval_results(profile: ModelProfile, dataset: str, link: str | None) -> Iter
 
 def _notes_on(entry: Entry) -> str:
     score = f"{entry.card.headline.label} as a fraction; in percent {cell_text('estimate', entry.score.estimate)}"
-    facts = [score, entry.run.entrant.name(commit=True, precision=True), entry.card.key, f"run {entry.run.id}"]
+    name = entry.run.entrant.name(commit=True, precision=True, version=True)
+    facts = [score, name, entry.card.key, f"run {entry.run.id}"]
     return " ".join([f"{'; '.join([*facts, *marks_of(entry)])}.", *entry.card.notes])
 
 

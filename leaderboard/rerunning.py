@@ -3,7 +3,7 @@
 import shlex
 
 from leaderboard.queries.standings import Entry
-from submissions.records.run import IN_MEMORY
+from submissions.records.run import IN_MEMORY, Manifest
 
 COMMIT_LENGTH = 40  # a local folder is known by a longer hash, of its content
 
@@ -24,9 +24,16 @@ def command_for(entry: Entry, suite: str) -> str | None:
     # On a CPU there is no other engine to confuse it with.
     engine = ["--engine", manifest.engine["engine"]] if manifest.engine.get("device", "cpu") != "cpu" else []
     place = ["--suite", suite, "--split", manifest.split, "--mode", manifest.mode]
+    place += _method_flags(manifest)
     card = entry.card
     would_fit = card.fit_split not in (None, manifest.split) and manifest.mode == card.default_mode
     fit = ["--no-fit"] if would_fit and not manifest.calibration else []
     label = ["--name", manifest.model] if manifest.source else []
     trial = ["--limit", str(manifest.limit)] if manifest.limit else fit
     return shlex.join(["prefboard", "run", *model, *label, *place, *engine, *dtype, *trial])
+
+
+def _method_flags(manifest: Manifest) -> list[str]:
+    name, system = manifest.method_parts
+    given = f"PATH/TO/{name}.py" if "code" in manifest.method_settings else name
+    return [*(["--method", str(given)] if name else []), *(["--system", system] if system else [])]

@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from eval_backend.methods.finding import Given
 from eval_backend.running.candidates import engine_setting
 from eval_backend.running.evaluation import Evaluation, Options
 from eval_backend.running.runner import Pace
 from eval_backend.suites.preparing import prepare_store
-from submissions.errors import InputError
 from submissions.records.run import Run
 from submissions.settings import load_settings
 from submissions.store.opening import open_store
@@ -26,7 +26,7 @@ def evaluate(
     suites: str | Sequence[str] = ("event-open",),
     split: str = "lite",
     mode: str | None = None,
-    method: None = None,
+    method: Given = None,
     store: str | os.PathLike[str] | None = None,
     *,
     tokenizer: Any = None,
@@ -42,15 +42,15 @@ def evaluate(
     base_url: str | None = None,
     ray: str | None = None,
     actors: int | None = None,
+    system: str | None = None,
 ) -> pd.DataFrame:
     """Runs a model on these suites, or on "all", publishes the runs to the store, and returns a row for each.
 
     `model` is a Hub ID, a folder, a server's name for it, or a transformers or PEFT model given with `tokenizer`,
-    which is left as it was found. Keywords are the flags of `prefboard run`, and columns its JSON fields. A run that
-    the store has is not made again, and one that was interrupted resumes.
+    which is left as it was found. `method` is a name, a file, or a function like a file's `prepare`. Keywords are the
+    flags of `prefboard run`, and columns its JSON fields. A run that the store has is not made again, and one that
+    was interrupted resumes.
     """
-    if method is not None:
-        raise InputError("No method can be given to this release. MPT's memory methods are modes, such as 'prefine'.")
     options = Options(
         model,
         _listed(suites),
@@ -66,6 +66,8 @@ def evaluate(
         tokenizer=tokenizer,
         ray=ray,
         actors=actors,
+        method=method,
+        system=system,
     )
     location = None if store is None else os.fspath(store)
     settings = load_settings(store=location, dtype=dtype, engine=engine_setting(engine, base_url))
@@ -87,6 +89,8 @@ def run_answer(run: Run, reused: bool) -> dict[str, object]:
         "n_items": run.summary.n_items,
         **run.usage.model_dump(include={"prompt_tokens", "computed_tokens", "completion_tokens"}),
         "reused": reused,
+        "method": run.manifest.method,
+        "build_tokens": run.usage.build_tokens,
     }
 
 

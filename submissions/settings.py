@@ -65,6 +65,8 @@ class Settings(BaseSettings):
     max_attempts: int = Field(default=3, ge=1)
     shard_items: int = Field(default=288, ge=1, le=_MOST)
     cpu_run_minutes: float = Field(default=30, gt=0, le=_MOST)
+    methods_folder: str | None = None
+    method_timeout_seconds: float = Field(default=120, gt=0, le=_LONGEST_SECONDS)
 
     server_concurrency: int = Field(default=8, ge=1, le=_MOST)
     server_timeout_seconds: float = Field(default=300, gt=0, le=_LONGEST_SECONDS)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from eval_backend.engines.protocol import Chat, Progress
 from eval_backend.judges.task import JudgeTask
+from eval_backend.methods.question import History
 from eval_backend.running.rounds import Rounds
 from submissions.records.run import Calibration, Flag, Manifest, Provenance, Summary, Usage
 from submissions.records.suite import Mode, Split, SuiteCard
@@ -133,6 +134,18 @@ class HasReportedResults(Protocol):
 class AsksInRounds(Protocol):
     def earlier_input(self, item: Item) -> object:
         """What earlier rounds show the model, as JSON. A stored row serves another item only if this is equal too."""
+
+
+@runtime_checkable
+class HasHistory(Protocol):
+    def history(self, item: Item) -> History:
+        """For methods: the user's past and the question, and nothing that the item's chat does not show."""
+
+
+@runtime_checkable
+class HasPlainModes(Protocol):
+    # Those that take a method, where the others are methods themselves.
+    plain_modes: Sequence[str]
 
 
 @runtime_checkable

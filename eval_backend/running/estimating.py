@@ -18,8 +18,10 @@ from eval_backend.engines.protocol import (
     LabelScores,
     Progress,
 )
+from eval_backend.methods.method import MethodError
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.rounds import Rounds
+from submissions.errors import PrefboardError
 from submissions.records.run import Run
 from submissions.settings import Settings
 from submissions.store.runs import Runs
@@ -52,7 +54,7 @@ def estimate(assignment: Assignment, model: str, gauge: Gauge | None, settings: 
     requests, written = round(counts.requests * scale), counts.guessed_completion * scale
     earlier = _latest_like(assignment, model, served=gauge is None)
     times_as_many = len(assignment.items) / earlier.summary.n_items if earlier else 0
-    if earlier and earlier.usage.completion_tokens:
+    if earlier and earlier.usage.completion_tokens and not earlier.usage.build_tokens:
         written = earlier.usage.completion_tokens * times_as_many
     if gauge:
         seconds = (counts.computed_tokens * scale + written) / gauge.tokens_per_second
@@ -119,7 +121,10 @@ def _rehearse(assignment: Assignment, gauge: Gauge | None, shard_items: int) -> 
     rehearsal = _Rehearsal(gauge)
     rounds = Rounds(rehearsal, None, lambda source: rehearsal)
     for items in chosen:
-        assignment.benchmark.evaluate(items, assignment.mode, rounds, lambda share: None)
+        try:
+            assignment.evaluate(items, rounds, lambda share: None)
+        except MethodError as error:
+            raise PrefboardError(f"{error} A dry run makes up the model's replies. Try --limit N instead.") from error
     return rehearsal, len(assignment.items) / sum(map(len, chosen))
 
 
@@ -131,5 +136,6 @@ def _latest_like(assignment: Assignment, model: str, served: bool) -> Run | None
         if (run.manifest.source or run.manifest.model, run.manifest.suite, run.manifest.mode, not run.manifest.revision)
         == wanted
         and run.usage.seconds
+        and run.manifest.method == (assignment.method and assignment.method.name)
     ]
     return max(like, key=lambda run: run.created_at, default=None)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from eval_backend.methods.finding import Given, find_method, why_not
 from eval_backend.running.candidates import Candidate, InFiles, OnServer, find_candidate
 from eval_backend.running.estimating import Estimate, estimate
 from eval_backend.running.local_names import checked_label
@@ -15,6 +16,7 @@ from submissions.errors import InputError, NotFoundError, PrefboardError, counte
 from submissions.queue.planning import mode_for
 from submissions.queue.requests import Queue
 from submissions.queue.submit import declarable_benchmarks
+from submissions.records.method import refusal
 from submissions.records.run import Provenance
 from submissions.records.suite import SuiteCard
 from submissions.settings import Settings
@@ -49,6 +51,8 @@ class Options:
     tokenizer: Any = field(default=None, repr=False)
     ray: str | None = None
     actors: int | None = None
+    method: Given = None
+    system: str | None = None
 
     def __post_init__(self) -> None:
         for flag, count in (("limit", self.limit), ("actors", self.actors)):
@@ -60,6 +64,8 @@ class Options:
             raise InputError("--actors counts the actors on a Ray cluster. Give --ray too, or leave it out.")
         if self.ray is not None and self.base_url is not None:
             raise InputError("--ray loads the model on a cluster's nodes, and cannot use a server. Give one of them.")
+        if self.ray is not None and callable(self.method):
+            raise InputError("A cluster's nodes get a method from its file. Save the function as `prepare` in one.")
 
     @property
     def named_suites(self) -> list[str]:
@@ -78,6 +84,7 @@ class Evaluation:
         self._label = None if options.name is None else checked_label(options.name)
         known = declarable_benchmarks(Suites(store))
         self._declared = {pick_name(name, known, "There is no benchmark") for name in options.trained_on}
+        self._method = find_method(options.method, settings, options.system)
         named = [self._card(name) for name in options.named_suites]
         self._candidate: Candidate = find_candidate(
             options.model,
@@ -122,8 +129,12 @@ class Evaluation:
         card = Suites(self._store).get(suite, self._options.split)
         card.check_runnable()
         card.split(self._options.split)
-        card.mode(self._options.mode)
+        self._check_method(card, card.mode(self._options.mode))
         return card
+
+    def _check_method(self, card: SuiteCard, mode: str) -> None:
+        if self._method and (why := why_not(self._method, card, mode)):
+            raise InputError(refusal(self._method.name, card.name, why))
 
     def _assignments_on(self, card: SuiteCard) -> list[Assignment]:
         options = self._options
@@ -131,9 +142,11 @@ class Evaluation:
         # Only its engine can tell what a server's model can do.
         served = isinstance(self._candidate, OnServer)
         mode = card.mode(asked) if served else mode_for(card, asked, self._candidate.model)
+        self._check_method(card, mode)
         fits = options.fit and not options.limit and mode == card.default_mode
         splits = dict.fromkeys([*([card.fit_split] if fits and card.fit_split else []), card.split(options.split).name])
-        return [Assignment.load(self._store, card, split, mode, options.limit) for split in splits]
+        plain = [Assignment.load(self._store, card, split, mode, options.limit) for split in splits]
+        return [replace(assignment, method=self._method) for assignment in plain]
 
     def _on_all_other_suites(self, named: Sequence[SuiteCard]) -> dict[str, list[Assignment]]:
         planned = {}

@@ -10,7 +10,11 @@ import pyarrow as pa
 
 from eval_backend.benchmarks import get_benchmark
 from eval_backend.benchmarks.protocol import Benchmark
-from eval_backend.engines.protocol import Chat
+from eval_backend.engines.protocol import Chat, Progress
+from eval_backend.methods import applying
+from eval_backend.methods.method import Method
+from eval_backend.methods.totals import Totals
+from eval_backend.running.rounds import Rounds
 from eval_backend.running.server_flags import server_flags
 from eval_backend.running.trials import trial_flag, trial_items
 from submissions.hashing import digest
@@ -20,7 +24,7 @@ from submissions.store.folder import Store
 from submissions.store.runs import Runs
 from submissions.store.split_index import SplitIndex, encode
 from submissions.store.suites import Suites
-from submissions.store.tables import ANSWERED, Item
+from submissions.store.tables import ANSWERED, Item, Row
 
 _UNANSWERED = {
     "too_long": ("too long", "did not fit the model's context window"),
@@ -40,6 +44,7 @@ class Assignment:
     mode: str
     items: Sequence[Item]
     limit: int | None = field(default=None, kw_only=True)  # of a trial
+    method: Method | None = field(default=None, kw_only=True)
 
     @classmethod
     def load(cls, store: Store, card: SuiteCard, split: str, mode: str, limit: int | None = None) -> "Assignment":
@@ -50,7 +55,7 @@ class Assignment:
 
     @property
     def label(self) -> str:
-        return f"{self.card.name} {self.split} ({self.mode})"
+        return f"{self.card.name} {self.split} ({self.mode}{f', {self.method.name}' if self.method else ''})"
 
     @cached_property
     def benchmark(self) -> Benchmark:
@@ -73,6 +78,9 @@ class Assignment:
         items = Suites(self.store).items(self.card, self.split) if self.limit else self.items
         return ((item.id, self.benchmark.chat(item, self.mode)) for item in items)
 
+    def evaluate(self, items: Sequence[Item], rounds: Rounds, progress: Progress) -> tuple[list[Row], Usage]:
+        return applying.evaluate(self.benchmark, self.method, items, self.mode, rounds, progress)
+
     def shard_end(self, start: int, size: int) -> int:
         items, end = self.items, min(start + size, len(self.items))
         while self.card.whole_clusters and end < len(items) and items[end].cluster == items[end - 1].cluster:
@@ -81,6 +89,8 @@ class Assignment:
 
     def manifest(self, **subject: object) -> Manifest:
         place = {"suite": self.card.name, "suite_hash": self.card.hash, "split": self.split, "mode": self.mode}
+        if self.method:
+            subject |= {"method": self.method.name, "method_settings": dict(self.method.settings)}
         return Manifest.model_validate({**place, "prompt_hash": self.prompt_hash, "limit": self.limit, **subject})
 
     def calibrated(self, manifest: Manifest, given: Sequence[Run] = ()) -> Manifest:
@@ -113,6 +123,7 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
     items = list(map(assignment.items_by_id.__getitem__, rows["id"].to_pylist()))
     assessment = assignment.benchmark.assess(manifest, items, rows)
     trial = [trial_flag(manifest.limit)] if manifest.limit else []
+    totals = Totals(rows) if manifest.method else None
     metrics = assessment.metrics | index.metrics(num, den, np.ones(index.size, dtype=bool))
     outcomes = Counter({found["values"]: found["counts"] for found in rows["outcome"].value_counts().to_pylist()})
     summary = Summary(
@@ -128,6 +139,7 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
             *_origin_flags(manifest),
             *server_flags(manifest, usage, rows),
             *assessment.flags,
+            *(totals.flags() if totals else ()),
             *_unanswered_flags(outcomes),
         ],
         fitted=assessment.fitted,
@@ -139,7 +151,7 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
         manifest=manifest,
         provenance=provenance,
         summary=summary,
-        usage=usage,
+        usage=usage.model_copy(update={"build_tokens": totals.sum_of("tokens")}) if totals else usage,
         private=card.private,
     )
     return Runs(assignment.store).publish(run, rows, index, num, den)

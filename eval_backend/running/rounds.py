@@ -1,6 +1,8 @@
 """What a benchmark works with while it evaluates: the model under test, asked in as many rounds as it needs."""
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -29,6 +31,8 @@ from submissions.records.run import Usage
 from submissions.store.replies import ReplyCache
 
 Request = TypeVar("Request")
+# Gives what to send in place of each chat, and what is left of the progress for answering them.
+Preparing = Callable[[Sequence[Chat], Progress], tuple[list[Chat | Failure], Progress]]
 
 
 class Rounds:
@@ -50,15 +54,38 @@ class Rounds:
         }
         self._usage = Usage()
         self._written = Usage()
+        self._prepare: Preparing | None = None
+
+    @contextmanager
+    def preparing_with(self, prepare: Preparing) -> Iterator[None]:
+        """Passes every question through a method first. A step that later rounds build on is left as it is."""
+        self._prepare = prepare
+        try:
+            yield
+        finally:
+            self._prepare = None
+
+    def aside(self) -> "Rounds":
+        """The same model and memory of replies, with counts of its own."""
+        other = copy.copy(self)
+        other._usage, other._written, other._prepare = Usage(), Usage(), None
+        return other
 
     def score_labels(self, requests: Sequence[LabelRequest], progress: Progress | None = None) -> Batch[LabelScores]:
-        return self._resuming(requests, _label_key, lambda new: self._engine.score_labels(new, progress))
+        def ask(chats: dict[int, Chat], report: Progress | None) -> Batch[LabelScores]:
+            asked = [LabelRequest(chat, requests[at].labels) for at, chat in chats.items()]
+            return self._resuming(asked, _label_key, lambda new: self._engine.score_labels(new, report))
+
+        return self._prepared([request.messages for request in requests], ask, progress)
 
     def generate(
         self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
     ) -> Batch[Generation]:
-        key_of = partial(_generation_key, asdict(decoding))
-        return self._resuming(requests, key_of, lambda new: self._engine.generate(new, decoding, progress))
+        def ask(chats: dict[int, Chat], report: Progress | None) -> Batch[Generation]:
+            asked = [GenerationRequest(chat, requests[at].seed) for at, chat in chats.items()]
+            return self._generate(asked, decoding, report)
+
+        return self._prepared([request.messages for request in requests], ask, progress)
 
     def generate_once(
         self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None = None
@@ -68,14 +95,14 @@ class Rounds:
         new = {key: request for key, request in zip(keys, requests, strict=True) if key not in self._known}
         spent: Batch[Generation] = Batch([], 0, 0)
         if new:
-            spent = self.generate(list(new.values()), decoding, progress)
+            spent = self._generate(list(new.values()), decoding, progress)
             self._remember({key: Batch([result], 0, 0) for key, result in zip(new, spent.results, strict=True)})
         return replace(spent, results=[self._known[key].results[0] for key in keys])
 
     def reward(self, chats: Sequence[Chat], progress: Progress | None = None) -> Batch[float]:
-        if not isinstance(self._engine, GivesRewards):
+        if not isinstance(engine := self._engine, GivesRewards):
             raise ModelError("This mode needs a model with a sequence-classification head. Choose another mode.")
-        return self._counted(self._engine.reward(chats, progress))
+        return self._counted(self._prepared(chats, lambda sent, to: engine.reward([*sent.values()], to), progress))
 
     def embedder(self, source: ModelSource) -> Embedder:
         """A model other than the one under test. Name it in the mode's `decoding`, since it shapes the rows."""
@@ -105,6 +132,26 @@ class Rounds:
         """What it has written since this was last called, and who served that. A benchmark need not report either."""
         written, self._written = self._written, Usage()
         return written
+
+    def _generate(
+        self, requests: Sequence[GenerationRequest], decoding: Decoding, progress: Progress | None
+    ) -> Batch[Generation]:
+        key_of = partial(_generation_key, asdict(decoding))
+        return self._resuming(requests, key_of, lambda new: self._engine.generate(new, decoding, progress))
+
+    def _prepared(
+        self,
+        chats: Sequence[Chat],
+        ask: Callable[[dict[int, Chat], Progress | None], Batch[Result]],
+        progress: Progress | None,
+    ) -> Batch[Result]:
+        """`ask` gets the chats to send, by position. One that a method could not make keeps its failure."""
+        if self._prepare is None:
+            return ask(dict(enumerate(chats)), progress)
+        sent, progress = self._prepare(chats, progress or (lambda share: None))
+        batch = ask({at: chat for at, chat in enumerate(sent) if not isinstance(chat, Failure)}, progress)
+        answers = iter(batch.results)
+        return replace(batch, results=[chat if isinstance(chat, Failure) else next(answers) for chat in sent])
 
     def _counted(self, batch: Batch[Result]) -> Batch[Result]:
         tokens = sum(reply.n_tokens for reply in batch.results if isinstance(reply, Generation))

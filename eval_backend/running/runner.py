@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from eval_backend.engines.protocol import BatchUnfinished, Embedder, Engine, ModelSource
 from eval_backend.engines.selection import open_embedder
 from eval_backend.failures import is_out_of_memory
+from eval_backend.methods.method import MethodError
 from eval_backend.running.passing_faults import faulted_items
 from eval_backend.running.publishing import Assignment, publish
 from eval_backend.running.rounds import Rounds
@@ -114,6 +115,7 @@ class Runner:
             raise ModelError(f"Every item ended in an error. The first: {first}")
         provenance = self.provenance.model_copy(
             update={
+                "description": assignment.method.description if assignment.method else self.provenance.description,
                 "parameters": self.model.parameters or self.engine.parameters,
                 "licence": self.model.licence,
                 "diagnostics": dict(self.engine.diagnostics),
@@ -190,7 +192,12 @@ class Runner:
         progress(0.0)
         began = time.monotonic()
         try:
-            rows, usage = assignment.benchmark.evaluate(items, assignment.mode, rounds, progress)
+            rows, usage = assignment.evaluate(items, rounds, progress)
+        except MethodError as error:
+            if not assignment.card.private:
+                raise
+            log.exception("The method stopped on %s", assignment.card.name)
+            raise PrefboardError(f"{error.place}. {WITHHELD}") from None
         except Exception as error:
             # The queue is public, and nobody has vetted the text of a crash.
             if not assignment.card.private or stops or isinstance(error, PrefboardError) or is_out_of_memory(error):

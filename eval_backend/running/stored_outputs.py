@@ -14,7 +14,7 @@ from submissions.records.run import Manifest, Run
 from submissions.store.damage import reading_table
 from submissions.store.runs import Runs
 from submissions.store.suites import Suites
-from submissions.store.tables import Item, Row, row_from
+from submissions.store.tables import METHOD, Item, Row, row_from
 
 # An item of the assignment, the stored item that was asked the same, and the stored row.
 Match = tuple[Item, Item, Row]
@@ -45,7 +45,13 @@ def scored_again(assignment: Assignment, matches: Sequence[Match]) -> list[Row] 
     """The matches' rows under today's readers and the assignment's key. None if the benchmark cannot do that."""
     rows = [replace(row, id=item.id, extra=dict(row.extra)) for item, _, row in matches]
     if isinstance(assignment.benchmark, RereadsReplies):
-        return assignment.benchmark.reread([item for item, _, _ in matches], assignment.mode, rows)
+        rows = assignment.benchmark.reread([item for item, _, _ in matches], assignment.mode, rows)
+        for row, (_, _, stored) in zip(rows, matches, strict=True):
+            if METHOD in stored.extra:  # a benchmark knows nothing of what a method recorded
+                row.extra = row.extra | {
+                    name: stored.extra[name] for name in stored.extra.keys() & {METHOD, "messages"}
+                }
+        return rows
     return rows if all(item == earlier for item, earlier, _ in matches) else None
 
 

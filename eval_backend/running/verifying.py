@@ -10,13 +10,15 @@ import numpy as np
 
 from eval_backend.engines.protocol import Embedder, Engine, ModelSource, Progress
 from eval_backend.engines.selection import open_embedder
+from eval_backend.methods.finding import find_method
+from eval_backend.methods.method import Method
 from eval_backend.running.agreement import EXACT, Finding, Standard, compare_rows, largest_gap
 from eval_backend.running.passing_faults import faulted_items
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.rounds import Rounds
 from eval_backend.running.stored_outputs import changed_settings, reader_of
 from eval_backend.running.subjects import resolve_subject
-from submissions.errors import InputError
+from submissions.errors import InputError, NotFoundError
 from submissions.models.ids import looks_like_path
 from submissions.records.run import IN_MEMORY, Manifest, Run
 from submissions.settings import Settings
@@ -66,12 +68,13 @@ def verify_run(
     seed: int = 0,
     progress: Progress = lambda share: None,
     open_embedder: Callable[[ModelSource], Embedder] = open_embedder,
+    method: Method | None = None,
 ) -> Verification:
     """`open_model` is called only once the run is known to be one that can be made again, and never for a baseline."""
     manifest = run.manifest
     if fault := _server_fault(store, run):
         return Verification(run, [], [], [], EXACT.tolerance, [], [fault])
-    assignment = _assignment_of(store, run)
+    assignment = replace(_assignment_of(store, run), method=method)
     stored = {row.id: row for row in map(row_from, Runs(store).rows(run).to_pylist())}
     caveats: list[str] = []
     if manifest.kind == "baseline":
@@ -86,7 +89,7 @@ def verify_run(
         # Without a cache, so that every round is asked again and none is saved.
         rounds = Rounds(engine, None, open_embedder)
         sample = sample_items(assignment, n_items, seed)
-        rows, _ = assignment.benchmark.evaluate(sample, manifest.mode, rounds, progress)
+        rows, _ = assignment.evaluate(sample, rounds, progress)
         expected, written = {item.id for item in assignment.items}, rounds.take_written().completion_tokens
     # Through the table that stored the others, so that both have the same types.
     again = [row for row in map(row_from, rows_table(rows).to_pylist()) if row.id in stored]
@@ -129,6 +132,19 @@ def weights_of(manifest: Manifest, folder: str | None, settings: Settings) -> Mo
     return replace(subject.source, base=hub_base or subject.source.base)
 
 
+def method_of(manifest: Manifest, file: str | None, settings: Settings) -> Method | None:
+    """The installed method that the run names, or else the one in `file`."""
+    if manifest.method is None:
+        if file:
+            raise InputError("This run has no method. Leave out --method.")
+        return None
+    name, system = manifest.method_parts
+    try:
+        return find_method(file or name, settings, system)
+    except NotFoundError:
+        raise InputError(f"This run used the method '{name}', which is not installed. Give --method FILE.") from None
+
+
 def _server_fault(store: Store, run: Run) -> str | None:
     """No sample is needed to fail such a run, nor the release that made it."""
     runs = Runs(store)
@@ -161,6 +177,8 @@ def _assignment_of(store: Store, run: Run) -> Assignment:
 def _check_same_questions(assignment: Assignment, run: Run) -> None:
     manifest = run.manifest
     cure = "Verify it with the release of Prefboard that made it, or run the model again."
+    if manifest.method and (assignment.method is None or assignment.method.settings != manifest.method_settings):
+        raise InputError(f"Run {run.id} used another version of the method '{manifest.method}'. Give that one.")
     if assignment.prompt_hash != manifest.prompt_hash:
         raise InputError(f"The prompts have changed since run {run.id} was made. {cure}")
     if changed := changed_settings(manifest.decoding, assignment.benchmark.decoding(manifest.mode)):

@@ -21,6 +21,7 @@ from submissions.records.run import Run
 from submissions.records.suite import LITE, SuiteCard
 from submissions.settings import Settings, load_settings
 from submissions.store.folder import Store, write_record
+from submissions.store.judgements import Judgements
 from submissions.store.opening import open_store
 from submissions.store.runs import RUN, Runs
 from submissions.store.suites import Suites
@@ -34,6 +35,7 @@ class Work(NamedTuple):
     suite: str
     mode: str
     split: str = LITE
+    method: str | None = None
 
 
 COMMITS = {
@@ -46,7 +48,7 @@ COMMITS = {
 }
 _PROBES = [(suite, "probe") for suite in ("event-open", "pev-open", "rpr-open")]
 _MEMORIES = [("mpt-open", mode) for mode in ("none", "full", "rag", "prefine")]
-# For each model, the suites and modes that it is run on, and the split where that is not `lite`.
+# For each model, the suites and modes that it is run on, the split where that is not `lite`, and any method.
 PLAN: dict[str, Sequence[tuple[str, ...]]] = {
     "google/flan-t5-small": _PROBES,
     "google/flan-t5-base": _PROBES,
@@ -80,17 +82,18 @@ def missing(store: Store) -> list[Work]:
 
     shipped = {_work_of(run): (run.manifest.suite_hash, run.manifest.prompt_hash) for run in shipped_runs()}
     planned = [Work(name, *work) for name, works in PLAN.items() for work in works]
-    return [work for work in planned if shipped.get(work) != today(*work[1:])]
+    return [work for work in planned if shipped.get(work) != today(work.suite, work.mode, work.split)]
 
 
 def _work_of(run: Run) -> Work:
-    return Work(run.manifest.model, run.manifest.suite, run.manifest.mode, run.manifest.split)
+    made = run.manifest
+    return Work(made.model, made.suite, made.mode, made.split, made.method)
 
 
 def _run(work: Work, card: SuiteCard, queue: Queue, settings: Settings) -> list[str]:
     model = check_model(work.model, COMMITS[work.model], settings.hub_timeout_seconds)
     planned = [task for task in plan_tasks([card], [work.mode], model) if task.split == work.split or task.fits]
-    tasks = [task.model_copy(update={"never_left_out": True}) for task in planned]
+    tasks = [task.model_copy(update={"never_left_out": True, "method": work.method}) for task in planned]
     # An old entry would stand for a run whose prompts have since changed. Finished shards are found by the run's ID.
     shutil.rmtree(queue.store.root / "requests", ignore_errors=True)
     queue.add(model, tasks, [])
@@ -102,7 +105,7 @@ def _run(work: Work, card: SuiteCard, queue: Queue, settings: Settings) -> list[
 
 
 def ship(runs: Runs, run_ids: Sequence[str]) -> None:
-    """Makes these the package's runs. One that is among them already stays as it is."""
+    """Makes these the package's runs. One that is among them stays as it is, and gains its newest judgement."""
     for folder in FOLDER.glob("*/"):
         if folder.name not in run_ids:
             shutil.rmtree(folder)
@@ -110,8 +113,12 @@ def ship(runs: Runs, run_ids: Sequence[str]) -> None:
         if not (FOLDER / run.id).exists():
             shutil.copytree(runs.folder / run.id, FOLDER / run.id)
             # Its queue entry stays behind in the work store.
-            provenance = run.provenance.model_copy(update={"request": None, "description": DESCRIPTION})
+            description = " ".join(filter(None, [run.provenance.description, DESCRIPTION]))
+            provenance = run.provenance.model_copy(update={"request": None, "description": description})
             write_record(FOLDER / run.id / RUN, run.model_copy(update={"provenance": provenance}))
+        judgements = Judgements(runs.store)
+        for judgement in judgements.of_run(run.id)[:1]:
+            shutil.copytree(judgements.folder / run.id / judgement.id, FOLDER / run.id, dirs_exist_ok=True)
 
 
 if __name__ == "__main__":

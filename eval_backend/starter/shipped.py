@@ -6,8 +6,10 @@ from pathlib import Path
 
 from eval_backend.running.publishing import Assignment
 from submissions.records.base import now
+from submissions.records.judgement import Judgement
 from submissions.records.run import Run
 from submissions.store.folder import Store, write_record
+from submissions.store.judgements import JUDGEMENT, VERDICTS, Judgements
 from submissions.store.runs import RUN, Runs
 from submissions.store.suites import Suites
 
@@ -37,9 +39,19 @@ def install_starter_runs(store: Store) -> None:
                 suites.add_chats(card, manifest.prompt_hash, assignment.chats())
             with store.new_folder(store.root / "runs" / run.id) as draft:
                 for file in (FOLDER / run.id).iterdir():
-                    shutil.copyfile(file, draft / file.name)
+                    if file.name not in (JUDGEMENT, VERDICTS):
+                        shutil.copyfile(file, draft / file.name)
                 # Dated by its arrival, so that no earlier permalink takes it in and moves.
                 write_record(draft / RUN, run.model_copy(update={"created_at": now()}))
+            if (FOLDER / run.id / JUDGEMENT).exists():
+                _install_judgement(store, FOLDER / run.id)
+
+
+def _install_judgement(store: Store, folder: Path) -> None:
+    judgement = Judgement.model_validate_json((folder / JUDGEMENT).read_bytes())
+    with store.new_folder(Judgements(store).folder / judgement.run / judgement.id) as draft:
+        shutil.copyfile(folder / VERDICTS, draft / VERDICTS)
+        write_record(draft / JUDGEMENT, judgement.model_copy(update={"created_at": now()}))
 
 
 def _place(run: Run) -> Hashable:

@@ -6,9 +6,12 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from eval_backend.engines.protocol import Engine, ModelSource
 from eval_backend.engines.selection import open_engine
+from eval_backend.methods.finding import installed_method
+from eval_backend.methods.method import Method
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Pace, Runner
 from eval_backend.running.subjects import Subject
@@ -39,10 +42,13 @@ class Job:
         self.request = request
         self.device = device
         self.settings = queue.settings
+        self.method: Method | None = None
 
     def carry_out(self, load: Callable[[ModelSource, Settings], Engine] = open_engine) -> None:
         with suppress(LeaseLost), self.queue.on_lease(self.request):
             try:
+                if self.request.method:
+                    self.method = installed_method(self.request.method, self.settings)
                 self._report("Downloading and loading the model")
                 engine = load(Subject.on_hub(self.request.model).source, self.settings)
                 while task := retry_write(self._start_next_task):
@@ -75,7 +81,7 @@ class Job:
         )
         try:
             card = Suites(store).get(task.suite_key)
-            run = runner.run(Assignment.load(store, card, task.split, task.mode))
+            run = runner.run(replace(Assignment.load(store, card, task.split, task.mode), method=self.method))
             retry_write(lambda: carry_to_newest(store, run))
         except TooSlow as slow:
             reason = (

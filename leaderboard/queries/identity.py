@@ -21,6 +21,6 @@ def meant_by(name: str, runs: Sequence[Run], mode: str) -> list[Run]:
     )
     for preferred in preferences:
         matches = list(filter(preferred, matches)) or matches
-    # A name that leaves only the precision open means the newest.
-    apart_from_precision = {(replace(run.entrant, precision=None), run.manifest.mode) for run in matches}
-    return matches[:1] if len(apart_from_precision) == 1 else matches
+    # A name that leaves only the precision open, or the version of a method, means the newest.
+    otherwise = {(replace(run.entrant, precision=None, method_version=None), run.manifest.mode) for run in matches}
+    return matches[:1] if len(otherwise) == 1 else matches

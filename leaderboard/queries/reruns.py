@@ -39,6 +39,7 @@ class Reruns:
         for run in self._board.shown_runs():
             manifest = run.manifest
             # A server's model has no commit, and may go by any name.
-            if manifest.kind == "model" and manifest.revision and (card := cards.get(manifest.suite_key)):
+            plain = manifest.kind == "model" and not manifest.method
+            if plain and manifest.revision and (card := cards.get(manifest.suite_key)):
                 ours[manifest.model.casefold(), card.benchmark, manifest.mode].append((run, card.official))
         return ours

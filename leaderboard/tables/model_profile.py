@@ -78,6 +78,7 @@ def runs_table(profile: ModelProfile, link: Link = lambda entry, tab: "") -> Tab
         Column("score", "Score", "estimate"),
         Column("prompt_tokens", "Prompt tokens", "count"),
         Column("completion_tokens", "Written tokens", "count", "Thoughts included."),
+        Column("build_tokens", "Method's tokens", "count", "Read and written for the method's own calls."),
         Column("time", "Time", help="On the machine that made the run, which differs from run to run."),
         Column("cautions", "Read with care", "remark"),
     ]
@@ -88,7 +89,10 @@ def runs_table(profile: ModelProfile, link: Link = lambda entry, tab: "") -> Tab
         cells = {
             **manifest.model_dump(include={"suite", "split", "mode", "method"}),
             **{"commit": (manifest.revision or "")[:7], "dtype": run.entrant.precision, "score": entry.score.estimate},
-            **{name: getattr(run.usage, name) or None for name in ("prompt_tokens", "completion_tokens")},
+            **{
+                name: getattr(run.usage, name) or None
+                for name in ("prompt_tokens", "completion_tokens", "build_tokens")
+            },
             "time": describe_duration(run.usage.seconds) + device if run.usage.seconds else None,
             "cautions": "; ".join(marks_of(entry)),
         }

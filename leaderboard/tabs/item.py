@@ -49,7 +49,7 @@ class Answer:
 
     @property
     def panels(self) -> list[Panel]:
-        return [Panel(*panel) for panel in self.row.extra.get("panels", ())] if self.row else []
+        return self.row.panels if self.row else []
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from leaderboard.queries.standings import Entry
 from leaderboard.tables.overview import overview_table
 from leaderboard.tables.sentences import lead_sentences
 from leaderboard.tabs.findings import links_of
-from leaderboard.tabs.page import Content, Page
+from leaderboard.tabs.page import PLAIN_ONLY, Content, Page
 
 PAGE_ROWS = 30
 N_FINDINGS = 3
@@ -40,12 +40,16 @@ def build(page: Page) -> Content:
 
     words = (address.text("search") or "").casefold().split()
     found = [profile for profile in overview.profiles if all(w in overview.name(profile).casefold() for w in words)]
+    has_methods = any(profile.first.run.manifest.method for profile in overview.profiles)
+    if address.text("methods") == PLAIN_ONLY:
+        found = [profile for profile in found if not profile.first.run.manifest.method]
     if page.chosen_rows:
         found = [profile for profile in found if profile.first.run.id in page.chosen_rows]
     window = page.window(found, PAGE_ROWS)
     lead = lead_of(overview)
     findings = strongest(findings_on(page.board, [scope.card for scope in scopes], page.as_of), N_FINDINGS)
     values = {
+        "has_methods": has_methods,
         "lead": lead,
         "lead_sentences": lead and lead_sentences(lead, overview),
         "findings": findings,

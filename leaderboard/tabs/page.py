@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from leaderboard.queries.board import Board
+from leaderboard.queries.gains import Gain
 from leaderboard.queries.item_search import SCORED
 from leaderboard.queries.reruns import Reruns
 from leaderboard.queries.scope import Scope, open_scope
@@ -23,13 +24,14 @@ T = TypeVar("T")
 Options = list[tuple[str, str]]  # of a menu: value, label
 FACET_PARAM = "f."
 TRACE_PARAM = "t."
+PLAIN_ONLY = "none"  # as the value of `methods`
 _PIN_PARAMS = ("asof", "judged")
 _SCOPE_PARAMS = ("suite", "split", "mode", *_PIN_PARAMS)
 _RUN_PARAMS = ("run", "other")
 _PAIRED_TABS = ("compare", "items")
 _FILTER_PARAMS = (
     *("search", "kind", "size", "runs", "outcome", "cell", "confidence", "all_fail", "lost", "failure", "cluster"),
-    *("claim", "verdict"),
+    *("claim", "verdict", "methods"),
     *(FACET_PARAM, TRACE_PARAM),
 )
 
@@ -233,11 +235,14 @@ class Page:
         """To the page of the run's entrant. A name outlasts the run, where it is enough to tell the entrant."""
         if run.manifest.kind in MODELESS or run.manifest.uploaded_by or run.manifest.limit:
             return ""
-        name = run.entrant.name(commit=True, precision=True)
+        name = run.entrant.name(commit=True, precision=True, version=True)
         pinned = {param: self.address.many(param) for param in (*_PIN_PARAMS, "version")}
         if self.has_scope and (self.as_of or self.suite_name != self.scope.card.name):
             pinned["version"] = [self.scope.card.fresh_of or self.scope.card.key]
         return str(Address({"tab": "model", "model": name if len(name) <= MAX_TEXT else run.id, **pinned}))
+
+    def gain_link(self, gain: Gain) -> str:
+        return self.goto("compare", run=gain.entry.run.id, other=gain.plain.run.id if gain.plain else None)
 
     def tab_link(self, tab: str) -> str:
         return str(Address({"tab": tab, **self.address.only(*_SCOPE_PARAMS, *_RUN_PARAMS).params}))

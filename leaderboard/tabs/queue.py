@@ -50,4 +50,5 @@ def _result_link(task: Task) -> str:
 def _again_link(request: Request) -> str:
     suites, modes = ([*dict.fromkeys(getattr(task, name) for task in request.tasks)] for name in ("suite", "mode"))
     model = {"model": request.model.id, "revision": request.model.revision, "trained_on": request.trained_on}
+    model["method"] = request.method or []
     return str(Address({"tab": "submit", **model, "suites": suites, "modes": modes}))

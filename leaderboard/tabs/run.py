@@ -3,9 +3,11 @@
 from typing import Any
 
 from leaderboard.queries.failures import counts_of
+from leaderboard.queries.gains import gains_in
 from leaderboard.queries.traces import traces_of
 from leaderboard.rerunning import command_for
 from leaderboard.tables.differences import published_gaps_table
+from leaderboard.tables.gains import gains_table
 from leaderboard.tables.standings import default_columns, entry_cells, optional_columns, standings_table
 from leaderboard.tabs.page import Content, Page
 from submissions.store.tables import OUTCOMES
@@ -22,8 +24,10 @@ def build(page: Page) -> Content:
         "Prompt tokens": f"{run.usage.prompt_tokens:,}" if run.usage.prompt_tokens else None,
         "Computed tokens": f"{run.usage.computed_tokens:,}" if run.usage.prompt_tokens else None,
         "Completion tokens": f"{run.usage.completion_tokens:,}" if run.usage.completion_tokens else None,
+        "The method's own tokens": f"{run.usage.build_tokens:,}" if run.usage.build_tokens else None,
     }
     sections = {
+        "Method": manifest.method_settings,
         "Engine": manifest.engine,
         "Requests served": {name: f"{count:,}" for name, count in run.usage.served_by.items()},
         "Calibration": {name: value for name, value in run.calibration or () if value is not None},
@@ -45,4 +49,6 @@ def build(page: Page) -> Content:
     columns = [*default_columns(scope.card, [entry]), "answered", "n_items", "n_clusters"]
     others = [column for column in optional_columns(scope) if column.key in entry.score.metrics.keys() - set(columns)]
     values["metrics"] = [(column, cells[column.key]) for column in others if cells[column.key] is not None]
-    return Content("run", values, [standings_table(scope, [entry], columns), published_gaps_table(scope, [entry])])
+    gains = [gain for gain in gains_in(scope).values() if run in (gain.entry.run, gain.plain and gain.plain.run)]
+    tables = [standings_table(scope, [entry], columns), gains_table(scope, gains, page.gain_link)]
+    return Content("run", values, [*tables, published_gaps_table(scope, [entry])])

@@ -71,15 +71,18 @@ def add_api(board: Board) -> None:
         suites: list[str] | None = None,
         modes: list[str] | None = None,
         trained_on: list[str] | None = None,
+        method: str | None = None,
         profile: gr.OAuthProfile | None = None,
         token: gr.OAuthToken | None = None,
     ) -> dict[str, Any]:
         """Checks a Hub model, pins its commit and queues it. On a Space, your token only tells who you are."""
         lists = {"suites": suites or [], "modes": modes or [], "trained_on": trained_on or []}
-        with _refusing(model=model, revision=revision, **lists):
+        with _refusing(model=model, revision=revision, method=method, **lists):
             user = caller(board.settings, profile, token)
             return submitted(
-                submit_model(board.queue, model, revision=revision, user=user, anonymous=not user, **lists)
+                submit_model(
+                    board.queue, model, revision=revision, user=user, anonymous=not user, method=method, **lists
+                )
             )
 
     def queue() -> list[dict[str, Any]]:

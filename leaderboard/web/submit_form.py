@@ -12,6 +12,7 @@ from submissions.errors import PrefboardError
 from submissions.models.ids import EXAMPLE
 from submissions.queue.requests import AlreadySubmitted
 from submissions.queue.submit import declarable_benchmarks, submit
+from submissions.store.methods import Methods
 
 # Hands the form's values to the page's script, which keeps them in the address for Back, a reload and a permalink.
 _REPORT = """(...values) => {
@@ -19,6 +20,7 @@ _REPORT = """(...values) => {
     if (!detail.suites.length) detail.suites = ["none"];
     document.dispatchEvent(new CustomEvent("pb-submit-form", { detail }));
 }"""
+_METHODS = "It gets a row of its own. Submit the plain model too, and the board shows the gain."
 
 
 def add_submit_form(board: Board, page: gr.HTML) -> None:
@@ -28,6 +30,7 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
             revision = gr.Textbox(label="Revision (optional)", placeholder="main", max_lines=1)
         suites = gr.CheckboxGroup(label="Suites")
         modes = gr.CheckboxGroup(label="Modes", info="With none ticked: each suite's default mode, and traces.")
+        method = gr.Dropdown(label="Method", info=_METHODS, choices=[], filterable=False)
         trained_on = gr.CheckboxGroup(
             label="Was it trained on any of these benchmarks?", info="This mark follows it into every table and export."
         )
@@ -48,7 +51,12 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
         # With no choices in the address the form is new, and the visitor may have begun to type.
         blank = "" if address.only(*fields).params else gr.skip()
         texts = [address.text(field) or blank for field in ("model", "revision")]
-        return [*texts, *(gr.update(choices=offered[field], value=ticked[field]) for field in offered), ""]
+        methods = {
+            card.name: f"{card.name}: {card.description}".removesuffix(": ") for card in Methods(board.store).all()
+        }
+        choices = [("The plain model", ""), *((label, name) for name, label in methods.items())]
+        chosen = gr.update(choices=choices, value=address.text("method") if address.text("method") in methods else "")
+        return [*texts, *(gr.update(choices=offered[field], value=ticked[field]) for field in offered), chosen, ""]
 
     def send(
         model: str,
@@ -56,6 +64,7 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
         suites: list[str],
         modes: list[str],
         trained_on: list[str],
+        method: str | None,
         profile: gr.OAuthProfile | None,
     ) -> str:
         request, refusal = None, None
@@ -64,7 +73,9 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
             if not suites:
                 raise PrefboardError("Tick at least one suite.")
             choices = {"suites": suites, "modes": modes or [], "trained_on": trained_on or []}
-            request = submit(board.queue, model or "", revision=revision, user=user, anonymous=not user, **choices)
+            request = submit(
+                board.queue, model or "", revision=revision, user=user, anonymous=not user, method=method, **choices
+            )
         except AlreadySubmitted as error:
             request, refusal = error.request, error.without_link
         except PrefboardError as error:
@@ -73,6 +84,7 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
         return templates().get_template("submitted.html").render(request=request, refusal=refusal, notes=notes)
 
     fields = {"model": model, "revision": revision, "suites": suites, "modes": modes, "trained_on": trained_on}
+    fields["method"] = method
     inputs = list(fields.values())
     # The page's script raises `select` when the Submit tab opens. It is not queued: with two calls in quick succession,
     # Gradio's client can cut off the second as it closes the first one's stream.

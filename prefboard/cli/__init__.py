@@ -22,7 +22,7 @@ def build_app() -> typer.Typer:
     commands: list[Callable[..., None]] = [
         *(operating.serve, operating.submit, operating.queue, operating.worker, operating.health),
         *(moderating.cancel, moderating.retry, moderating.hide, hosting.deploy, hosting.job),
-        *(evaluating.run, evaluating.judge, rescoring.rescore, verifying.verify),
+        *(evaluating.run, evaluating.methods, evaluating.judge, rescoring.rescore, verifying.verify),
         *(reading.overview, reading.scores, reading.compare, reading.breakdown, reading.items, reading.export),
         *(findings.findings, findings.report, findings.review),
     ]

@@ -23,6 +23,8 @@ def run(
     suite: Annotated[list[str], typer.Option(help="A suite's name, or all. It may repeat.")],
     split: str = TEST,
     mode: Mode = None,
+    method: Annotated[str | None, typer.Option(help="A method's file or name: `prefboard methods` lists them.")] = None,
+    system: Annotated[str | None, typer.Option(help="A system prompt, which is ranked as a method.")] = None,
     name: Annotated[str | None, typer.Option(help="What the board calls the model.")] = None,
     limit: Annotated[int | None, typer.Option(help="A trial on so many items. It is never ranked.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count items, requests, tokens and time.")] = False,
@@ -57,6 +59,8 @@ def run(
         base_url=base_url,
         ray=ray,
         actors=actors,
+        method=method,
+        system=system,
     )
     session = Session(context, json, store, dtype=dtype, engine=engine_setting(engine, base_url))
     session.prepare(*([] if options.wants_all else suite))
@@ -69,7 +73,7 @@ def run(
     for finished in evaluation.run(_reporting):
         answers.append(run_answer(*finished))
         if not session.json:
-            session.answer(None, _run_line(session, finished))
+            session.answer(None, _run_line(session, finished), *_gain_lines(session, finished))
     if session.json:
         session.answer(answers)
 
@@ -90,10 +94,24 @@ def _run_line(session: Session, finished: "Finished") -> str:
     scores += [metric_text(m, v) for m in card.metrics if m.pinned and (v := summary.metrics.get(m.name)) is not None]
     written = f", and wrote {usage.completion_tokens:,}" if usage.completion_tokens else ""
     work = f"Computed {usage.computed_tokens:,} of {usage.prompt_tokens:,} prompt tokens{written}."
+    work += f" The method's own calls took {usage.build_tokens:,} tokens." if usage.build_tokens else ""
     return (
-        f"Run {run.id} of {run.manifest.model} on {card.name} {run.manifest.split}: "
+        f"Run {run.id} of {run.entrant.name()} on {card.name} {run.manifest.split}: "
         f"{', '.join(scores) or 'no headline item'}. {'The model was asked nothing.' if finished.reused else work}"
     )
+
+
+def _gain_lines(session: Session, finished: "Finished") -> list[str]:
+    if not finished.run.manifest.method:
+        return []
+    from leaderboard.queries.board import Board
+    from leaderboard.queries.gains import gains_in
+    from leaderboard.queries.scope import open_scope
+    from leaderboard.tables.gains import gain_sentence
+
+    made = finished.run.manifest
+    scope = open_scope(Board(session.store, session.settings), made.suite_key, made.split, made.mode)
+    return [gain_sentence(scope, gain)] if (gain := gains_in(scope).get(finished.run.id)) else []
 
 
 def _estimate_lines(estimates: "list[Estimate]") -> Iterator[str]:
@@ -109,6 +127,16 @@ def _estimate_lines(estimates: "list[Estimate]") -> Iterator[str]:
         requests, seconds = sum(each.requests for each in estimates), sum(each.seconds for each in estimates)
         yield f"In all: {requests:,} requests and {describe_duration(seconds)}."
     yield "Nothing was run. Work that the store already has is counted too."
+
+
+def methods(context: typer.Context, json: Json = False, store: StoreOption = None) -> None:
+    """List the methods that this machine has installed."""
+    from eval_backend.methods.finding import working_methods
+
+    session = Session(context, json, store)
+    found = working_methods(session.settings)
+    listed = [{"name": m.name, "description": m.description, "needs_history": m.needs_history} for m in found]
+    session.answer(listed, *(f"{method.name}: {method.description}" for method in found))
 
 
 def judge(

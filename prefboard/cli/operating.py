@@ -50,6 +50,7 @@ def submit(
     revision: Annotated[str | None, typer.Option(help="A branch, tag or commit. By default main.")] = None,
     suite: Annotated[list[str] | None, typer.Option(help="Repeat for several. By default every suite.")] = None,
     mode: Annotated[list[str] | None, typer.Option(help="Repeat for several. By default each suite's own.")] = None,
+    method: Annotated[str | None, typer.Option(help="An installed method, as `prefboard methods` lists.")] = None,
     trained_on: Annotated[list[str] | None, typer.Option(help="A benchmark that it was trained on.")] = None,
     reference: Annotated[
         bool, typer.Option("--reference", help="In place of MODEL: the open-weight models of the four publications.")
@@ -63,16 +64,19 @@ def submit(
 
     session = Session(context, json, store)
     if reference:
-        if model or revision or suite or mode or trained_on:
+        if model or revision or suite or mode or method or trained_on:
             raise typer.BadParameter("--reference chooses its own models, suites and modes. Give nothing with it.")
         return _submit_reference(session)
     if model is None:
         raise typer.BadParameter("Give a MODEL, or --reference.")
     parse_model_id(model, revision)  # refuses a malformed ID before a new store's suites are generated
     session.prepare(*suite or ())
-    request = submit_model(
-        session.queue, model, revision=revision, suites=suite or (), modes=mode or (), trained_on=trained_on or ()
-    )
+    if method:
+        from eval_backend.suites.preparing import offer_methods
+
+        offer_methods(session.store, session.settings)
+    lists = {"suites": suite or (), "modes": mode or (), "trained_on": trained_on or ()}
+    request = submit_model(session.queue, model, revision=revision, method=method, **lists)  # type: ignore[arg-type]
     runs = ", ".join(task.label for task in request.tasks)
     queued = f"Queued {request.model.id} at {request.model.revision[:7]} as {request.id}: {runs}."
     session.answer(submitted(request), queued, *request.notes)

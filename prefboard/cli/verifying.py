@@ -34,11 +34,12 @@ def verify(
     folder: Annotated[str | None, typer.Option(help="For a run of a local model: its folder.")] = None,
     base_url: Annotated[str | None, typer.Option(help="For a run on a server: its address, ending in /v1.")] = None,
     engine: Annotated[EngineName | None, typer.Option(help="Another engine than the run's own.")] = None,
+    method: Annotated[str | None, typer.Option(help="For a method that is not installed: its file.")] = None,
     json: Json = False,
     store: StoreOption = None,
 ) -> None:
     """Run a sample of a run again and report agreement. Nothing is stored, and a real mismatch gives status 3."""
-    from eval_backend.running.verifying import verify_run
+    from eval_backend.running.verifying import method_of, verify_run
     from submissions.store.suites import Suites
 
     session = Session(context, json, store)
@@ -49,7 +50,8 @@ def verify(
     def reopen(manifest: Manifest) -> "Engine":
         return _reopen(session, manifest, folder, base_url, engine)
 
-    result = verify_run(session.store, run, reopen, items, seed, reporter("Running again"))
+    used = method_of(run.manifest, method, session.settings)
+    result = verify_run(session.store, run, reopen, items, seed, reporter("Running again"), method=used)
     session.answer(_answer(result, seed), *_lines(result))
     if result.verdict == "differs":
         raise typer.Exit(DIFFERS_STATUS)

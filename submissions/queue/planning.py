@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from submissions.errors import ModelError, NotFoundError, PrefboardError, pick_name
+from submissions.errors import InputError, ModelError, NotFoundError, PrefboardError, pick_name
+from submissions.records.method import MethodCard, refusal
 from submissions.records.request import PinnedModel, Task
 from submissions.records.run import Flag
 from submissions.records.suite import LITE, SuiteCard
@@ -55,6 +56,20 @@ def unplanned(cards: Sequence[SuiteCard], modes: Sequence[str], tasks: Sequence[
     return list(dict.fromkeys(notes))  # a `fresh` split has a card of its own
 
 
+def with_method(tasks: Sequence[Task], cards: Sequence[SuiteCard], method: MethodCard) -> tuple[list[Task], list[str]]:
+    """The tasks that the method can take, and a sentence on each suite that loses some."""
+    benchmarks = {card.key: card.benchmark for card in cards}
+    taken, notes = [], []
+    for task in tasks:
+        if why := method.refusals.get(benchmarks[task.suite_key], {}).get(task.mode):
+            notes.append(refusal(method.name, task.suite, why))
+        else:
+            taken.append(task.model_copy(update={"method": method.name}))
+    if not taken:
+        raise InputError(notes[0])
+    return taken, list(dict.fromkeys(notes))
+
+
 def mode_for(card: SuiteCard, asked: str | None, model: PinnedModel) -> str:
     """The mode that was asked for, or else this model's default. Refuses one that the model cannot do."""
     mode = card.mode(asked or _default_mode(card, model))
@@ -82,7 +97,7 @@ def stand_ins(card: SuiteCard, task: Task, flags: Sequence[Flag], model: PinnedM
     instead = {} if task.fits else card.modes[card.mode_names.index(task.mode)].instead
     return [
         Task(
-            **task.model_dump(include={"suite", "suite_hash", "split", "total", "never_left_out"}),
+            **task.model_dump(include={"suite", "suite_hash", "split", "total", "never_left_out", "method"}),
             mode=instead[flag.code],
             added_because=f"the {task.mode} run has the flag '{flag.label}'",
         )

@@ -7,11 +7,12 @@ from submissions.errors import ModelError, PrefboardError, pick_name
 from submissions.models.checks import check_model
 from submissions.models.ids import parse_model_id
 from submissions.models.reference import REFERENCE_MODELS, ReferenceModel
-from submissions.queue.planning import in_running_order, pick_modes, plan_tasks, unplanned
+from submissions.queue.planning import in_running_order, pick_modes, plan_tasks, unplanned, with_method
 from submissions.queue.requests import AlreadySubmitted, Queue
 from submissions.records.request import PinnedModel, Request
 from submissions.records.suite import BENCHMARK_NAMES
 from submissions.sizes import describe_excess, describe_parameters
+from submissions.store.methods import Methods
 from submissions.store.suites import Suites
 
 
@@ -29,6 +30,7 @@ def submit(
     trained_on: Sequence[str] = (),
     user: str | None = None,
     anonymous: bool = False,
+    method: str | None = None,
 ) -> Request:
     """With no suites, every suite at hand. With no modes, each suite's default and a trace mode.
 
@@ -40,6 +42,7 @@ def submit(
     cards = [shelf.get(name) for name in suites] or shelf.runnable()
     cards += filter(None, map(shelf.fresh_of, list(cards)))
     modes = pick_modes(cards, modes)
+    chosen = Methods(queue.store).get(method) if method else None
     declared = {pick_name(name, declarable_benchmarks(shelf), "There is no benchmark") for name in trained_on}
 
     # Not every mirror of the Hub forgives letter case, so prefer a spelling that it has confirmed.
@@ -48,6 +51,9 @@ def submit(
     _check_size(pinned, queue, has_gpu=any(worker.device != "cpu" for worker in queue.workers()))
     tasks = plan_tasks(cards, modes, pinned)
     notes = unplanned(cards, modes, tasks) if suites else []
+    if chosen:
+        tasks, refusals = with_method(tasks, cards, chosen)
+        notes += refusals
     return queue.add(pinned, tasks, sorted(declared), user, anonymous=anonymous, notes=notes)
 
 

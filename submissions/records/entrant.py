@@ -24,35 +24,48 @@ class Entrant:
     server: str | None = None
     uploaded_by: str | None = None
     trial: bool = False  # on a few items, so that it never takes the place of a whole run
+    method_version: str | None = None
 
     @property
     def commit(self) -> tuple[str, str | None]:
         return self.model, self.revision
 
-    def name(self, commit: bool = False, precision: bool = False) -> str:
-        """`MODEL[@COMMIT][:PRECISION][+METHOD]`."""
+    def name(self, commit: bool = False, precision: bool = False, version: bool = False) -> str:
+        """`MODEL[@COMMIT][:PRECISION][+METHOD[@VERSION]]`."""
         at = f"@{self.revision[:SHORT_COMMIT]}" if commit and self.revision else ""
         held_in = f":{self.precision}" if precision and self.precision else ""
-        return f"{self.spelling}{at}{held_in}{f'+{self.method}' if self.method else ''}"
+        edit = f"@{self.method_version[:SHORT_COMMIT]}" if version and self.method_version else ""
+        return f"{self.spelling}{at}{held_in}{f'+{self.method}{edit}' if self.method else ''}"
 
     def answers_to(self, name: str) -> bool:
-        """The commit may be cut short or left out, and so may the precision be left out. A method may not."""
+        """A commit or version may be cut short or left out, and the precision left out. A method may not."""
         rest = name.strip().casefold()
-        if self.method and not rest.endswith(f"+{self.method.casefold()}"):
-            return False
-        rest = rest.removesuffix(f"+{self.method.casefold()}") if self.method else rest
+        if self.method:
+            rest, found, version = rest.rpartition(f"+{self.method.casefold()}")
+            if not found or not _starts(version, self.method_version):
+                return False
         if not rest.startswith(self.model):
             return False
         rest = rest.removeprefix(self.model)
         rest = rest.removesuffix(f":{self.precision}") if self.precision else rest
-        return not rest or (len(rest) > 1 and f"@{self.revision or ''}".startswith(rest))
+        return _starts(rest, self.revision)
+
+
+def _starts(given: str, whole: str | None) -> bool:
+    return not given or (len(given) > 1 and f"@{whole or ''}".startswith(given))
 
 
 def names_of(entrants: Iterable[Entrant]) -> dict[Entrant, str]:
-    """Each one's name, with its commit and its precision only where those tell it from another."""
+    """Each one's name, with its commit, precision and method's version only where those tell it from another."""
     listed = list(entrants)
-    commits, precisions = defaultdict(set), defaultdict(set)
+    commits, precisions, versions = defaultdict(set), defaultdict(set), defaultdict(set)
     for entrant in listed:
         commits[entrant.model].add(entrant.revision)
         precisions[entrant.commit].add(entrant.precision)
-    return {e: e.name(len(commits[e.model] - {None}) > 1, len(precisions[e.commit]) > 1) for e in listed}
+        versions[entrant.model, entrant.method].add(entrant.method_version)
+    return {
+        e: e.name(
+            len(commits[e.model] - {None}) > 1, len(precisions[e.commit]) > 1, len(versions[e.model, e.method]) > 1
+        )
+        for e in listed
+    }

@@ -39,6 +39,7 @@ class Task(Record):
     reason: str | None = None
     added_because: str | None = None  # on a run that stands in for a flagged one
     projected_seconds: float | None = None  # on the CPU that left it out
+    method: str | None = None  # an installed one. All of a request's tasks have the same
 
     @property
     def suite_key(self) -> str:
@@ -50,7 +51,7 @@ class Task(Record):
 
     @property
     def label(self) -> str:
-        return f"{self.suite} {self.split} ({self.mode})"
+        return f"{self.suite} {self.split} ({self.mode}{f', {self.method}' if self.method else ''})"
 
     @property
     def done(self) -> int:
@@ -59,7 +60,8 @@ class Task(Record):
     def covers(self, wanted: "Task") -> bool:
         """A run that may be left out is no substitute for one that may not."""
         sure = self.never_left_out or self.state == "done"
-        return self.key == wanted.key and self.state != "failed" and (sure or not wanted.never_left_out)
+        same = (self.key, self.method) == (wanted.key, wanted.method)
+        return same and self.state != "failed" and (sure or not wanted.never_left_out)
 
 
 class Lease(Record):
@@ -88,6 +90,10 @@ class Request(Record):
     reason: str | None = None
     activity: str | None = None
     seconds_left: float | None = None  # of the task that is running
+
+    @property
+    def method(self) -> str | None:
+        return self.tasks[0].method if self.tasks else None
 
     @property
     def user(self) -> str:

@@ -16,6 +16,7 @@ Kind = Literal["model", "imported", "reported", "baseline", "human"]
 # None is prompted by us, so each stands in every mode.
 MODELESS = ("baseline", "human", "reported")
 IN_MEMORY = "memory"
+SYSTEM = "system"  # a system prompt's name as a method, and its key among the method's settings
 
 
 class Calibration(Record):
@@ -35,6 +36,7 @@ class Manifest(Record):
     base_model: str | None = None
     base_revision: str | None = None
     method: str | None = None
+    method_settings: dict[str, str] = {}  # such as the hash of its code, or its prompt
     source: str | None = None  # the Hub ID or the server's name for the model, where `model` is a label
     suite: str
     suite_hash: str
@@ -56,6 +58,13 @@ class Manifest(Record):
         return suite_key(self.suite, self.suite_hash)
 
     @property
+    def method_parts(self) -> tuple[str | None, str | None]:
+        """What `--method` named, and what `--system` gave."""
+        if (system := self.method_settings.get(SYSTEM)) is None:
+            return self.method, None
+        return (self.method or "").removesuffix(SYSTEM).removesuffix("+") or None, system
+
+    @property
     def entrant(self) -> Entrant:
         return Entrant(
             kind=self.kind,
@@ -64,6 +73,7 @@ class Manifest(Record):
             revision=self.revision,
             precision=self.engine.get("dtype"),
             method=self.method,
+            method_version=digest(sorted(self.method_settings.items())) if self.method_settings else None,
             base_revision=self.base_revision,
             server=self.engine.get("server"),
             uploaded_by=self.uploaded_by,
@@ -112,6 +122,7 @@ class Usage(Record):
     prompt_tokens: int = 0
     computed_tokens: int = 0
     completion_tokens: int = 0  # thoughts included. Runs of the first release did not count them
+    build_tokens: int = 0  # read and written for a method's own calls. The counts above are of answering
     seconds: float = 0
     served_by: dict[str, int] = {}  # requests, by the model and provider that a server named in its replies
 

@@ -16,6 +16,7 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 ANSWERED: tuple[Outcome, ...] = ("correct", "wrong", "tie")
 
 FACET_PREFIX = "facet_"
+METHOD = "method"  # in a row's `extra`: a method's own `panels`, and its `work`
 # Opening one item reads one group, so groups of long text are small.
 TEXT_GROUP_ROWS = 256
 GROUP_ROWS = 4096
@@ -74,6 +75,11 @@ class Row:
     note: str | None = None  # why there is no answer
     # The board shows two keys: `panels`, and `messages`, the chat as sent where it depends on earlier rounds.
     extra: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def panels(self) -> list[Panel]:
+        """The benchmark's, then the method's."""
+        return [Panel(*each) for part in (self.extra, self.extra.get(METHOD, {})) for each in part.get("panels", ())]
 
 
 _ROW_COLUMNS = {

@@ -4,6 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
+from eval_backend.suites.preparing import offer_methods
 from submissions.queue.requests import Queue
 from submissions.queue.submit import submit
 from tests.support.boards import SCRIPT, assignment_of
@@ -13,7 +14,8 @@ from tests.support.small_suites import SMALL_SUITE
 def test_submit_again_brings_the_entrys_choices(visitor, shown, board_hub):
     repo, queue = board_hub.add_model("acme/second-try"), Queue(shown.store, shown.settings)
     with board_hub.in_use():
-        first = submit(queue, repo.id, suites=[SMALL_SUITE], modes=["cot"], trained_on=["pev"])
+        offer_methods(shown.store, shown.settings)
+        first = submit(queue, repo.id, suites=[SMALL_SUITE], modes=["cot"], trained_on=["pev"], method="reflect")
     queue.cancel(first.id)
 
     visitor.open(tab="queue", search=repo.id).follow("Submit again")
@@ -25,6 +27,7 @@ def test_submit_again_brings_the_entrys_choices(visitor, shown, board_hub):
     expect(visitor.find(".request")).to_have_attribute("data-status", "pending")
     expect(visitor.find("#pb-submit")).to_be_hidden()
     again = queue.get(visitor.params["request"])
+    assert again.method == "reflect"
     assert again.id != first.id and [task.key for task in again.tasks] == [task.key for task in first.tasks]
 
 

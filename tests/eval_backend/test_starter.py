@@ -1,7 +1,10 @@
 """The runs that ship in the package. `make rescore-starter` follows a reader, and `make starter` a prompt."""
 
+from collections import Counter
+
 import pytest
 
+from eval_backend.methods.finding import installed_method
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Runner
 from eval_backend.running.stored_outputs import changed_settings, matches_in, reader_of, scored_again
@@ -23,13 +26,14 @@ SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def test_they_are_the_planned_ones_and_weigh_under_fifteen_megabytes():
-    shipped = [(m.model, m.suite, m.mode, m.split) for run in shipped_runs() if (m := run.manifest).split != "val"]
-    assert sorted(shipped) == sorted(Work(model, *work) for model, planned in PLAN.items() for work in planned)
+    made = [run.manifest for run in shipped_runs() if run.manifest.split != "val"]
+    shipped = Counter((m.model, m.suite, m.mode, m.split, m.method) for m in made)
+    assert shipped == Counter(Work(model, *work) for model, planned in PLAN.items() for work in planned)
     assert {run.manifest.engine["engine"] for run in shipped_runs()} == {"transformers"}
     assert sum(file.stat().st_size for file in FOLDER.rglob("*.*")) < 15e6
 
 
-def test_no_suite_prompt_or_reader_has_changed_under_them(full_store):
+def test_no_suite_prompt_or_reader_has_changed_under_them(full_store, settings):
     store, assignments = full_store, {}
     install_starter_runs(store)
     for run in shipped_runs():
@@ -43,6 +47,7 @@ def test_no_suite_prompt_or_reader_has_changed_under_them(full_store):
         # A run that was scored again keeps the decoding that its replies were written with.
         assert manifest.decoding.items() >= reader_of(now).items(), place
         assert manifest.derived_from or not changed_settings(manifest.decoding, now.benchmark.decoding(now.mode)), place
+        assert not manifest.method or installed_method(manifest.method, settings).settings == manifest.method_settings
         matches = matches_in(run, now)
         again = [(row.outcome, row.answer, row.num) for row in scored_again(now, matches)]
         assert again == [(row.outcome, row.answer, row.num) for _, _, row in matches], place

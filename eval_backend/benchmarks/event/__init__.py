@@ -10,11 +10,12 @@ from eval_backend.benchmarks.event import bank, card, generator, judge_tasks, me
 from eval_backend.benchmarks.event.baselines import BASELINES
 from eval_backend.benchmarks.event.conversation import conversation_of
 from eval_backend.benchmarks.event.items import is_scored, items_of, to_items, with_lite, with_mini
-from eval_backend.benchmarks.event.prompts import LETTERS, probe_chat
+from eval_backend.benchmarks.event.prompts import LETTERS, history_of, probe_chat
 from eval_backend.benchmarks.event.records import parse_records
 from eval_backend.benchmarks.protocol import Assessment, Baseline, Benchmark, HubData, Splits
 from eval_backend.engines.protocol import Chat, GenerationRequest, LabelRequest, LanguageModel, Progress
 from eval_backend.files.data_files import read_json_records
+from eval_backend.methods.question import History
 from submissions.errors import InputError
 from submissions.hashing import digest
 from submissions.records.run import Manifest, Usage
@@ -58,6 +59,9 @@ class EventBenchmark:
 
     def chat(self, item: Item, mode: str) -> Chat:
         return (probe_chat if mode == modes.PROBE else modes.WRITTEN[mode].chat)(conversation_of(item))
+
+    def history(self, item: Item) -> History:
+        return history_of(conversation_of(item))
 
     def decoding(self, mode: str) -> dict[str, str]:
         return {} if mode == modes.PROBE else modes.WRITTEN[mode].settings()

@@ -5,6 +5,8 @@ from itertools import chain, cycle
 
 from eval_backend.benchmarks.event.conversation import Conversation
 from eval_backend.engines.protocol import Chat, Message
+from eval_backend.memory import Session
+from eval_backend.methods.question import History
 
 LETTERS = ("A", "B")
 LEAD_IN = "Answer:"
@@ -49,6 +51,11 @@ def natural_chat(conversation: Conversation) -> Chat:
     return *chain.from_iterable(earlier), Message("user", question)
 
 
+def history_of(conversation: Conversation) -> History:
+    sessions = tuple(Session([(conversation.name, turn)]) for turn in conversation.turns)
+    return History(sessions, _history(conversation), _query(conversation))
+
+
 def _asking_for_a_tag(conversation: Conversation, question: str, steps: str | None = None) -> Chat:
     # Both endings are spelled out, because small models copy a placeholder as it stands.
     endings = " or ".join(f"<answer>{option}</answer>" for option in conversation.options)
@@ -71,7 +78,11 @@ def _excerpts(name: str, turns: tuple[str, ...]) -> str:
 
 
 def _question(conversation: Conversation) -> str:
-    return f"What should you now suggest for {conversation.name}'s {conversation.noun}?\n{_lettered(conversation)}"
+    return f"{_query(conversation)}\n{_lettered(conversation)}"
+
+
+def _query(conversation: Conversation) -> str:
+    return f"What should you now suggest for {conversation.name}'s {conversation.noun}?"
 
 
 def _lettered(conversation: Conversation) -> str:

@@ -28,6 +28,8 @@ class MptBenchmark:
     describe_without_data = staticmethod(card.describe_without_data)
     reported = staticmethod(published.reported)
     chat = staticmethod(modes.chat)
+    history = staticmethod(modes.history)
+    plain_modes = ("full",)
     evaluate = staticmethod(modes.evaluate)
     reread = staticmethod(modes.reread)
     reader_settings = staticmethod(modes.reader_settings)

@@ -12,6 +12,8 @@ from eval_backend.benchmarks.reading.stored import stored_reply
 from eval_backend.engines.protocol import Chat, Decoding, Failure, Generation, GenerationRequest, Progress
 from eval_backend.memory import Recalled, Request
 from eval_backend.memory.methods import BUILT_IN, get_method, working_methods
+from eval_backend.memory.sessions import spell_history
+from eval_backend.methods.question import History
 from eval_backend.running.rounds import Rounds, part_of
 from submissions.records.run import Usage
 from submissions.records.suite import Mode
@@ -37,6 +39,11 @@ def installed_modes() -> list[Mode]:
 def chat(item: Item, mode: str) -> Chat:
     question = question_of(item)
     return prompts.answer_chat(question, get_method(mode).context(_request(question)))
+
+
+def history(item: Item) -> History:
+    question = question_of(item)
+    return History(tuple(question.sessions), spell_history(question.sessions), question.query)
 
 
 def decoding(mode: str) -> dict[str, str]:

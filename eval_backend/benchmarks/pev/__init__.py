@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from eval_backend.benchmarks.pev import card, generator, loading, metrics, modes, published
+from eval_backend.benchmarks.pev import card, generator, loading, metrics, modes, prompts, published
 from eval_backend.benchmarks.pev.baselines import BASELINES
 from eval_backend.benchmarks.pev.records import parse_records
 from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
@@ -31,6 +31,7 @@ class PevBenchmark:
     describe_without_data = staticmethod(card.describe_without_data)
     reported = staticmethod(published.reported)
     chat = staticmethod(modes.chat)
+    history = staticmethod(prompts.history_of)
     decoding = staticmethod(modes.decoding)
     evaluate = staticmethod(modes.evaluate)
     reread = staticmethod(modes.reread)

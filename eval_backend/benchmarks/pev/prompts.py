@@ -6,6 +6,8 @@ from string import ascii_uppercase
 
 from eval_backend.benchmarks.pev.records import CHOICE, NOUL, SCORE
 from eval_backend.engines.protocol import Chat, Message
+from eval_backend.memory import Session
+from eval_backend.methods.question import History
 from submissions.store.tables import Item
 
 LEAD_IN = "Answer:"
@@ -36,6 +38,17 @@ def generate_chat(item: Item) -> Chat:
     return (Message("user", f"{_question(item)}\n\n{request}"),)
 
 
+def history_of(item: Item) -> History:
+    """A state is one text, so it makes one session, with a turn for each of its lines."""
+    state = _harmless(item.data["state"])
+    session = Session([("Context", line) for line in state.splitlines() if line.strip()])
+    return History((session,), state, _harmless(item.data["instructions"]))
+
+
+def _harmless(text: str) -> str:
+    return _CONTROL_TOKEN.sub(r"<¦\1¦>", text)
+
+
 def _question(item: Item) -> str:
     """The state comes first, so that all its questions begin with the same tokens."""
     kind = item.facets["type"]
@@ -44,7 +57,7 @@ def _question(item: Item) -> str:
         for label, option, description in zip(labels_of(item), item.options, item.data["descriptions"], strict=True)
     ]
     shown = "\n".join(reversed(lines) if kind == NOUL else lines)
-    return _CONTROL_TOKEN.sub(r"<¦\1¦>", f"{item.data['state']}\n\nQuestion: {item.data['instructions']}\n{shown}")
+    return _harmless(f"{item.data['state']}\n\nQuestion: {item.data['instructions']}\n{shown}")
 
 
 def _allowed(item: Item) -> str:

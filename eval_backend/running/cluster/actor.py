@@ -12,6 +12,8 @@ import pyarrow as pa
 from eval_backend.benchmarks import get_benchmark
 from eval_backend.engines.protocol import Engine
 from eval_backend.engines.selection import open_embedder, open_engine
+from eval_backend.methods.applying import evaluate
+from eval_backend.methods.method import Method
 from eval_backend.running.rounds import Rounds
 from eval_backend.running.subjects import Subject, resolve_subject
 from submissions.errors import PrefboardError
@@ -48,6 +50,7 @@ class Order:
     items: Sequence[Item]
     engine: Mapping[str, str]
     questions: str
+    method: Method | None = None
 
 
 def questions_hash(benchmark_name: str, mode: str, items: Sequence[Item]) -> str:
@@ -87,7 +90,8 @@ class ShardMaker:
         try:
             self._check(order)
             began = time.monotonic()
-            rows, usage = get_benchmark(order.benchmark).evaluate(order.items, order.mode, self._rounds, _unwatched)
+            benchmark = get_benchmark(order.benchmark)
+            rows, usage = evaluate(benchmark, order.method, order.items, order.mode, self._rounds, _unwatched)
         except PrefboardError as error:
             return PrefboardError(str(error))
         usage += self._rounds.take_written() + Usage(seconds=time.monotonic() - began)

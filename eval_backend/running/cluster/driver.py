@@ -63,7 +63,8 @@ class ClusterEngine:
                 start += saved[0].num_rows
                 continue
             items = assignment.items[start : assignment.shard_end(start, self._shard_items)]
-            yield Order(benchmark, mode, start, items, self.settings, questions_hash(benchmark, mode, items))
+            questions = questions_hash(benchmark, mode, items)
+            yield Order(benchmark, mode, start, items, self.settings, questions, assignment.method)
             start += len(items)
 
     def _carry_out(self, orders: Sequence[Order]) -> Iterator[Shard]:

@@ -1,0 +1,32 @@
+"""What a method spent and lost over a whole run, from the work that its rows record."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from submissions.records.run import Flag
+from submissions.store.tables import METHOD
+
+
+class Totals:
+    """Work that several items share counts once, however the run was cut into shards or resumed."""
+
+    def __init__(self, rows: pa.Table) -> None:
+        extras = map(json.loads, rows["extra"].drop_null().to_pylist())
+        self._work: dict[str, dict[str, Any]] = {
+            work["calls"]: work for extra in extras for work in extra.get(METHOD, {}).get("work", ())
+        }
+
+    def sum_of(self, name: str) -> int:
+        return sum(work[name] or 0 for work in self._work.values())
+
+    def flags(self) -> list[Flag]:
+        failed, tried = self.sum_of("failed"), self.sum_of("extractions")
+        if not failed:
+            return []
+        reason = (
+            f"The model gave nothing that the method could store for {failed:,} of {tried:,} sessions. "
+            "Those are missing from its memory, so the score is in part that of having none."
+        )
+        return [Flag(code="failed_extractions", label=f"{failed:,} of {tried:,} extractions failed", reason=reason)]

@@ -1,0 +1,13 @@
+"""An installed method, as a board that runs no code of it knows it."""
+
+from submissions.records.base import Record
+
+
+class MethodCard(Record):
+    name: str
+    description: str
+    refusals: dict[str, dict[str, str]] = {}  # by benchmark and mode: why it cannot take those questions
+
+
+def refusal(method: str, suite: str, why: str) -> str:
+    return f"The method '{method}' cannot run on {suite}: {why}."
