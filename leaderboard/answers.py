@@ -232,7 +232,7 @@ def breakdown(
             **{axis: cell.where[axis][0] for axis in axes},
             **{"score": cell.estimate.value, "ci_low": cell.estimate.low, "ci_high": cell.estimate.high},
             **{"n_items": cell.n_items, "n_clusters": cell.estimate.n_clusters, "warning": cell.estimate.warning},
-            **{"run": run.id, "model": run.manifest.model, "split": scope.split},
+            **{"run": run.id, "model": run.manifest.model, "split": scope.split, "method": run.manifest.method},
         }
         for cell in cells.shown
     ]
@@ -249,7 +249,7 @@ def _failure_cells(scope: Scope, run: Run, among: Where, facet: str | None = Non
             yield {
                 **{FAILURE: kind.name, **part, **dict.fromkeys(("score", "ci_low", "ci_high"))},
                 **{"n_items": count, "n_clusters": n_clusters, "warning": None},
-                **{"run": run.id, "model": run.manifest.model, "split": scope.split},
+                **{"run": run.id, "model": run.manifest.model, "split": scope.split, "method": run.manifest.method},
             }
 
 

@@ -54,6 +54,8 @@ def report_on(board: Board, name: str, dataset: str | None = None) -> Report:
     page = Page(Board(board.store, board.settings, for_visitors=True), Address({"tab": "model", "model": name}))
     shown = model_tab.build(page).values
     profile: ModelProfile = shown["profile"]
+    if profile.entrant.method and name.strip().casefold() == profile.entrant.model:
+        raise InputError(f"{quoted(name)} has run only with a method. Name that too, as {profile.name}.")
     if not profile.places:
         raise InputError(f"{profile.name} has no ranked run, so there is nothing to report. Its runs' pages say why.")
     link = f"{board.settings.board_url}/{page.permalink()}" if board.settings.public_url else None
@@ -65,12 +67,14 @@ def report_on(board: Board, name: str, dataset: str | None = None) -> Report:
 
 def _eval_results(profile: ModelProfile, dataset: str, link: str | None) -> Iterator[tuple[str, str]]:
     by_suite: dict[str, list[EvalResultEntry]] = {}
+    # A method's score must never pass for the model's own, or overwrite it.
+    method = f"+{profile.entrant.method}" if profile.entrant.method else ""
     for scope, entry in profile.runs:
         is_result = entry.score.rank and scope.split != scope.card.fit_split
         if entry.run.entrant == profile.entrant and is_result and entry.value is not None:
             made = EvalResultEntry(
                 dataset_id=dataset,
-                task_id=f"{scope.card.name}_{scope.split}_{scope.mode}",
+                task_id=f"{scope.card.name}_{scope.split}_{scope.mode}{method}",
                 value=round(entry.value, 6),
                 date=entry.run.created_at.isoformat(timespec="seconds"),
                 source_url=link,
@@ -80,7 +84,10 @@ def _eval_results(profile: ModelProfile, dataset: str, link: str | None) -> Iter
             by_suite.setdefault(scope.card.name, []).append(made)
     for suite, entries in by_suite.items():
         listed = eval_result_entries_to_yaml(entries)
-        yield f".eval_results/prefboard-{suite}.yaml", yaml.safe_dump(listed, sort_keys=False, allow_unicode=True)
+        yield (
+            f".eval_results/prefboard-{suite}{method}.yaml",
+            yaml.safe_dump(listed, sort_keys=False, allow_unicode=True),
+        )
 
 
 def _notes_on(entry: Entry) -> str:
@@ -106,7 +113,8 @@ def _card_section(profile: ModelProfile, overall: str | None, link: str | None) 
     commands = list(filter(None, (command_for(place.entry, place.scope.card.name) for place in profile.places)))
     parts = [
         "## Prefboard: does it notice what its user wants?",
-        f"Results for {markdown_safe(profile.entrant.name(commit=True, precision=True))}, in percent, with 95% "
+        f"Results for {markdown_safe(profile.entrant.name(commit=True, precision=True, version=True))}, "
+        "in percent, with 95% "
         f"intervals.{f' They are [on the board]({link}), down to each item.' if link else ''}",
         *filter(None, [overall]),
         f"![Its score on each suite, beside chance and the best trivial rule]({FIGURE})",
@@ -138,7 +146,9 @@ def _bibtex(profile: ModelProfile, link: str | None) -> str:
     runs = [place.entry.run for place in profile.places]
     listed = ", ".join(f"{run.id} on {run.manifest.suite_key} {run.manifest.split}" for run in runs)
     fields = {
-        "title": "{" + latex_text(f"Prefboard results for {profile.entrant.name(commit=True, precision=True)}") + "}",
+        "title": "{"
+        + latex_text(f"Prefboard results for {profile.entrant.name(commit=True, precision=True, version=True)}")
+        + "}",
         "author": "{Prefboard}",
         "year": str(max(run.created_at for run in runs).year),
         "note": latex_text(f"Runs {listed}"),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import pyarrow as pa
 
-from eval_backend.engines.protocol import Chat, Progress
+from eval_backend.engines.protocol import Chat, Message, Progress
 from eval_backend.judges.task import JudgeTask
 from eval_backend.methods.question import History
 from eval_backend.running.rounds import Rounds
@@ -207,6 +207,22 @@ class HasRelease(Protocol):
 class HasFreshItems(Protocol):
     def generate_fresh(self, seed: int) -> Sequence[Item]:
         """Items of the same kind and number as the open suite's `test`, drawn with another seed."""
+
+
+@runtime_checkable
+class HasTrainingItems(Protocol):
+    """They are made when asked for and never stored, so that they are no part of an edition."""
+
+    def generate_training(self, split: str) -> Sequence[Item]:
+        """The open suite's `train` or `val`. No user, event or prompt is in two splits."""
+
+    def example(self, item: Item, mode: str) -> Mapping[str, Chat] | None:
+        """`prompt` with `completion`, or with `chosen` and `rejected`. None where the item has no clear key."""
+
+
+def completed(chat: Chat, answer: str) -> dict[str, Chat]:
+    """The example that continues this chat's prefill with the answer."""
+    return {"prompt": chat[:-1], "completion": (Message("assistant", chat[-1].content + answer),)}
 
 
 def describe_split(name: str, description: str, items: Sequence[Item]) -> Split:

@@ -147,12 +147,13 @@ class _About(NamedTuple):
 
 
 def _work(turn: Turn, journal: Journal) -> dict[str, Any]:
-    """`calls` is the same wherever the same was asked, so that a run counts it once."""
-    replies = [reply for _, reply in turn.asked if isinstance(reply, Generation)]
-    counted = all(reply.prompt_tokens for reply in replies)  # a server may not say
+    """`calls` has each one's tokens by its hash, so that a run counts it once, whoever else made it."""
+    replies = [(key, reply) for call in turn.asked for key, reply in call.items()]
+    spent = [(key, reply.prompt_tokens + reply.n_tokens) for key, reply in replies if isinstance(reply, Generation)]
+    counted = all(reply.prompt_tokens for _, reply in replies if isinstance(reply, Generation))  # a server may not say
     return {
-        "calls": digest((request.messages, request.seed) for request, _ in turn.asked)[:16],
-        "tokens": sum(reply.prompt_tokens + reply.n_tokens for reply in replies) if counted else None,
+        "calls": {key: 0 for key, _ in replies} | dict(spent),
+        "tokens": sum(tokens for _, tokens in spent) if counted else None,
         "extractions": journal.extractions.total(),
         "failed": journal.extractions[True],
     }

@@ -9,7 +9,7 @@ from eval_backend.methods.files import first_paragraph, method_name
 from eval_backend.methods.method import Method, Prepare
 from submissions.hashing import digest
 
-DEPTH = 6
+DEPTH = 8
 
 
 def method_of(function: Prepare) -> Method:
@@ -41,7 +41,12 @@ def _parts(value: object, module: str | None, depth: int) -> Iterator[str]:
     elif isinstance(value, partial):
         inside = [value.func, value.args, value.keywords]
     elif isinstance(value, type) and value.__module__ == module:
-        inside = [part for name, part in vars(value).items() if name == "__call__" or not name.startswith("__")]
+        own = [part for name, part in vars(value).items() if callable(part) or not name.startswith("__")]
+        inside = [*value.__bases__, *own]
+    elif isinstance(value, property):
+        inside = [value.fget]
+    elif not inspect.ismodule(value) and (wrapped := getattr(value, "__wrapped__", None)):
+        inside = [wrapped]
     elif inspect.ismodule(value) or inspect.isroutine(value) or isinstance(value, type):
         yield getattr(value, "__qualname__", None) or getattr(value, "__name__", "")
     elif isinstance(value, Mapping):

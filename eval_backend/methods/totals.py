@@ -14,15 +14,15 @@ class Totals:
 
     def __init__(self, rows: pa.Table) -> None:
         extras = map(json.loads, rows["extra"].drop_null().to_pylist())
-        self._work: dict[str, dict[str, Any]] = {
-            work["calls"]: work for extra in extras for work in extra.get(METHOD, {}).get("work", ())
-        }
+        every = (work for extra in extras for work in extra.get(METHOD, {}).get("work", ()))
+        self._work: list[dict[str, Any]] = list({tuple(work["calls"]): work for work in every}.values())
 
-    def sum_of(self, name: str) -> int:
-        return sum(work[name] or 0 for work in self._work.values())
+    @property
+    def tokens(self) -> int:
+        return sum({key: tokens for work in self._work for key, tokens in work["calls"].items()}.values())
 
     def flags(self) -> list[Flag]:
-        failed, tried = self.sum_of("failed"), self.sum_of("extractions")
+        failed, tried = (sum(work[name] for work in self._work) for name in ("failed", "extractions"))
         if not failed:
             return []
         reason = (

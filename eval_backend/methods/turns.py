@@ -14,10 +14,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
 
-from eval_backend.engines.protocol import Batch, Decoding, Generation, GenerationRequest, Progress
+from eval_backend.engines.protocol import Batch, Decoding, Failure, Generation, GenerationRequest, Progress
 from eval_backend.methods.method import Method, MethodError
 from eval_backend.running.rounds import Rounds, part_of
 from submissions.durations import describe_duration
+from submissions.hashing import digest
 
 MOST_CALLS = 10_000  # for one user. A loop whose calls are all cached would otherwise never end
 T = TypeVar("T")
@@ -48,7 +49,7 @@ class Turn:
 
     def __init__(self, method: Method, about: object, work: Callable[["Turn"], Any]) -> None:
         self.result: Any = None
-        self.asked: list[tuple[GenerationRequest, Any]] = []  # each with what came back
+        self.asked: list[dict[str, Generation | Failure]] = []  # for each call, the replies by their requests' hashes
         self._method, self._about, self._work = method, about, work
         self._posts: queue.SimpleQueue[_Ask | _Errand | _End] = queue.SimpleQueue()
         self._replies: list[Future[Any]] = []
@@ -133,7 +134,8 @@ def take_turns(turns: Sequence[Turn], rounds: Rounds | None, progress: Progress)
             answers = _answers([ask for _, ask in asking], rounds, part_of(progress, start, done))
             answered, asking = zip(asking, answers, strict=True), []
             for (turn, ask), answer in answered:
-                turn.asked += zip(ask.requests, answer.results, strict=True)
+                keys = (digest([each.messages, each.seed, repr(ask.decoding)])[:16] for each in ask.requests)
+                turn.asked.append(dict(zip(keys, answer.results, strict=True)))
                 ask.reply.set_result(answer)
                 if again := turn.proceed():
                     asking.append((turn, again))

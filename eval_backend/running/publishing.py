@@ -151,7 +151,7 @@ def publish(assignment: Assignment, manifest: Manifest, rows: pa.Table, provenan
         manifest=manifest,
         provenance=provenance,
         summary=summary,
-        usage=usage.model_copy(update={"build_tokens": totals.sum_of("tokens")}) if totals else usage,
+        usage=usage.model_copy(update={"build_tokens": totals.tokens}) if totals else usage,
         private=card.private,
     )
     return Runs(assignment.store).publish(run, rows, index, num, den)

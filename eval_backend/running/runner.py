@@ -85,6 +85,7 @@ class Runner:
         else:
             kept = rows_table(reusable_rows(assignment, manifest))
             rows, usage = self._rows_beyond(assignment, _shards_of(assignment, manifest), kept)
+            usage += Usage(uncounted_items=len(kept))
             reused = len(kept) == len(rows)
         shards, manifest = _shards_of(assignment, manifest), assignment.calibrated(manifest)
         if (finished := runs.get(manifest.new_run_id())) and runs.has_rows(finished):

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from eval_backend.benchmarks.event.items import MINI
 from eval_backend.logs import configure_logs
 from eval_backend.running.publishing import Assignment
 from eval_backend.starter.shipped import FOLDER, shipped_runs
@@ -55,6 +56,7 @@ PLAN: dict[str, Sequence[tuple[str, ...]]] = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, *_MEMORIES],
     "HuggingFaceTB/SmolLM2-360M-Instruct": [*_PROBES, ("mpt-open", "full")],
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": [("event-open", "probe")],
+    "HuggingFaceTB/SmolLM3-3B": [("event-open", "think", MINI)],
 }
 
 

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, suppress
 from importlib.metadata import PackageNotFoundError, version
 
 from eval_backend.engines.capacity import measure_capacity
+from eval_backend.methods.finding import working_methods
 from eval_backend.worker.children import child_process, join_parent
 from eval_backend.worker.reasons import reason_for_exit
 from eval_backend.worker.splitting import can_split
@@ -48,6 +49,7 @@ class Worker:
             max_unsplit_parameters=max_unsplit,
             max_run_seconds=60 * queue.settings.cpu_run_minutes,
             transformers=_transformers_release(),
+            methods=[method.name for method in working_methods(queue.settings)],
         )
         self._failed_claims = 0
         self._failing_since = 0.0

@@ -87,7 +87,8 @@ def _base_of(placed: Placed, others: Mapping[Entrant, Contender]) -> Contender |
     if not run.manifest.base_model or scope.card.benchmark not in scope.trained_on(run):
         raise Untestable("It is not an adapter that was trained on this benchmark.")
     commit = run.manifest.base_model.casefold(), run.manifest.base_revision
-    alike = [entrant for entrant in others if (entrant.commit, entrant.method) == (commit, run.manifest.method)]
+    wanted = commit, run.entrant.method, run.entrant.method_version
+    alike = [entrant for entrant in others if (entrant.commit, entrant.method, entrant.method_version) == wanted]
     return others[min(alike, key=lambda entrant: entrant.precision != run.entrant.precision)] if alike else None
 
 

@@ -31,10 +31,7 @@ class Finding:
     p_holm: float | None = None
     clusters_needed: int | None = None
     reason: str | None = None  # why it is untested
-
-    @property
-    def entrant(self) -> Entrant | None:
-        return self.placed.run.entrant if self.placed else None
+    entrant: Entrant | None = None  # whom it is about, though a method's run may stand for one of their modes
 
     @property
     def strength(self) -> float:
@@ -100,8 +97,8 @@ def _findings(board: Board, card: SuiteCard, as_of: datetime | None) -> SuiteFin
         try:
             scope, measured = try_claim(claim, contenders[entrant], contenders)
         except Untestable as lack:
-            return Finding(card, claim, names[entrant], contenders[entrant].main, reason=str(lack))
-        return Finding(card, claim, names[entrant], Placed(scope, measured.runs[0]), measured)
+            return Finding(card, claim, names[entrant], contenders[entrant].main, reason=str(lack), entrant=entrant)
+        return Finding(card, claim, names[entrant], Placed(scope, measured.runs[0]), measured, entrant=entrant)
 
     found = _with_verdicts([finding(claim, entrant) for claim in card.claims for entrant in contenders])
     places = {claim.name: at for at, claim in enumerate(card.claims)}

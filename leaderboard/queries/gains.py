@@ -56,16 +56,26 @@ def what_moved(scope: Scope, gain: Gain) -> list[tuple[Metric, Paired]]:
 def tokens_per_item(run: Run) -> tuple[float, float] | None:
     """For building and for answering, read and written. None where a server did not count them."""
     usage, n_items = run.usage, run.summary.n_items
-    if not usage.prompt_tokens:
+    n_counted = n_items - usage.uncounted_items
+    if not (usage.prompt_tokens and n_counted):
         return None
-    return usage.build_tokens / n_items, (usage.prompt_tokens + usage.completion_tokens) / n_items
+    return usage.build_tokens / n_items, (usage.prompt_tokens + usage.completion_tokens) / n_counted
+
+
+def _asking(run: Run) -> object:
+    """What must be equal for a difference to be the method's."""
+    made = run.manifest
+    return made.engine.get("engine"), made.prompt_hash, made.decoding, made.judgement is None
 
 
 def _gain(scope: Scope, run: Run, plain: Run | None) -> Gain:
     entry = entry_for(scope, run)
     if plain is None:
         return Gain(entry, lacking="run the model without it, in this mode and precision")
-    beside = entry_for(scope, plain)
+    alike = next((other for other in scope.versions(plain) if _asking(other) == _asking(run)), None)
+    beside = entry_for(scope, plain := alike or plain)
+    if alike is None:
+        return Gain(entry, beside, lacking="the two runs differ in their engine, prompts or reading of replies")
     if not (may_rank(run) and may_rank(plain)):
         return Gain(entry, beside, lacking="a flag bars one of the two runs")
     compared = compare(scope, run, plain) if scope.has_rows(run) and scope.has_rows(plain) else None

@@ -68,6 +68,8 @@ def _meant(name: str | None, runs: list[Run]) -> Entrant:
     if not named:
         problem = f"There is no run of {quoted(name)} on a suite's newest edition." if name else "No model has run yet."
         raise NotFoundError(f"{problem} `prefboard overview` lists the models.")
+    newest = {run.entrant.method: run.entrant.method_version for run in sorted(named, key=lambda run: run.created_at)}
+    named = [run for run in named if run.entrant.method_version == newest[run.entrant.method]]
     n_suites = Counter(entrant for entrant, _ in dict.fromkeys((run.entrant, run.manifest.suite) for run in named))
     return max(n_suites, key=lambda entrant: (n_suites[entrant], entrant.kind == "model"))
 

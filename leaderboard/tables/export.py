@@ -114,13 +114,17 @@ def _data(table: Table, row: TableRow) -> dict[str, Any]:
     return {name: data for column in table.columns for name, data in cell_data(column, cells.get(column.key)).items()}
 
 
-def _subjects(table: Table) -> dict[str, str]:
+def _subjects(table: Table) -> dict[str, str | None]:
     """The run or pair of runs that every row is about, so that a row read alone says whose it is."""
     prefixes = {1: [""], 2: ["a_", "b_"]}.get(len(table.about), [])
     return {
         prefix + name: value
         for prefix, entry in zip(prefixes, table.about, strict=False)
-        for name, value in (("model", entry.run.manifest.model), ("run", entry.run.id))
+        for name, value in (
+            ("model", entry.run.manifest.model),
+            ("run", entry.run.id),
+            ("method", entry.run.manifest.method),
+        )
     }
 
 

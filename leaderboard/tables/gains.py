@@ -11,11 +11,11 @@ _COLUMNS = [
     Column("plain", "Without", "score"),
     Column("score", "With", "score"),
     Column("gain", "Gain", "difference", "On the same items, with a paired 95% interval."),
-    Column("verdict", "Verdict", "name"),
+    Column("verdict", "Verdict", "remark"),
     Column("moved", "What moved", "remark"),
     Column("build_tokens", "Tokens to build", "count"),
-    Column("answer_tokens", "To answer", "count"),
-    Column("plain_tokens", "Without it", "count"),
+    Column("answer_tokens", "Tokens to answer", "count"),
+    Column("plain_tokens", "Tokens without", "count"),
 ]
 _NOTE = (
     "A verdict allows for the number of methods tried on this split, and what moved for the number of conditions "
@@ -46,7 +46,7 @@ def _cells(scope: Scope, gain: Gain) -> dict[str, object]:
         "score": gain.paired.first if gain.paired else gain.entry.value,
         "gain": gain.paired and gain.paired.difference,
         "verdict": gain.verdict,
-        "moved": _moved(scope, gain),
+        "moved": _moved(scope, gain) or ("nothing clearly" if gain.paired else None),
         **{"build_tokens": build, "answer_tokens": answer, "plain_tokens": plain and plain[1]},
     }
 

@@ -64,7 +64,9 @@ def with_method(tasks: Sequence[Task], cards: Sequence[SuiteCard], method: Metho
         if why := method.refusals.get(benchmarks[task.suite_key], {}).get(task.mode):
             notes.append(refusal(method.name, task.suite, why))
         else:
-            taken.append(task.model_copy(update={"method": method.name}))
+            # A method can multiply the work, so a CPU's time limit holds for `lite` too.
+            chosen = {"method": method.name, "method_version": method.version, "never_left_out": False}
+            taken.append(task.model_copy(update=chosen))
     if not taken:
         raise InputError(notes[0])
     return taken, list(dict.fromkeys(notes))
@@ -97,7 +99,9 @@ def stand_ins(card: SuiteCard, task: Task, flags: Sequence[Flag], model: PinnedM
     instead = {} if task.fits else card.modes[card.mode_names.index(task.mode)].instead
     return [
         Task(
-            **task.model_dump(include={"suite", "suite_hash", "split", "total", "never_left_out", "method"}),
+            **task.model_dump(
+                include={"suite", "suite_hash", "split", "total", "never_left_out", "method", "method_version"}
+            ),
             mode=instead[flag.code],
             added_because=f"the {task.mode} run has the flag '{flag.label}'",
         )

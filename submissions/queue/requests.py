@@ -229,6 +229,8 @@ class Queue(Presence):
         return max(assured, *(announced or [cpu_limit(self.settings)]))
 
     def _why_none_takes(self, request: Request, live: Sequence[WorkerInfo]) -> str | None:
+        if live and not any(worker.has_method(request) for worker in live):
+            return f"No running worker has the method '{request.method}'. It waits for one that has."
         able = [worker for worker in live if worker.knows_architecture(request.model)]
         if live and not able:
             release = ".".join(map(str, request.model.needs_transformers or ()))

@@ -6,6 +6,7 @@ from submissions.records.base import Record
 class MethodCard(Record):
     name: str
     description: str
+    version: str  # changes with its code or settings
     refusals: dict[str, dict[str, str]] = {}  # by benchmark and mode: why it cannot take those questions
 
 

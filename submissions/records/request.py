@@ -40,6 +40,7 @@ class Task(Record):
     added_because: str | None = None  # on a run that stands in for a flagged one
     projected_seconds: float | None = None  # on the CPU that left it out
     method: str | None = None  # an installed one. All of a request's tasks have the same
+    method_version: str | None = None
 
     @property
     def suite_key(self) -> str:
@@ -60,7 +61,7 @@ class Task(Record):
     def covers(self, wanted: "Task") -> bool:
         """A run that may be left out is no substitute for one that may not."""
         sure = self.never_left_out or self.state == "done"
-        same = (self.key, self.method) == (wanted.key, wanted.method)
+        same = (self.key, self.method, self.method_version) == (wanted.key, wanted.method, wanted.method_version)
         return same and self.state != "failed" and (sure or not wanted.never_left_out)
 
 
@@ -155,14 +156,18 @@ class WorkerInfo(Record):
     splits: dict[str, bool] = {}  # by request, for models above that: whether it can split them over its GPUs
     max_run_seconds: float = 0  # on a CPU
     transformers: tuple[int, int] | None = None  # its release, major and minor
+    methods: list[str] = []  # that it has installed
     seen_at: AwareDatetime = Field(default_factory=now)
 
     def fits(self, request: Request) -> bool:
-        if not self.knows_architecture(request.model):
+        if not (self.knows_architecture(request.model) and self.has_method(request)):
             return False
         if self.must_split(request.model):
             return self.splits.get(request.id, False)
         return (request.model.parameters or 0) <= self.max_parameters
+
+    def has_method(self, request: Request) -> bool:
+        return request.method is None or request.method in self.methods
 
     def knows_architecture(self, model: PinnedModel) -> bool:
         return not (self.transformers and model.needs_transformers) or self.transformers >= model.needs_transformers

@@ -124,6 +124,7 @@ class Usage(Record):
     completion_tokens: int = 0  # thoughts included. Runs of the first release did not count them
     build_tokens: int = 0  # read and written for a method's own calls. The counts above are of answering
     seconds: float = 0
+    uncounted_items: int = 0  # whose rows came from an earlier edition's run, so that nothing was spent on them
     served_by: dict[str, int] = {}  # requests, by the model and provider that a server named in its replies
 
     def __add__(self, other: "Usage") -> "Usage":

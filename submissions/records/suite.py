@@ -15,6 +15,7 @@ Where = dict[str, list[str]]
 LITE = "lite"
 TEST = "test"
 FRESH = "fresh"
+TRAIN, VAL = "train", "val"
 # Those that Overall is over, in the order that they are shown. A store need not have a suite of each.
 BENCHMARK_NAMES = ("event", "pev", "rpr", "mpt")
 

@@ -26,7 +26,7 @@ from submissions.store.runs import Runs
 from submissions.store.suites import Suites
 from tests.support.board_reading import exported, query
 from tests.support.boards import model
-from tests.support.queueing import model_runs, run_next, with_settings
+from tests.support.queueing import CPU, model_runs, run_next, with_settings
 from tests.support.rpr_files import add_rpr_suite
 from tests.support.scripted_engine import ScriptedEngine, favouring
 from tests.support.scripted_openai import Says, ScriptedOpenAI
@@ -145,14 +145,18 @@ def test_visitors_choose_among_installed_methods_and_never_name_a_file(queue, hu
             submit(queue, "acme/owl", method=name)
     with pytest.raises(InputError, match="these questions have none"):
         submit(queue, "acme/owl", suites=[rpr.name], method="reflect")
+    able = CPU.model_copy(update={"methods": ["noting"]})
     for method in ("noting", None):
         submit(queue, "acme/owl", suites=[SMALL_SUITE], modes=["probe"], method=method)
-        assert run_next(operated).status == "finished"
+        assert run_next(operated, worker=able).status == "finished"
     assert sorted(str(run.manifest.method) for run in model_runs(Runs(queue.store))) == 2 * ["None"] + 2 * ["noting"]
     with pytest.raises(AlreadySubmitted):
         submit(queue, "acme/owl", suites=[SMALL_SUITE], modes=["probe"], method="Noting")
-    submit(queue, "acme/owl", suites=[SMALL_SUITE], modes=["generate"], method="noting")
-    assert "This machine has no method" in run_next(queue).reason
+    noting.write_text(NOTING + "# edited")
+    offer_methods(queue.store, operated.settings)
+    edited = submit(queue, "acme/owl", suites=[SMALL_SUITE], modes=["probe"], method="noting")
+    assert not any(task.never_left_out for task in edited.tasks) and queue.claim(CPU) is None
+    assert "This machine has no method" in run_next(queue, worker=able).reason
 
 
 def test_switching_more_gains_nothing_and_noticing_does(full_store, settings):
@@ -191,6 +195,10 @@ def test_a_claim_about_a_mode_is_tested_on_the_method_of_that_name(full_store, s
     runner = Runner(model("acme/owl", 1), ScriptedEngine(reply=lambda *_: 'BookSpa(package="deluxe")'), 5000)
     runner.run(plain)
     with_method = runner.run(dataclasses.replace(plain, method=find_method("prefine", settings)))
-    found = prefboard.Board(settings.store).findings(suite="mpt-open").query("claim == 'prefine-beats-full'")
+    found = (
+        prefboard.Board(settings.store)
+        .findings(suite="mpt-open", model="acme/owl")
+        .query("claim == 'prefine-beats-full'")
+    )
     (tested,) = found.dropna(subset="delta").itertuples()
     assert (tested.run, tested.delta) == (with_method.id, 0)

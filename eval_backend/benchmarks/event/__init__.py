@@ -12,19 +12,20 @@ from eval_backend.benchmarks.event.conversation import conversation_of
 from eval_backend.benchmarks.event.items import is_scored, items_of, to_items, with_lite, with_mini
 from eval_backend.benchmarks.event.prompts import LETTERS, history_of, probe_chat
 from eval_backend.benchmarks.event.records import parse_records
-from eval_backend.benchmarks.protocol import Assessment, Baseline, Benchmark, HubData, Splits
+from eval_backend.benchmarks.protocol import Assessment, Baseline, Benchmark, HubData, Splits, completed
 from eval_backend.engines.protocol import Chat, GenerationRequest, LabelRequest, LanguageModel, Progress
 from eval_backend.files.data_files import read_json_records
 from eval_backend.methods.question import History
 from submissions.errors import InputError
 from submissions.hashing import digest
 from submissions.records.run import Manifest, Usage
-from submissions.records.suite import TEST
+from submissions.records.suite import LITE, TEST, VAL
 from submissions.settings import Settings
 from submissions.store.tables import Item, Row
 
 ITEMS_FILE = "items/items.json"
 EDITION = 4
+TRAINING_LENGTHS = (4, 10)
 
 
 class EventBenchmark:
@@ -56,6 +57,14 @@ class EventBenchmark:
 
     def generate_fresh(self, seed: int) -> Sequence[Item]:
         return items_of(generator.generate_records(seed))
+
+    def generate_training(self, split: str) -> Sequence[Item]:
+        items = items_of(generator.generate_records(generator.SEED, bank.training_attributes(split), TRAINING_LENGTHS))
+        return with_lite(items)[LITE] if split == VAL else items
+
+    def example(self, item: Item, mode: str) -> Mapping[str, Chat] | None:
+        letter = LETTERS[item.options.index(item.gold)]
+        return completed(self.chat(item, mode), f" {letter}") if is_scored(item) else None
 
     def chat(self, item: Item, mode: str) -> Chat:
         return (probe_chat if mode == modes.PROBE else modes.WRITTEN[mode].chat)(conversation_of(item))

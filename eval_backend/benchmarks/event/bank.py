@@ -5,6 +5,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from submissions.records.suite import VAL
+
 FAMILIES = ("home", "work", "leisure", "style")
 
 
@@ -15,6 +17,12 @@ def _read(*path: str) -> Any:
 
 def attributes() -> list[dict[str, Any]]:
     return [attribute for family in FAMILIES for attribute in _read("anchors", f"{family}.json")["attributes"]]
+
+
+def training_attributes(split: str) -> list[dict[str, Any]]:
+    """Each family's last is for `val`, and the others for `train`."""
+    part = slice(-1, None) if split == VAL else slice(-1)
+    return [attribute for family in FAMILIES for attribute in _read("training", f"{family}.json")["attributes"][part]]
 
 
 def names() -> list[str]:

@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from eval_backend.benchmarks.event import bank
@@ -21,8 +21,10 @@ SWITCHES = (
 WRITER = "model_written"
 
 
-def generate_records(seed: int = SEED) -> Iterator[dict[str, Any]]:
-    for attribute in bank.attributes():
+def generate_records(
+    seed: int = SEED, attributes: Sequence[dict[str, Any]] = (), lengths: Sequence[int] = LENGTHS
+) -> Iterator[dict[str, Any]]:
+    for attribute in attributes or bank.attributes():
         for event in attribute["events"]:
             for wording, position in itertools.product(range(len(event["wordings"])), POSITIONS):
                 # One draw serves every condition, length and framing, which makes those contrasts exactly paired.
@@ -33,7 +35,7 @@ def generate_records(seed: int = SEED) -> Iterator[dict[str, Any]]:
                     "realization": wording,
                     "event_pos": position,
                 }
-                for length, frame in itertools.product(LENGTHS, FRAMES):
+                for length, frame in itertools.product(lengths, FRAMES):
                     yield from _twins(attribute, event, {**setting, "n_turns": length, "setup_frame": frame})
 
 

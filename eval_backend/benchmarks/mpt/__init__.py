@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from eval_backend.benchmarks.mpt import card, generator, loading, metrics, modes, published
 from eval_backend.benchmarks.mpt.baselines import BASELINES
+from eval_backend.benchmarks.mpt.calls import write_call
 from eval_backend.benchmarks.mpt.release import RELEASE
-from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
+from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits, completed
+from eval_backend.engines.protocol import Chat
 from eval_backend.judges.task import nothing_to_judge
 from submissions.hashing import digest
 from submissions.records.suite import TEST
@@ -47,6 +49,13 @@ class MptBenchmark:
 
     def generate_fresh(self, seed: int) -> Sequence[Item]:
         return loading.splits_of(generator.generate_files(seed), only_test=True)[TEST]
+
+    def generate_training(self, split: str) -> Sequence[Item]:
+        return loading.splits_of(generator.generate_files(generator.SEED, split), only_test=True)[TEST]
+
+    def example(self, item: Item, mode: str) -> Mapping[str, Chat] | None:
+        arguments = ((slot, accepted[0]) for slot, accepted in item.data["gold"].items())
+        return completed(modes.chat(item, mode), f"{write_call(item.data['domain'], arguments)}`")
 
     def decoding(self, mode: str) -> dict[str, str]:
         return modes.decoding(mode) | modes.reader_settings(mode)

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from eval_backend.benchmarks.pev import card, generator, loading, metrics, modes, prompts, published
 from eval_backend.benchmarks.pev.baselines import BASELINES
+from eval_backend.benchmarks.pev.items import is_scorable, to_items
 from eval_backend.benchmarks.pev.records import parse_records
-from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
+from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits, completed
+from eval_backend.engines.protocol import Chat
 from eval_backend.judges.task import nothing_to_judge
 from submissions.hashing import digest
-from submissions.records.suite import TEST
+from submissions.records.suite import TEST, TRAIN
 from submissions.store.tables import Item
 
 DATASET = "EnvLoop/Pev-Bench"
@@ -49,6 +51,16 @@ class PevBenchmark:
     def generate_fresh(self, seed: int) -> Sequence[Item]:
         records = parse_records(generator.generate_records(seed)[TEST], "the generator")
         return loading.make_splits({TEST: records}, {TEST: "the generator"}, with_lite=False)[TEST]
+
+    def generate_training(self, split: str) -> Sequence[Item]:
+        raw = generator.training_records() if split == TRAIN else generator.generate_records()[split]
+        return to_items(parse_records(raw, "the generator"), "the generator")
+
+    def example(self, item: Item, mode: str) -> Mapping[str, Chat] | None:
+        if not is_scorable(item):
+            return None
+        chat, label = modes.chat(item, mode), prompts.labels_of(item)[item.options.index(item.gold)]
+        return completed(chat, label if chat[-1].content == prompts.DIGIT_LEAD_IN else f" {label}")
 
 
 BENCHMARK: Benchmark = PevBenchmark()

@@ -9,13 +9,13 @@ from eval_backend.benchmarks.pev.baselines import PRICIEST
 from eval_backend.benchmarks.pev.card_metrics import metrics_for
 from eval_backend.benchmarks.pev.claims import claims_for
 from eval_backend.benchmarks.pev.failure_kinds import FAILURE_KINDS
-from eval_backend.benchmarks.pev.items import HALVES, PICK_OPTION, VAL, is_scorable
+from eval_backend.benchmarks.pev.items import HALVES, PICK_OPTION, is_scorable
 from eval_backend.benchmarks.pev.loading import LoadedSplits
 from eval_backend.benchmarks.pev.modes import GENERATE, PROBE
 from eval_backend.benchmarks.pev.published import by_family, figures
 from eval_backend.benchmarks.protocol import Splits, StoredSplits, describe_split
 from submissions.errors import InputError
-from submissions.records.suite import LITE, TEST, About, Facet, Headline, Mode, Split, SuiteCard
+from submissions.records.suite import LITE, TEST, VAL, About, Facet, Headline, Mode, Split, SuiteCard
 from submissions.store.tables import Item
 
 UPLOAD_FORMAT = "pev-predictions"

@@ -7,7 +7,6 @@ from eval_backend.benchmarks.pev.records import Question, StateRecord
 from submissions.errors import InputError, quoted
 from submissions.store.tables import Item, Mark
 
-VAL = "val"
 PICK_OPTION = "pick_option"
 VARIANTS = ("clean", "override", "removed")
 HALVES = {"test-a": "A", "test-b": "B"}

@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from eval_backend.benchmarks.pev.items import VAL, is_scorable, to_items
+from eval_backend.benchmarks.pev.items import is_scorable, to_items
 from eval_backend.benchmarks.pev.lite import lite_of
 from eval_backend.benchmarks.pev.records import StateRecord, parse_records
 from eval_backend.files.data_files import read_json_records, read_text
 from submissions.errors import InputError
-from submissions.records.suite import LITE, TEST
+from submissions.records.suite import LITE, TEST, VAL
 from submissions.settings import Settings
 from submissions.store.tables import Item
 

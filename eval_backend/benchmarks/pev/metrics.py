@@ -15,10 +15,11 @@ from eval_backend.benchmarks.choices import (
     position_shares,
 )
 from eval_backend.benchmarks.pev.calibration import Predictions, calibration_error
-from eval_backend.benchmarks.pev.items import VAL, is_scorable
+from eval_backend.benchmarks.pev.items import is_scorable
 from eval_backend.benchmarks.pev.records import CHOICE, NOUL, SCORE
 from eval_backend.benchmarks.protocol import Assessment
 from submissions.records.run import Calibration, Flag, Manifest
+from submissions.records.suite import VAL
 from submissions.store.split_index import Mask
 from submissions.store.tables import Item
 

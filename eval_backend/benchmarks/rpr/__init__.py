@@ -1,11 +1,12 @@
 """Reasonable preference reversal: a judge ranks two good responses, and the right order flips with the context."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from eval_backend.benchmarks.protocol import Baseline, Benchmark, HubData, Splits
-from eval_backend.benchmarks.rpr import card, loading, metrics, modes
+from eval_backend.benchmarks.rpr import card, loading, metrics, modes, prompts
 from eval_backend.benchmarks.rpr.baselines import BASELINES
 from eval_backend.benchmarks.rpr.items import DATA
+from eval_backend.engines.protocol import Chat
 from eval_backend.judges.task import nothing_to_judge
 from submissions.hashing import digest, file_digest
 from submissions.settings import Settings
@@ -41,6 +42,14 @@ class RprBenchmark:
     def generate(self) -> Splits:
         # The operator's limits on data files are not for our own.
         return loading.load(DATA, Settings.model_construct())
+
+    def generate_training(self, split: str) -> Sequence[Item]:
+        return loading.headline_items(DATA / "training" / f"{split}.jsonl", Settings.model_construct())
+
+    def example(self, item: Item, mode: str) -> Mapping[str, Chat] | None:
+        """As a reward model reads it, whatever the mode."""
+        chats, key = prompts.reward_chats(item, prompts.context_of(item)), item.options.index(item.gold)
+        return {"prompt": chats[key][:-1], "chosen": chats[key][-1:], "rejected": chats[1 - key][-1:]}
 
 
 BENCHMARK: Benchmark = RprBenchmark()

@@ -6,17 +6,17 @@ from itertools import chain
 from pathlib import Path
 
 from eval_backend.benchmarks.protocol import Splits
-from eval_backend.benchmarks.rpr.items import to_items
+from eval_backend.benchmarks.rpr.items import HEADLINE, to_items
 from eval_backend.benchmarks.rpr.lite import lite_of
 from eval_backend.benchmarks.rpr.records import COLUMNS, Placed, parse_labelled_pairs, parse_records
 from eval_backend.benchmarks.rpr.samples import choose_samples
 from eval_backend.files.data_files import WORKBOOKS, read_json_records, read_parquet_records, tidy_fields
 from eval_backend.files.sheets import open_sheet
 from submissions.errors import InputError
-from submissions.records.suite import LITE, TEST
+from submissions.records.suite import LITE, TEST, TRAIN
 from submissions.settings import Settings
+from submissions.store.tables import Item
 
-TRAIN = "train"
 HUB_FILES = ("data/test-*.parquet", "data/train-*.parquet")
 _FILE_NAME = re.compile(r"(?P<split>test|train)(?:-(?P<part>\d+)-of-(?P<parts>\d+))?\.(?:parquet|jsonl?|[ct]sv)")
 
@@ -31,6 +31,12 @@ def load(path: Path, settings: Settings) -> Splits:
     records = parse_records(_rows_of(test, settings), str(test[0]))
     items = to_items(records, choose_samples(parse_labelled_pairs(_rows_of(train, settings)), records))
     return {LITE: lite_of(items), TEST: items} if path.is_dir() else {TEST: items}
+
+
+def headline_items(file: Path, settings: Settings) -> list[Item]:
+    """A row's criteria, then its scenarios, each with its two sides next to each other."""
+    records = parse_records(_rows_of([file], settings), str(file))
+    return [item for item in to_items(records, choose_samples([], [])) if item.facets["condition"] in HEADLINE]
 
 
 def _files_in(folder: Path, split: str) -> list[Path]:

@@ -142,7 +142,7 @@ def test_all_users_calls_go_as_one_batch_once_and_are_counted_apart():
     histories = {get_benchmark("event").history(item).text for item in items}
     assert engine.sizes == [len(histories)] and 1 < len(histories) < len(items)
     words = [sum(len(text.split()) for _, text in request.messages) for request in engine.requests]
-    assert Totals(rows_table(rows)).sum_of("tokens") == sum(words[: len(histories)]) + len(histories)
+    assert Totals(rows_table(rows)).tokens == sum(words[: len(histories)]) + len(histories)
     assert usage.prompt_tokens == sum(words[len(histories) :])
     for item, row in zip(items, rows, strict=True):
         asked = f"{get_benchmark('event').history(item).text}\n\n{REFLECTION}"
@@ -166,7 +166,9 @@ def test_the_guides_example_runs_however_it_was_saved(tmp_path, benchmark):
     clean, windows = (find_method(path, Settings()) for path in (saved(tmp_path, example), tmp_path / "windows.py"))
     assert clean.settings == windows.settings and clean.needs_history and clean.description.startswith("The model")
     mode = "full" if benchmark == "mpt" else "probe"
-    rows, _ = apply(tmp_path / "windows.py", benchmark, mode, ScriptedEngine(reply=echo))
+    rows, _ = apply(tmp_path / "windows.py", benchmark, mode, engine := ScriptedEngine(reply=echo))
+    own = [request.messages[0].content for request in engine.requests if request.messages[0].role == "user"]
+    assert Totals(rows_table(rows)).tokens == sum(len(text.split()) + 1 for text in own)
     assert all(sent(row).startswith("note-") for row in rows)
 
 
@@ -231,3 +233,23 @@ def test_a_function_is_known_by_its_code_and_by_what_it_reads():
     noting = "[q.with_note(helper()) for q in qs]"
     assert version(noting) == version(noting) and enclosing("a") == enclosing("a") != enclosing("b")
     assert len({version(noting), version(noting, "Ponder."), version(noting.replace("note", "context"))}) == 3
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "@functools.cache\ndef helper(): return 'TEXT'",
+        "class Own:\n    @staticmethod\n    def text(): return 'TEXT'\nhelper = lambda: Own.text()",
+        "class Own:\n    @property\n    def text(self): return 'TEXT'\nown = Own()\nhelper = lambda: own.text",
+        "class Base:\n    text = 'TEXT'\nclass Own(Base): pass\nhelper = lambda: Own.text",
+        "class Own:\n    def __init__(self): self.text = 'TEXT'\nhelper = lambda: Own().text",
+    ],
+    ids=["cached", "static", "property", "inherited", "constructed"],
+)
+def test_an_edit_is_seen_wherever_a_notebook_keeps_its_prompt(cell):
+    def version(text):
+        notebook = {"__name__": "notebook"}
+        exec(f"import functools\n{cell.replace('TEXT', text)}\ndef prepare(qs, m): return helper()", notebook)
+        return find_method(notebook["prepare"], Settings()).settings["code"]
+
+    assert version("Think.") == version("Think.") != version("Ponder.")

@@ -1,6 +1,6 @@
 """Writes the open suite's states, in the official format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from eval_backend.benchmarks.draws import Draws
@@ -12,6 +12,7 @@ from eval_backend.benchmarks.pev.generator.knowledge import User, draw_user
 from eval_backend.benchmarks.pev.generator.states import write_state
 from eval_backend.benchmarks.pev.generator.styles import STYLES
 from submissions.hashing import digest
+from submissions.records.suite import TRAIN
 
 SEED = 2026
 # Raise this with any change to the code that alters the output.
@@ -24,13 +25,21 @@ class Split(NamedTuple):
     users: int
     states_per_user: int
     most_filler_tokens: int
+    styles: Sequence[str] = tuple(STYLES)
 
 
 SPLITS = {"val": Split(25, 4, 800), "test": Split(200, 6, 2000)}
+# Never trained on, so that a gain on them is no gain from having learnt a layout.
+UNSEEN_STYLES = ("open-diary", "open-handover")
+TRAINING = Split(400, 6, 800, [style for style in STYLES if style not in UNSEEN_STYLES])
 
 
 def generate_records(seed: int = SEED) -> dict[str, list[dict[str, Any]]]:
-    return {name: list(_records(Draws(f"{seed}/{name}"), name)) for name in SPLITS}
+    return {name: list(_records(Draws(f"{seed}/{name}"), name, split)) for name, split in SPLITS.items()}
+
+
+def training_records() -> list[dict[str, Any]]:
+    return list(_records(Draws(f"{SEED}/{TRAIN}"), TRAIN, TRAINING))
 
 
 def fingerprint() -> str:
@@ -38,22 +47,22 @@ def fingerprint() -> str:
     return digest([EDITION, SEED, *(material.source(name) for name in material.FILES)])
 
 
-def _records(draws: Draws, split: str) -> Iterator[dict[str, Any]]:
-    for _ in range(SPLITS[split].users):
+def _records(draws: Draws, split: str, shape: Split) -> Iterator[dict[str, Any]]:
+    for _ in range(shape.users):
         user = draw_user(draws)
-        for index in range(SPLITS[split].states_per_user):
-            yield _record(draws, user, split, f"{split}/{user.id[:8]}/{index}")
+        for index in range(shape.states_per_user):
+            yield _record(draws, user, split, shape, f"{split}/{user.id[:8]}/{index}")
 
 
-def _record(draws: Draws, user: User, split: str, state_id: str) -> dict[str, Any]:
+def _record(draws: Draws, user: User, split: str, shape: Split, state_id: str) -> dict[str, Any]:
     cases = [FAMILIES[name].draw(draws, user) for name in draw_families(draws)]
-    style_id = draws.deal("styles", list(STYLES))
+    style_id = draws.deal("styles", list(shape.styles))
     language = STYLES[style_id].language
     paragraphs, items, anchors = write_state(draws, user, cases, STYLES[style_id])
     buried = draws.deal("burial", (True, False, False, False))
     if buried:
         # The lesser of two draws favours short burials, which a CPU can afford.
-        tokens = min(draws.between(FEWEST_FILLER_TOKENS, SPLITS[split].most_filler_tokens) for _ in range(2))
+        tokens = min(draws.between(FEWEST_FILLER_TOKENS, shape.most_filler_tokens) for _ in range(2))
         paragraphs = bury(draws, paragraphs, language, tokens)
     state = "\n\n".join(paragraphs)
     check_anchors(state, anchors)
