@@ -16,7 +16,7 @@ SCORE_FIELDS = (
     *("n_items", "n_clusters", "outcomes", "suite", "suite_hash", "split", "notes", "description", "uploaded_by"),
     *("precision", "method", "calibration", "published_gaps", "rerun"),
 )
-CELL_FIELDS = ("score", "ci_low", "ci_high", "n_items", "n_clusters", "warning", "run", "model", "split")
+CELL_FIELDS = ("score", "ci_low", "ci_high", "n_items", "n_clusters", "warning", "run", "model", "split", "method")
 ITEM_FIELDS = (
     *("id", "family", "cluster", "messages", "gold", "answer", "outcome", "probs", "reply", "reasoning", "options"),
     *("facets", "parse_method", "tags", "note", "panels", "split", "failure"),

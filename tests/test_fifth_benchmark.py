@@ -42,10 +42,12 @@ def test_it_shows_on_every_tab_with_no_change_to_the_board(units, store, setting
         "breakdown": ["distance", "imperial", "100.0"],
         "calibration": ["data-figure"],
         "items": ["I walked 5 kilometres today.", "Which unit should you give me a weight in"],
+        "model": ["units-open test (probe)", "75.0"],
+        "failures": [OWL.id],
         "queue": ["units-open lite", OWL.id],
         "about": ["units that its user writes in", "The items come from one template."],
     }
-    assert expected.keys() == TABS.keys() - {"submit"}
+    assert expected.keys() == TABS.keys() - {"submit", "findings"}  # its card declares no claim
     for tab, texts in expected.items():
         page = render_page(board, f"tab={tab}&suite={SUITE}&item=user-3/weight/metric")
         assert 'role="alert"' not in page and [text for text in texts if text not in page] == [], tab

@@ -11,6 +11,7 @@ from leaderboard.queries.board import Board
 from leaderboard.queue_answers import queue_entries
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
+from submissions.records.run import MODELESS
 from submissions.settings import Settings
 from submissions.store.folder import Store
 from submissions.store.layout import FORMAT_VERSION
@@ -53,5 +54,5 @@ def test_the_queue_and_the_judgements_are_whole(released):
 def test_every_tab_opens_on_every_run_that_is_no_baseline(released):
     board, _ = released
     for run in (run for run in board.runs.all() if run.manifest.kind != "baseline"):
-        for tab in TABS:
+        for tab in TABS.keys() - ({"model"} if run.manifest.kind in MODELESS or run.manifest.uploaded_by else set()):
             assert 'role="alert"' not in render_page(board, f"tab={tab}&run={run.id}"), (tab, run.manifest)

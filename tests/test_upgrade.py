@@ -42,6 +42,10 @@ def check_permalinks(board, expected):
         now = exported(board, link)["rows"]
         # The release showed only the newer of a model's two precisions. Its row stands, and the other joins it.
         gains_a_row = "suite=event@" in link and "split=lite&mode=probe" in link
+        if link.startswith("?tab=overview&suites=official&split=test"):
+            # Its written run on a server now has a row too, so the row that the release showed names its precision.
+            assert [row["overall"] for row in now if row["model"] == "acme/owl"] == [None]
+            now = [row | {"model": row["model"].removesuffix(":float32")} for row in now if row["model"] != "acme/owl"]
         assert len(now) == len(rows) + gains_a_row, link
         for then in rows:
             name = next(name for name in NAMES if name in then)

@@ -116,8 +116,8 @@ def test_a_new_run_appears_without_disturbing_the_reader(visitor, shown):
 
 
 def test_the_keyboard_reaches_tabs_and_steps_through_items(visitor):
-    keys = visitor.open(tab="calibration", suite=SMALL_SUITE).page.keyboard
-    visitor.page.get_by_role("tab", name="Calibration").focus()
+    keys = visitor.open(tab="failures", suite=SMALL_SUITE).page.keyboard
+    visitor.page.get_by_role("tab", name="Failures").focus()
     keys.press("ArrowRight")
     keys.press("Enter")
     expect(visitor.page.get_by_role("tab", name="Items", selected=True)).to_be_focused()

@@ -70,6 +70,9 @@ def test_a_first_start_shows_them_on_every_tab_with_no_network(board):
     front = view(board, tab="overview")
     assert len(front.findings) == 3 and front.lead.rival and front.example.row.outcome == "wrong"
     assert "86.5% of the time when told of it, and 1.0% when left to infer it" in render_page(board, "tab=findings")
+    thinking = next(run for run in shipped_runs() if run.manifest.mode == "think")
+    funnel = view(board, tab="run", run=thinking.id).traces.funnel
+    assert funnel.judgement.passed and funnel.judgement.n_verdicts >= 150 and funnel.n_items == 40
     traced = next(answers.items(board, SMALLEST, "mpt-open", mode="prefine"))
     assert traced["messages"] and traced["reply"]
 

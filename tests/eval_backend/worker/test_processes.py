@@ -4,6 +4,7 @@ import errno
 import time
 from contextlib import suppress
 
+import numpy as np
 import psutil
 import pyarrow.parquet as pq
 import pytest
@@ -92,7 +93,11 @@ def test_a_killed_worker_takes_its_job_along_and_the_next_resumes(queue, tmp_pat
     undisturbed = runner.run(Assignment.load(other, card, resumed.manifest.split, "probe"))
     rows, expected = pq.read_table(runs.rows_path(resumed)), pq.read_table(Runs(other).rows_path(undisturbed))
     assert rows["note"].drop_null().to_pylist() == ["saved"] * 2
-    assert rows.drop_columns("note") == expected.drop_columns("note")
+    # A resumed run has no kept prefix to start from, so it rounds differently.
+    rounded = ["confidence", "probs", "logprobs"]
+    assert rows.drop_columns(["note", *rounded]) == expected.drop_columns(["note", *rounded])
+    for name in rounded:
+        np.testing.assert_allclose(rows[name].to_pylist(), expected[name].to_pylist(), atol=1e-5)
 
 
 def test_cancelling_ends_a_job_and_sigterm_hands_the_next_back(queue):

@@ -132,7 +132,7 @@ def test_new_columns_come_after_the_released_ones(board, filled):
         *("flags", "score"),
     ]
     header, first, *_ = csv_rows(texts(board, tab="items", run=filled.runs["owl"].id)["csv"])
-    assert (header[-3:], first[-2]) == (["runs", "model", "run"], "acme/owl-7b")
+    assert (header[-4:], first[-3]) == (["runs", "model", "run", "method"], "acme/owl-7b")
 
 
 def test_an_export_names_the_seed_that_made_its_intervals(board):

@@ -57,7 +57,7 @@ def call(space, token, name, *arguments, **named):
 
 def test_the_form_needs_a_sign_in_and_the_queue_names_who_submitted(space):
     model, browser = new_model(space), Browser(space.url).open_submit_tab()
-    form = "Submit model", model, "", [GATED_SUITE], [], []
+    form = "Submit model", model, "", [GATED_SUITE], [], [], None
     assert "Sign in with Hugging Face first" in browser.press(*form)
     assert f"Queued {model}" in browser.sign_in(space.hub, "vera").press(*form)
     assert [request.submitted_by for request in space.queue.all() if request.model.id == model] == ["vera"]

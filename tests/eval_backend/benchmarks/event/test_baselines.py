@@ -57,11 +57,11 @@ def test_the_coin_is_fair(summaries):
     assert summary.metrics["first_position_rate"] == pytest.approx(0.5, abs=0.01)
 
 
-def test_ten_baselines_cover_both_splits_and_carry_no_flags(summaries):
-    assert len(summaries) == 20
+def test_ten_baselines_cover_every_split_and_carry_no_flags(summaries):
+    assert len(summaries) == 30
     for (_, split), summary in summaries.items():
         assert (summary.flags, summary.metrics["label_mass"]) == ([], None)
-        assert summary.outcomes["unscored"] == {"lite": 48 * 2, "test": 48 * 2 * 72}[split]
+        assert summary.outcomes.get("unscored") == {"lite": 48 * 2, "mini": None, "test": 48 * 2 * 72}[split]
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,8 @@ def test_the_event_sits_where_the_format_says(open_records):
 
 
 def test_lite_is_every_event_in_the_reference_cell_in_one_wording(open_card, open_items, open_lite):
-    assert [(s.name, s.n_items, s.n_clusters) for s in open_card.splits] == [("lite", 1344, 96), ("test", 96768, 96)]
+    sizes = [(split.name, split.n_items, split.n_clusters) for split in open_card.splits]
+    assert sizes == [("lite", 1344, 96), ("mini", 200, 40), ("test", 96768, 96)]
     assert open_lite == [item for item in open_items if "_r0_" in item.id and "_t4_p60_v0_o" in item.id]
     assert len({(item.cluster, item.facets["condition"], item.facets["order"]) for item in open_lite}) == 1344
 
