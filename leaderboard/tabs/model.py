@@ -18,8 +18,8 @@ def build(page: Page) -> Content:
     cards = [board.suites.get(key) for key in page.address.many("version")] or suites_with_results(board)
     name = page.address.text("model") or page.address.text("run")
     if (named := board.run_with_id(name)) and named.manifest.suite_key not in {card.key for card in cards}:
-        own = board.suites.get(named.manifest.suite_key)  # an earlier edition, which takes the newest one's place
-        cards = [own, *(card for card in cards if card.name != own.name)]
+        earlier = board.suites.get(named.manifest.suite_key)  # an edition that takes the newest one's place
+        cards = [earlier, *(card for card in cards if card.name != earlier.name)]
     profile = profile_of(board, name, page.as_of, cards)
     runs = {entry.run.entrant: entry.run for _, entry in profile.runs}
     page.pins = {"version": [card.key for card in cards], "model": runs[profile.entrant].id if runs else None}
