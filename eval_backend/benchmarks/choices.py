@@ -32,7 +32,7 @@ class Reading:
     both_in_tail: bool = False  # a natural reply ends by naming both options
 
 
-def seed_from(name: str) -> int:
+def seed_from(name: object) -> int:
     """The same in every process, and small enough for any server's seed."""
     return int(digest([name]), 16) % 2**31
 

@@ -43,7 +43,7 @@ def evaluate(
 
 class _Shard:
     def __init__(self, benchmark: Benchmark, method: Method, items: Sequence[Item], mode: str, rounds: Rounds) -> None:
-        self._benchmark, self._method, self._mode, self._rounds = benchmark, method, mode, rounds
+        self._benchmark, self._method, self._rounds = benchmark, method, rounds
         self._chats = {item.id: benchmark.chat(item, mode) for item in items}
         self._items = {_unprefilled(self._chats[item.id]): item for item in reversed(items)}
         self._prepared: dict[Chat, _Prepared] = {}

@@ -14,8 +14,7 @@ from eval_backend.methods.files import method_in, method_name
 from eval_backend.methods.functions import method_of
 from eval_backend.methods.method import Method, Prepare
 from submissions.errors import InputError, PrefboardError, pick_name
-from submissions.hashing import digest
-from submissions.records.method import MethodCard
+from submissions.records.method import MethodCard, version_of
 from submissions.records.run import SYSTEM
 from submissions.records.suite import SuiteCard
 from submissions.settings import Settings
@@ -60,7 +59,7 @@ def card_of(method: Method, suites: list[SuiteCard]) -> MethodCard:
         card.benchmark: {mode.name: why for mode in card.modes if (why := why_not(method, card, mode.name))}
         for card in suites
     }
-    version = digest(sorted(method.settings.items()))
+    version = version_of(method.settings)
     return MethodCard(name=method.name, description=method.description, version=version, refusals=refusals)
 
 

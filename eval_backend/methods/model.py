@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from eval_backend.benchmarks.choices import seed_from
 from eval_backend.engines.protocol import (
     Batch,
     Chat,
@@ -20,7 +21,6 @@ from eval_backend.memory.methods.rag import EMBEDDER
 from eval_backend.methods.question import Messages, Question, as_chat
 from eval_backend.methods.turns import Turn
 from eval_backend.running.rounds import Rounds
-from submissions.hashing import digest
 from submissions.store.tables import Panel
 
 # Of a prompt, in a step. A library's instructions run to pages, and would be stored with every item.
@@ -81,7 +81,7 @@ class Model:
         return [reply.text for reply in self.write(checked, decoding)]
 
     def write(self, chats: Sequence[Chat], decoding: Decoding) -> list[Generation]:
-        requests = [GenerationRequest(chat, int(digest([chat]), 16) % 2**31) for chat in chats]
+        requests = [GenerationRequest(chat, seed_from(chat)) for chat in chats]
         results = self.rounds.generate_once(requests, decoding).results
         for chat, result in dict(zip(chats, results, strict=True)).items():
             self.note("It asked", _shortened("\n\n".join(message.content for message in chat)))

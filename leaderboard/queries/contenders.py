@@ -1,7 +1,7 @@
 """A suite's entrants across its splits and modes, and the run that stands for each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -60,7 +60,7 @@ def contenders_on(board: Board, card: SuiteCard, as_of: datetime | None) -> dict
 def _take_methods_as_modes(found: dict[Entrant, Contender], card: SuiteCard) -> None:
     """A built-in method that bears a mode's name is that mode, so a claim about the mode can use its run."""
     for entrant, own in found.items():
-        plain = found.get(replace(entrant, method=None, method_version=None))
+        plain = found.get(entrant.without_method)
         if plain and entrant.method and entrant.method in card.mode_names:
             for split, placed in own.runs.get(card.default_mode, {}).items():
                 if split in plain.runs.get(card.default_mode, ()) and "code" not in placed.run.manifest.method_settings:

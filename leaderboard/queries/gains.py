@@ -31,7 +31,7 @@ def gains_in(scope: Scope) -> dict[str, Gain]:
     def compute() -> dict[str, Gain]:
         plain = {run.entrant: run for run in scope.in_mode if not run.manifest.method}
         gains = [
-            _gain(scope, run, plain.get(replace(run.entrant, method=None, method_version=None)))
+            _gain(scope, run, plain.get(run.entrant.without_method))
             for run in scope.in_mode
             if run.manifest.method and not run.manifest.limit
         ]

@@ -11,7 +11,7 @@ from leaderboard.queries.findings import Finding, findings_on, suites_with_resul
 from leaderboard.queries.scope import Scope, open_scope, state_of
 from leaderboard.queries.shortcuts import Margins, margins
 from leaderboard.queries.slices import WorstSlices, worst_slices
-from leaderboard.queries.standings import RANKED_KINDS, Entry, standings_of
+from leaderboard.queries.standings import RANKED_KINDS, Entry, entry_for, standings_of
 from submissions.errors import NotFoundError, quoted
 from submissions.records.entrant import Entrant, names_of
 from submissions.records.run import Run
@@ -84,7 +84,7 @@ def _profile(
             scope = open_scope(board, card.key, split, card.default_mode, as_of=as_of)
             own = [run for run in scope.current if run.entrant.model == entrant.model and _is_a_models(run)]
             own.sort(key=lambda run: (scope.card.mode_names.index(run.manifest.mode), scope.name(run)))
-            listed += [(scope.in_other_mode(run.manifest.mode), Placed(scope, run).entry) for run in own]
+            listed += [(scope.in_other_mode(run.manifest.mode), entry_for(scope, run)) for run in own]
     suites = [suite for suite in findings_on(board, cards, as_of) if entrant in suite.contenders]
     places = [_place(suite.contenders[entrant].main) for suite in suites]
     findings = [finding for suite in suites for finding in suite.findings if finding.entrant == entrant]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 SHORT_COMMIT = 7
 
@@ -29,6 +29,10 @@ class Entrant:
     @property
     def commit(self) -> tuple[str, str | None]:
         return self.model, self.revision
+
+    @property
+    def without_method(self) -> "Entrant":
+        return replace(self, method=None, method_version=None)
 
     def name(self, commit: bool = False, precision: bool = False, version: bool = False) -> str:
         """`MODEL[@COMMIT][:PRECISION][+METHOD[@VERSION]]`."""

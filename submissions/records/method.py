@@ -1,5 +1,8 @@
 """An installed method, as a board that runs no code of it knows it."""
 
+from collections.abc import Mapping
+
+from submissions.hashing import digest
 from submissions.records.base import Record
 
 
@@ -8,6 +11,10 @@ class MethodCard(Record):
     description: str
     version: str  # changes with its code or settings
     refusals: dict[str, dict[str, str]] = {}  # by benchmark and mode: why it cannot take those questions
+
+
+def version_of(settings: Mapping[str, str]) -> str:
+    return digest(sorted(settings.items()))
 
 
 def refusal(method: str, suite: str, why: str) -> str:

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from submissions.hashing import digest
 from submissions.records.base import Record, now
 from submissions.records.entrant import Entrant
+from submissions.records.method import version_of
 from submissions.records.suite import suite_key
 
 Kind = Literal["model", "imported", "reported", "baseline", "human"]
@@ -73,7 +74,7 @@ class Manifest(Record):
             revision=self.revision,
             precision=self.engine.get("dtype"),
             method=self.method,
-            method_version=digest(sorted(self.method_settings.items())) if self.method_settings else None,
+            method_version=version_of(self.method_settings) if self.method_settings else None,
             base_revision=self.base_revision,
             server=self.engine.get("server"),
             uploaded_by=self.uploaded_by,
