@@ -46,5 +46,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/pip install --no-compile --editable '.[worker,memory,dev]'
+	$(BIN)/pip install --no-compile --editable '.[worker,train,memory,dev]'
 	touch $@ .venv/.worker

@@ -11,12 +11,12 @@ from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 from leaderboard.queries.board import Board
 from leaderboard.queries.model_profile import ModelProfile
 from leaderboard.queries.standings import Entry, entry_for
-from leaderboard.rerunning import command_for
+from leaderboard.rerunning import commands_for
 from leaderboard.tables.export import markdown_rows, markdown_safe
 from leaderboard.tables.findings import METHOD
 from leaderboard.tables.latex import latex_text
 from leaderboard.tables.model import Table, cell_text, marks_of
-from leaderboard.tables.model_profile import place_name, places_table, runs_table, slices_table
+from leaderboard.tables.model_profile import effects_table, place_name, places_table, runs_table, slices_table
 from leaderboard.tables.sentences import PAPER_CAVEAT, finding_sentence, verdict_sentence
 from leaderboard.tabs import model as model_tab
 from leaderboard.tabs.address import Address
@@ -110,7 +110,7 @@ def _card_section(profile: ModelProfile, overall: str | None, link: str | None) 
         for finding in sorted(profile.findings, key=lambda finding: -finding.strength)
         if finding.measured
     ]
-    commands = list(filter(None, (command_for(place.entry, place.scope.card.name) for place in profile.places)))
+    commands = commands_for(profile)
     parts = [
         "## Prefboard: does it notice what its user wants?",
         f"Results for {markdown_safe(profile.entrant.name(commit=True, precision=True, version=True))}, "
@@ -119,6 +119,7 @@ def _card_section(profile: ModelProfile, overall: str | None, link: str | None) 
         *filter(None, [overall]),
         f"![Its score on each suite, beside chance and the best trivial rule]({FIGURE})",
         *section(places_table(profile)),
+        *section(effects_table(profile)),
         *(
             ["### The papers' claims", f"{METHOD} The papers' figures were {PAPER_CAVEAT}.", "\n".join(found)]
             * bool(found)

@@ -2,8 +2,9 @@
 
 import shlex
 
+from leaderboard.queries.model_profile import ModelProfile
 from leaderboard.queries.standings import Entry
-from submissions.records.run import IN_MEMORY, Manifest
+from submissions.records.run import IN_MEMORY, Manifest, Run
 
 COMMIT_LENGTH = 40  # a local folder is known by a longer hash, of its content
 
@@ -31,6 +32,24 @@ def command_for(entry: Entry, suite: str) -> str | None:
     label = ["--name", manifest.model] if manifest.source else []
     trial = ["--limit", str(manifest.limit)] if manifest.limit else fit
     return shlex.join(["prefboard", "run", *model, *label, *place, *engine, *dtype, *trial])
+
+
+def commands_for(profile: ModelProfile) -> list[str]:
+    """Those that train it, where `prefboard train` did, and that make each of its places."""
+    entries = [place.entry for place in profile.places]
+    runs = (command_for(entry, entry.card.name) for entry in entries)
+    return list(filter(None, [*(_training_command(entry.run) for entry in entries[:1]), *runs]))
+
+
+def _training_command(run: Run) -> str | None:
+    made, training = run.manifest, run.provenance.training
+    if not (training and training.flags and made.base_model and made.base_revision):
+        return None
+    local = len(made.base_revision) > COMMIT_LENGTH
+    base = [f"PATH/TO/{made.base_model}"] if local else [made.base_model, "--revision", made.base_revision]
+    place = ["--suite", training.suite.partition("@")[0], "--out", f"PATH/TO/{made.model}"]
+    flags = (part for name, value in training.flags.items() for part in (f"--{name}", value))
+    return shlex.join(["prefboard", "train", *base, *place, *flags])
 
 
 def _method_flags(manifest: Manifest) -> list[str]:

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from submissions.errors import InputError, ModelError, NotFoundError, PrefboardError, ServerError, StoreError
 
 if TYPE_CHECKING:
+    from prefboard.callback import ValCallback as ValCallback
     from prefboard.evaluating import evaluate
     from prefboard.reading import Board
     from prefboard.suites import load_suite
+    from prefboard.training import train
 
 __all__ = [
     "Board",
@@ -20,9 +22,17 @@ __all__ = [
     "StoreError",
     "evaluate",
     "load_suite",
+    "train",
 ]
 # Each is imported on first use, since every command imports this package and the light ones must start at once.
-_HOMES = {"Board": "prefboard.reading", "evaluate": "prefboard.evaluating", "load_suite": "prefboard.suites"}
+_HOMES = {
+    "Board": "prefboard.reading",
+    "evaluate": "prefboard.evaluating",
+    "load_suite": "prefboard.suites",
+    "train": "prefboard.training",
+    # Not in __all__, since it needs transformers, and `import *` must work without.
+    "ValCallback": "prefboard.callback",
+}
 
 
 def __getattr__(name: str) -> Any:

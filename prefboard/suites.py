@@ -11,6 +11,7 @@ from eval_backend.benchmarks import get_benchmark
 from eval_backend.benchmarks.protocol import HasTrainingItems
 from eval_backend.engines.protocol import Chat
 from eval_backend.suites.preparing import prepare_store
+from eval_backend.suites.training_splits import items_of_split
 from submissions.errors import InputError, NotFoundError
 from submissions.hashing import digest
 from submissions.records.suite import TEST, TRAIN, VAL, SuiteCard
@@ -32,7 +33,7 @@ def load_suite(
     """One split's items: `id`, `cluster`, `family`, `facets`, `messages`, `options` and `gold`.
 
     `messages` is the chat that `mode` sends, by default the suite's own mode; a last assistant message is a prefill.
-    A gated suite or a `fresh` split loads only where its private store is. An open suite also has `val`, and `train`,
+    A gated suite or a `fresh` split loads only where its private store is. Some suites also have `val`, and `train`,
     where TRL's `prompt` with `completion`, or with `chosen` and `rejected`, stand in place of `messages`.
     """
     settings = load_settings(store=None if store is None else os.fspath(store))
@@ -44,17 +45,14 @@ def load_suite(
         raise NotFoundError(f"The items of {card.name} are not in this store. {card.missing}")
     split, mode = split.strip().lower(), card.mode(mode)
     chats_of: ChatsOf = partial(_as_asked, card, mode)
-    generated = card.recipe and split in (TRAIN, VAL) and split not in card.split_names
-    if generated and isinstance(benchmark := get_benchmark(card.benchmark), HasTrainingItems):
-        if split == TRAIN and mode != card.default_mode:
+    items, apart = items_of_split(suites, card, split), split in (TRAIN, VAL) and split not in card.split_names
+    if apart and split == TRAIN and isinstance(benchmark := get_benchmark(card.benchmark), HasTrainingItems):
+        if mode != card.default_mode:
             raise InputError(f"The training rows of {card.name} have one form. Leave out the mode.")
-        items = benchmark.generate_training(split)
-        chats_of = partial(benchmark.example, mode=mode) if split == TRAIN else chats_of
-    else:
-        items = suites.items(card, card.split(split).name)
+        chats_of = partial(benchmark.example, mode=mode)
     batches = [_batch(card, chats_of, items[at : at + BATCH_ITEMS]) for at in range(0, len(items), BATCH_ITEMS)]
     # Without a fingerprint, datasets would copy and hash the whole table to make one.
-    content = digest((item.id, item.data) for item in items) if generated else None
+    content = digest((item.id, item.data) for item in items) if apart else None
     return Dataset(pa.concat_tables(batches), fingerprint=digest([card.key, card.recipe, split, mode, content])[:16])
 
 

@@ -220,6 +220,22 @@ class HasTrainingItems(Protocol):
         """`prompt` with `completion`, or with `chosen` and `rejected`. None where the item has no clear key."""
 
 
+@runtime_checkable
+class HasLabels(HasTrainingItems, Protocol):
+    """What the label-token recipe needs."""
+
+    def chat(self, item: Item, mode: str) -> Chat: ...
+
+    def labels(self, item: Item) -> tuple[str, ...]:
+        """What the default mode scores for each of the item's options."""
+
+
+@runtime_checkable
+class LoadsTrainingItems(Protocol):
+    def load_training(self, folder: Path, scored: Splits, settings: Settings) -> Splits:
+        """The publisher's `train`, and a `val` if `scored` has none, without any state or prompt of `scored`."""
+
+
 def completed(chat: Chat, answer: str) -> dict[str, Chat]:
     """The example that continues this chat's prefill with the answer."""
     return {"prompt": chat[:-1], "completion": (Message("assistant", chat[-1].content + answer),)}

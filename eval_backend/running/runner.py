@@ -119,6 +119,8 @@ class Runner:
                 "description": assignment.method.description if assignment.method else self.provenance.description,
                 "parameters": self.model.parameters or self.engine.parameters,
                 "licence": self.model.licence,
+                "trained_on": sorted({*self.provenance.trained_on, *self.model.trained_on}),
+                "training": self.model.training,
                 "diagnostics": dict(self.engine.diagnostics),
             }
         )

@@ -19,6 +19,7 @@ from submissions.models.reward_heads import (
     is_reward_adapter,
 )
 from submissions.records.request import PinnedModel
+from submissions.records.training import TRAINING_FILE, read_training
 from submissions.settings import Settings
 
 # What loading reads. Optimiser states and notes beside the weights change no result.
@@ -76,13 +77,18 @@ def _in_folder(folder: Path, settings: Settings, under_head: bool) -> Subject:
         raise ModelError(f"{folder} has no safetensors weights. Save the model there with save_pretrained.")
     check_one_kind(str(folder), [path.name for path in files])
     base = _base_of(folder, settings) if (folder / ADAPTER_CONFIG).is_file() else None
-    revision = content_hash(folder)
+
+    def read(name: str) -> bytes | None:
+        return (folder / name).read_bytes() if folder / name in files else None
+
+    training = read_training(read(TRAINING_FILE), str(folder))
+    model = PinnedModel(id=folder.name, revision=content_hash(folder), training=training)
     if base is None and not under_head and is_classifier(config := config_in(folder)):
         check_reward_head(str(folder), config)
-        return Subject(PinnedModel(id=folder.name, revision=revision, reward_head=True), ModelSource(str(folder)))
-    template = find_template(lambda name: (folder / name).read_bytes() if folder / name in files else None)
+        return Subject(as_reward_model(model), ModelSource(str(folder)))
+    template = find_template(read)
     thinks = can_think(template) if template else bool(base and base.model.thinking_switch)
-    model = PinnedModel(id=folder.name, revision=revision, thinking_switch=thinks, base=base.model if base else None)
+    model = model.model_copy(update={"thinking_switch": thinks, "base": base.model if base else None})
     if base and (base.model.reward_head or is_reward_adapter(config_in(folder, ADAPTER_CONFIG))):
         model = as_reward_model(model)
     return Subject(model, ModelSource(str(folder), base=base.source if base else None))

@@ -13,10 +13,11 @@ from eval_backend.benchmarks.protocol import Benchmark, HasInstalledModes, HasRe
 from eval_backend.suites.baseline_runs import add_reported
 from eval_backend.suites.downloads import download_dataset, download_release
 from eval_backend.suites.editions import identify, stored_splits
+from eval_backend.suites.training_splits import read_training_splits
 from eval_backend.suites.upkeep import is_checked, put_edition
 from submissions.errors import InputError, PrefboardError
 from submissions.hashing import digest
-from submissions.records.suite import LITE, SuiteCard
+from submissions.records.suite import LITE, TRAIN, VAL, SuiteCard
 from submissions.settings import Settings
 from submissions.store.folder import Store
 from submissions.store.suites import Suites
@@ -68,14 +69,15 @@ def add_suite(
     if public and benchmark.access and (path is None or name == benchmark.name):
         raise InputError(f"The official {benchmark.name} data is gated. --public needs --from and another --name.")
     if path is not None:
-        report(f"Reading {name} and scoring its baselines")
-        splits, source = benchmark.load(path.expanduser(), settings), f"a local copy ({path.name})"
+        splits, training = _read(benchmark, path.expanduser(), name, settings, report)
+        source = f"a local copy ({path.name})"
     else:
-        splits, source = _fetch_official(benchmark, name, settings, report)
+        splits, training, source = _fetch_official(benchmark, name, settings, report)
     card = _describe(benchmark, splits, name, source, private=bool(benchmark.access) and not public)
     with store.lock(f"suite-{name}"):
         _check_name_is_free(Suites(store), benchmark, card, splits, new_edition)
         card = put_edition(store, benchmark, card, splits)
+        Suites(store).add_training(card, training)
     if card.official:
         _add_reported(store, benchmark)
     return card
@@ -110,8 +112,8 @@ def _home(benchmark: Benchmark) -> str | None:
 
 def _fetch_official(
     benchmark: Benchmark, name: str, settings: Settings, report: Callable[[str], None]
-) -> tuple[Splits, str]:
-    """The splits, and their source."""
+) -> tuple[Splits, Splits, str]:
+    """The splits that are scored, those for training, and their source."""
     if (home := _home(benchmark)) is None:
         raise InputError(f"{benchmark.name} has no data on the Hub. Give its files with --from PATH.")
     with TemporaryDirectory() as scratch:
@@ -123,12 +125,21 @@ def _fetch_official(
                 folder, commit = download_dataset(hub.dataset, hub.files, settings, report, hub.revision)
         except PrefboardError as error:
             raise PrefboardError(f"{error} {how_to_add(benchmark)}") from None
-        report(f"Reading {name} and scoring its baselines")
         try:
-            return benchmark.load(folder, settings), f"{home} at {commit}"
+            return *_read(
+                benchmark, folder, name, settings, lambda said: report(said.replace(str(folder), home))
+            ), f"{home} at {commit}"
         except PrefboardError as error:
             # The board shows this to visitors, who have no business knowing where the cache is.
             raise InputError(str(error).replace(str(folder), home)) from None
+
+
+def _read(
+    benchmark: Benchmark, path: Path, name: str, settings: Settings, report: Callable[[str], None]
+) -> tuple[Splits, Splits]:
+    report(f"Reading {name} and scoring its baselines")
+    splits = benchmark.load(path, settings)
+    return splits, read_training_splits(benchmark, path, splits, settings, report)
 
 
 @contextmanager
@@ -184,7 +195,8 @@ def _renew(store: Store, benchmark: Benchmark, name: str) -> None:
                 with _no_garbage_collection():
                     splits = stored_splits(suites, card)
                     described = _describe(benchmark, splits, name, card.source, private=card.private)
-                    put_edition(store, benchmark, described, splits)
+                    if (renewed := put_edition(store, benchmark, described, splits)).key != card.key:
+                        suites.add_training(renewed, {s: suites.training_items(card, s) for s in (TRAIN, VAL)})
             except PrefboardError as error:  # such as a damaged file, which must not stop the other suites
                 log.warning("%s stays as it is. %s", name, error)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from leaderboard.queries.comparison import Paired, compare, compare_parts
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry, entry_for, may_rank
-from leaderboard.stats import ALPHA, holm
+from leaderboard.stats import ALPHA, Difference, holm
 from submissions.records.run import Run
 from submissions.records.suite import Metric
 
@@ -22,7 +22,11 @@ class Gain:
     def verdict(self) -> str:
         if self.paired is None or self.p is None:
             return self.lacking or ""
-        return "no clear change" if self.p >= ALPHA else "better" if self.paired.difference.delta > 0 else "worse"
+        return verdict_of(self.paired.difference, self.p)
+
+
+def verdict_of(difference: Difference, p: float) -> str:
+    return "no clear change" if p >= ALPHA else "better" if difference.delta > 0 else "worse"
 
 
 def gains_in(scope: Scope) -> dict[str, Gain]:
@@ -62,8 +66,8 @@ def tokens_per_item(run: Run) -> tuple[float, float] | None:
     return usage.build_tokens / n_items, (usage.prompt_tokens + usage.completion_tokens) / n_counted
 
 
-def _asking(run: Run) -> object:
-    """What must be equal for a difference to be the method's."""
+def asking_of(run: Run) -> object:
+    """What must be equal for a difference to be the method's, or the training's."""
     made = run.manifest
     return made.engine.get("engine"), made.prompt_hash, made.decoding, made.judgement is None
 
@@ -72,7 +76,7 @@ def _gain(scope: Scope, run: Run, plain: Run | None) -> Gain:
     entry = entry_for(scope, run)
     if plain is None:
         return Gain(entry, lacking="run the model without it, in this mode and precision")
-    alike = next((other for other in scope.versions(plain) if _asking(other) == _asking(run)), None)
+    alike = next((other for other in scope.versions(plain) if asking_of(other) == asking_of(run)), None)
     beside = entry_for(scope, plain := alike or plain)
     if alike is None:
         return Gain(entry, beside, lacking="the two runs differ in their engine, prompts or reading of replies")

@@ -12,6 +12,7 @@ from leaderboard.queries.scope import Scope, open_scope, state_of
 from leaderboard.queries.shortcuts import Margins, margins
 from leaderboard.queries.slices import WorstSlices, worst_slices
 from leaderboard.queries.standings import RANKED_KINDS, Entry, entry_for, standings_of
+from leaderboard.queries.training import Effect, effects_of
 from submissions.errors import NotFoundError, quoted
 from submissions.records.entrant import Entrant, names_of
 from submissions.records.run import Run
@@ -37,6 +38,7 @@ class ModelProfile:
     runs: list[tuple[Scope, Entry]]  # the newest of each of them on each suite, split and mode
     places: list[Place]
     findings: list[Finding]
+    effects: list[Effect]  # of its training
 
     @property
     def name(self) -> str:
@@ -88,7 +90,8 @@ def _profile(
     suites = [suite for suite in findings_on(board, cards, as_of) if entrant in suite.contenders]
     places = [_place(suite.contenders[entrant].main) for suite in suites]
     findings = [finding for suite in suites for finding in suite.findings if finding.entrant == entrant]
-    return ModelProfile(entrant, names_of({run.entrant: None for run in runs}), listed, places, findings)
+    effects = effects_of([(place.scope, place.entry) for place in places])
+    return ModelProfile(entrant, names_of({run.entrant: None for run in runs}), listed, places, findings, effects)
 
 
 def _place(placed: Placed) -> Place:

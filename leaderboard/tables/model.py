@@ -124,7 +124,7 @@ def badges_of(entry: Entry) -> list[Badge]:
         commits = (manifest.revision or "")[:7], (manifest.base_revision or "")[:7]
         badges.append(Badge(f"adapter {commits[0]} on {manifest.base_model}@{commits[1]}"))
     if entry.trained_on:
-        reason = "Someone who submitted this model declared it. It has not been verified."
+        reason = "Its own files say so, or someone who submitted it did. It has not been verified."
         badges.append(Badge(f"trained on {', '.join(entry.trained_on)}", reason, caution=True))
     return badges + [Badge(flag.label, flag.reason, caution=True) for flag in entry.score.flags]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from leaderboard.queries.model_profile import ModelProfile, Place
 from leaderboard.queries.slices import Slice
 from leaderboard.queries.standings import Entry, entry_for
+from leaderboard.queries.training import Effect
 from leaderboard.stats import ALPHA
 from leaderboard.tables.model import Column, Table, TableRow, cell_text, marks_of, percent
 from submissions.durations import describe_duration
@@ -40,6 +41,31 @@ def places_table(profile: ModelProfile, link: Link = lambda entry, tab: "") -> T
         links = {"suite": link(entry, "run"), "place": link(entry, "leaderboard"), "rule": link(entry, "shortcuts")}
         rows.append(TableRow(entry.run.id, cells, links, about=[entry]))
     return Table("places", "Its place on each benchmark", columns, rows)
+
+
+def effects_table(profile: ModelProfile, link: Callable[[Effect], str] = lambda effect: "") -> Table:
+    columns = [
+        Column("suite", "Suite", "name"),
+        Column("part", "Headline items"),
+        Column("base", "Its base", "score"),
+        Column("score", "Trained", "score"),
+        Column("gain", "Gain", "difference", "On the same items, with a paired 95% interval."),
+        Column("verdict", "Verdict", "remark"),
+        Column("n_items", "Items", "count"),
+    ]
+    rows = [
+        TableRow(
+            f"{effect.entry.run.id}-{number}",
+            {"suite": place_name(effect), "part": effect.part, "base": effect.paired.second}
+            | {"score": effect.paired.first, "gain": effect.paired.difference, "verdict": effect.verdict}
+            | {"n_items": effect.paired.n_items},
+            {"gain": link(effect)},
+            about=[effect.entry, effect.base],
+        )
+        for number, effect in enumerate(profile.effects)
+    ]
+    note = "A verdict allows for the number of rows (Holm). A suite shows once its base has been asked in the same way."
+    return Table("effects", "What training changed", columns, rows, notes=[note])
 
 
 def slices_table(profile: ModelProfile, link: Callable[[Place, Slice], str] = lambda place, part: "") -> Table:
@@ -103,5 +129,5 @@ def runs_table(profile: ModelProfile, link: Link = lambda entry, tab: "") -> Tab
     return Table("runs", "All its runs", columns, rows, notes=[note])
 
 
-def place_name(place: Place) -> str:
+def place_name(place: Place | Effect) -> str:
     return f"{place.scope.card.name} {place.scope.split} ({place.scope.mode})"

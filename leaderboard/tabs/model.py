@@ -1,13 +1,14 @@
 """One model's page."""
 
+from leaderboard.plots.training import curve_plot
 from leaderboard.queries.findings import suites_with_results
 from leaderboard.queries.model_profile import profile_of
 from leaderboard.queries.overview import open_overview
 from leaderboard.queries.standings import Entry
-from leaderboard.rerunning import command_for
+from leaderboard.rerunning import commands_for
 from leaderboard.tables.findings import findings_table
 from leaderboard.tables.model import cell_text
-from leaderboard.tables.model_profile import place_name, places_table, runs_table, slices_table
+from leaderboard.tables.model_profile import effects_table, place_name, places_table, runs_table, slices_table
 from leaderboard.tabs.findings import links_of
 from leaderboard.tabs.page import Content, Page
 from submissions.records.entrant import Entrant
@@ -30,19 +31,22 @@ def build(page: Page) -> Content:
     tested = sorted((finding for finding in profile.findings if finding.measured), key=lambda f: -f.strength)
     tables = [
         places_table(profile, link),
+        effects_table(profile, lambda effect: page.goto("compare", run=effect.entry.run.id, other=effect.base.run.id)),
         findings_table(tested, lambda finding: links_of(page, finding), named=False),
         slices_table(profile, lambda place, part: page.items_of(place.scope.card, place.entry.run, part.where)),
         runs_table(profile, link),
     ]
     own = [entry for _, entry in profile.runs if entry.run.entrant == profile.entrant]
+    facts = own[0].run.provenance if own else None
     values = {
         "profile": profile,
         "overall": _overall(page, profile.entrant),
         "entrants": runs,
-        "facts": own[0].run.provenance if own else None,
+        "facts": facts,
+        "curve": facts and facts.training and curve_plot(facts.training),
         "untested": [finding for finding in profile.findings if not finding.measured],
         "place_name": place_name,
-        "commands": list(filter(None, (command_for(place.entry, place.scope.card.name) for place in profile.places))),
+        "commands": commands_for(profile),
     }
     return Content("model", values, tables, [place.scope for place in profile.places])
 

@@ -5,7 +5,18 @@ from collections.abc import Callable
 
 import typer
 
-from prefboard.cli import data, evaluating, findings, hosting, moderating, operating, reading, rescoring, verifying
+from prefboard.cli import (
+    data,
+    evaluating,
+    findings,
+    hosting,
+    moderating,
+    operating,
+    reading,
+    rescoring,
+    training,
+    verifying,
+)
 from prefboard.cli.failing import reporting_errors
 from prefboard.cli.session import Json, StoreOption, tell
 
@@ -22,7 +33,7 @@ def build_app() -> typer.Typer:
     commands: list[Callable[..., None]] = [
         *(operating.serve, operating.submit, operating.queue, operating.worker, operating.health),
         *(moderating.cancel, moderating.retry, moderating.hide, hosting.deploy, hosting.job),
-        *(evaluating.run, evaluating.methods, evaluating.judge, rescoring.rescore, verifying.verify),
+        *(evaluating.run, training.train, evaluating.methods, evaluating.judge, rescoring.rescore, verifying.verify),
         *(reading.overview, reading.scores, reading.compare, reading.breakdown, reading.items, reading.export),
         *(findings.findings, findings.report, findings.review),
     ]

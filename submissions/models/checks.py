@@ -29,6 +29,7 @@ from submissions.models.reward_heads import (
     is_reward_adapter,
 )
 from submissions.records.request import PinnedModel
+from submissions.records.training import TRAINING_FILE, read_training
 
 
 def check_model(
@@ -180,6 +181,7 @@ def _pinned(info: ModelInfo, parameters: int | None, timeout: float, base: Pinne
         thinking_switch=can_think(template) if template else bool(base and base.thinking_switch),
         needs_transformers=base.needs_transformers if base else release_needed((info.config or {}).get("model_type")),
         base=base,
+        training=read_training(_read_file(info, TRAINING_FILE, timeout), info.id),
     )
 
 

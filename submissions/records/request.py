@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field
 
 from submissions.records.base import Record, now
 from submissions.records.suite import suite_key
+from submissions.records.training import Training
 
 Status = Literal["pending", "running", "finished", "failed", "cancelled"]
 TaskState = Literal["waiting", "running", "done", "left_out", "failed", "not_run"]
@@ -21,6 +22,12 @@ class PinnedModel(Record):
     reward_head: bool = False
     needs_transformers: tuple[int, int] | None = None  # the least release, where some workers have an older one
     base: "PinnedModel | None" = None
+    training: Training | None = None
+
+    @property
+    def trained_on(self) -> list[str]:
+        """As its own files say, and those of its base."""
+        return [*(self.training.trained_on if self.training else ()), *(self.base.trained_on if self.base else ())]
 
 
 class Task(Record):

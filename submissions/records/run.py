@@ -12,6 +12,7 @@ from submissions.records.base import Record, now
 from submissions.records.entrant import Entrant
 from submissions.records.method import version_of
 from submissions.records.suite import suite_key
+from submissions.records.training import Training
 
 Kind = Literal["model", "imported", "reported", "baseline", "human"]
 # None is prompted by us, so each stands in every mode.
@@ -152,6 +153,7 @@ class Provenance(Record):
     parameters: int | None = None
     licence: str | None = None
     trained_on: list[str] = []
+    training: Training | None = None  # from the model's own folder
     request: str | None = None
     place: str | None = None  # of a local model: IN_MEMORY, or a hash of its folder's path
     diagnostics: dict[str, str] = {}

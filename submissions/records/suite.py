@@ -15,7 +15,8 @@ Where = dict[str, list[str]]
 LITE = "lite"
 TEST = "test"
 FRESH = "fresh"
-TRAIN, VAL = "train", "val"
+TRAIN, VAL, DEV = "train", "val", "dev"
+LABEL_TOKEN, BRADLEY_TERRY = "label-token", "bradley-terry"
 # Those that Overall is over, in the order that they are shown. A store need not have a suite of each.
 BENCHMARK_NAMES = ("event", "pev", "rpr", "mpt")
 
@@ -169,6 +170,8 @@ class SuiteCard(Record):
     fit_split: str | None = None  # runs first, and supplies the other splits' temperature and threshold
     upload_format: str | None = None  # the import format in which visitors may send their own predictions
     upload_help: str | None = None  # what such a file holds
+    training: str | None = None  # the recipe of `prefboard train`: LABEL_TOKEN or BRADLEY_TERRY
+    unseen_facet: str | None = None  # training data lacks some of its values, which are then reported apart
     judges_traces: bool = False  # `prefboard judge` can make a funnel of a run's traces
     trace_modes: list[str] = []  # a default submission also runs the first of these that its model can do
 

@@ -117,9 +117,18 @@ class Suites:
                 f"The items of {card.name} {split} are private, and this machine's private store lacks them. "
                 "Set PREFBOARD_PRIVATE_STORE to the board's."
             )
-        path = self.items_path(card, split)
-        with reading_table(path), pq.ParquetFile(path) as file:
-            return [item_from(record) for batch in file.iter_batches(4096) for record in batch.to_pylist()]
+        return _read_items(self.items_path(card, split))
+
+    def training_items(self, card: SuiteCard, split: str) -> list[Item]:
+        """Of a split that came with the suite, and that the board does not run. Empty if there is none."""
+        self.store.holding(card.private).fetch(self._folder(card))
+        return _read_items(path) if (path := self._training_path(card, split)).is_file() else []
+
+    def add_training(self, card: SuiteCard, splits: Mapping[str, Sequence[Item]]) -> None:
+        for split, items in splits.items():
+            if items and items != self.training_items(card, split):
+                with self.store.holding(card.private).new_file(self._training_path(card, split)) as draft:
+                    write_table(draft, items_table(items), TEXT_GROUP_ROWS)
 
     def index(self, card: SuiteCard, split: str) -> SplitIndex:
         path = self.items_path(card, split)
@@ -154,8 +163,16 @@ class Suites:
     def _modes_path(self, benchmark: str) -> Path:
         return self.store.root / "modes" / f"{benchmark}.json"
 
+    def _training_path(self, card: SuiteCard, split: str) -> Path:
+        return self._folder(card) / "training" / f"{split}.parquet"
+
     def _folder(self, card: SuiteCard) -> Path:
         return self.store.holding(card.private).root / "suites" / card.key
+
+
+def _read_items(path: Path) -> list[Item]:
+    with reading_table(path), pq.ParquetFile(path) as file:
+        return [item_from(record) for batch in file.iter_batches(4096) for record in batch.to_pylist()]
 
 
 def _age(card: SuiteCard) -> tuple[bool, int, int, datetime]:

@@ -27,7 +27,13 @@ from tests.support.hosting_hub import space_environment
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("submissions", "eval_backend", "leaderboard", "prefboard")
 REQUIREMENTS = (ROOT / "requirements.txt").read_text().split()
-NEED_EXTRAS = ("eval_backend.methods.libraries.", "eval_backend.engines.", "eval_backend.running.cluster.")
+NEED_EXTRAS = (
+    "eval_backend.methods.libraries.",
+    "eval_backend.engines.",
+    "eval_backend.running.cluster.",
+    "eval_backend.training.",
+    "prefboard.callback",
+)
 CLEAN_VENV = "TEST_CLEAN_VENV"
 
 

@@ -62,6 +62,9 @@ class EventBenchmark:
         items = items_of(generator.generate_records(generator.SEED, bank.training_attributes(split), TRAINING_LENGTHS))
         return with_lite(items)[LITE] if split == VAL else items
 
+    def labels(self, item: Item) -> tuple[str, ...]:
+        return LETTERS
+
     def example(self, item: Item, mode: str) -> Mapping[str, Chat] | None:
         letter = LETTERS[item.options.index(item.gold)]
         return completed(self.chat(item, mode), f" {letter}") if is_scored(item) else None

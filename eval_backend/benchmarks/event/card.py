@@ -9,7 +9,19 @@ from eval_backend.benchmarks.event.failure_kinds import failure_kinds
 from eval_backend.benchmarks.event.items import MINI, REFERENCE_CELL
 from eval_backend.benchmarks.event.records import T0, T1, T2, T3, T4, T5, T6
 from eval_backend.benchmarks.protocol import Splits, describe_split
-from submissions.records.suite import LITE, TEST, About, Contrast, Facet, Headline, Metric, Mode, SuiteCard, Where
+from submissions.records.suite import (
+    LABEL_TOKEN,
+    LITE,
+    TEST,
+    About,
+    Contrast,
+    Facet,
+    Headline,
+    Metric,
+    Mode,
+    SuiteCard,
+    Where,
+)
 from submissions.store.tables import Item
 
 CITATION = 'Zarreen Reza, "Why Personalized LLM Agents Fail at Implicit Preference Updates", 2026.'
@@ -172,6 +184,8 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
         splits=[describe_split(name, _SPLITS[name], split) for name, split in splits.items()],
         modes=MODES,
         default_mode="probe",
+        training=LABEL_TOKEN,
+        unseen_facet="length" if identity["recipe"] else None,
         judges_traces=True,
         trace_modes=["think", "cot-neutral"],
     )

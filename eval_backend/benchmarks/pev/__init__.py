@@ -29,6 +29,8 @@ class PevBenchmark:
     import_formats: Mapping[str, str] = {card.UPLOAD_FORMAT: "importer:import_predictions"}
     upload_files = "upload_files:FILES"
     load = staticmethod(loading.load)
+    load_training = staticmethod(loading.load_training)
+    labels = staticmethod(prompts.labels_of)
     describe = staticmethod(card.describe)
     describe_without_data = staticmethod(card.describe_without_data)
     reported = staticmethod(published.reported)

@@ -15,7 +15,7 @@ from eval_backend.benchmarks.pev.modes import GENERATE, PROBE
 from eval_backend.benchmarks.pev.published import by_family, figures
 from eval_backend.benchmarks.protocol import Splits, StoredSplits, describe_split
 from submissions.errors import InputError
-from submissions.records.suite import LITE, TEST, VAL, About, Facet, Headline, Mode, Split, SuiteCard
+from submissions.records.suite import LABEL_TOKEN, LITE, TEST, VAL, About, Facet, Headline, Mode, Split, SuiteCard
 from submissions.store.tables import Item
 
 UPLOAD_FORMAT = "pev-predictions"
@@ -116,6 +116,8 @@ def _card(
         modes=_MODES,
         default_mode=PROBE,
         fit_split=VAL if VAL in by_name else None,
+        training=LABEL_TOKEN,
+        unseen_facet="style" if "style" in facets else None,
         upload_format=UPLOAD_FORMAT,
         upload_help=_UPLOAD_HELP,
     )

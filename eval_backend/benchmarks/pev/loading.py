@@ -7,15 +7,16 @@ from pathlib import Path
 from eval_backend.benchmarks.pev.items import is_scorable, to_items
 from eval_backend.benchmarks.pev.lite import lite_of
 from eval_backend.benchmarks.pev.records import StateRecord, parse_records
+from eval_backend.benchmarks.protocol import Splits
 from eval_backend.files.data_files import read_json_records, read_text
 from submissions.errors import InputError
-from submissions.records.suite import LITE, TEST, VAL
+from submissions.records.suite import DEV, LITE, TEST, TRAIN, VAL
 from submissions.settings import Settings
 from submissions.store.tables import Item
 
 HALF_SPLITS = ("test_a", "test_b")
-FILE_SPLITS = (VAL, TEST, "dev", *HALF_SPLITS)
-HUB_FILES = tuple(f"{folder}{split}.jsonl" for folder in ("", "*/") for split in FILE_SPLITS)
+FILE_SPLITS = (VAL, TEST, DEV, *HALF_SPLITS)
+HUB_FILES = tuple(f"{folder}{split}.jsonl" for folder in ("", "*/") for split in (*FILE_SPLITS, TRAIN))
 
 
 class LoadedSplits(dict[str, Sequence[Item]]):
@@ -38,6 +39,14 @@ def load(path: Path, settings: Settings) -> LoadedSplits:
     return splits
 
 
+def load_training(folder: Path, scored: Splits, settings: Settings) -> Splits:
+    if (file := _find(folder, [TRAIN]).get(TRAIN)) is None:
+        return {}
+    items = to_items(parse_records(read_json_records(file, settings), str(file), TRAIN), str(file))
+    taken = {part for split in scored.values() for item in split for part in (item.cluster, item.data["state"])}
+    return {TRAIN: [item for item in items if item.cluster not in taken and item.data["state"] not in taken]}
+
+
 def make_splits(
     records: Mapping[str, Sequence[StateRecord]], sources: Mapping[str, str], with_lite: bool
 ) -> dict[str, Sequence[Item]]:
@@ -51,16 +60,21 @@ def make_splits(
     return {split: items[split] for split in (VAL, LITE, *FILE_SPLITS) if split in items}
 
 
-def _files_in(folder: Path) -> dict[str, Path]:
+def _find(folder: Path, splits: Sequence[str]) -> dict[str, Path]:
     nearest_last = sorted(folder.rglob("*.[jJ][sS][oO][nN][lL]"), key=lambda file: (-len(file.parts), file))
     visible = [file for file in nearest_last if not any(p.startswith(".") for p in file.relative_to(folder).parts)]
     files = {}
-    for split in FILE_SPLITS:
+    for split in splits:
         found = [file for file in visible if file.stem.lower() == split]
         if len(found) > 1 and len(found[-2].parts) == len(found[-1].parts):
             raise InputError(f"{found[-2]} and {found[-1]} could both be {split}. Give a folder with only one.")
         if found:
             files[split] = found[-1]
+    return files
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    files = _find(folder, FILE_SPLITS)
     if TEST not in files and not all(half in files for half in HALF_SPLITS):
         raise InputError(
             f"{folder} has neither test.jsonl nor both test_a.jsonl and test_b.jsonl. "

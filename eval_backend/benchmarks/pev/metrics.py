@@ -16,6 +16,7 @@ from eval_backend.benchmarks.choices import (
 )
 from eval_backend.benchmarks.pev.calibration import Predictions, calibration_error
 from eval_backend.benchmarks.pev.items import is_scorable
+from eval_backend.benchmarks.pev.published import CANDIDATE
 from eval_backend.benchmarks.pev.records import CHOICE, NOUL, SCORE
 from eval_backend.benchmarks.protocol import Assessment
 from submissions.records.run import Calibration, Flag, Manifest
@@ -31,6 +32,11 @@ UNCALIBRATED = Flag(
     reason="No val run supplies a temperature and a threshold. Brier, NLL and ECE are at T = 1, and coverage is "
     "blank. Accuracy does not depend on either.",
 )
+OTHER_FORMAT = Flag(
+    code="other_format",
+    label="outside its training format",
+    reason="It was trained on its authors' prompt, and is asked here with Prefboard's, so it may score lower.",
+)
 _TYPE_NAMES = {CHOICE: "multiple-choice", NOUL: "yes/no", SCORE: "level"}
 
 
@@ -41,6 +47,8 @@ def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessm
     # Other people's logits may be on any scale.
     metrics["label_mass"] = median_label_mass(rows) if manifest.kind == "model" else None
     flags = [*choice_flags(metrics["label_mass"], {}), *_habit_flags(items, rows["answer"].to_pylist())]
+    if manifest.kind == "model" and CANDIDATE.casefold() in (manifest.source or manifest.model).casefold():
+        flags.append(OTHER_FORMAT)
     if rows["logprobs"].null_count == rows.num_rows:
         return Assessment(metrics, flags)
     predictions = Predictions(items, rows["logprobs"].to_pylist())

@@ -23,6 +23,7 @@ class RprBenchmark:
     access: str | None = None
     baselines: Sequence[Baseline] = BASELINES
     load = staticmethod(loading.load)
+    load_training = staticmethod(loading.load_training)
     describe = staticmethod(card.describe)
     chat = staticmethod(modes.chat)
     decoding = staticmethod(modes.decoding)

@@ -10,7 +10,7 @@ from eval_backend.benchmarks.rpr.claims import claims_among
 from eval_backend.benchmarks.rpr.failure_kinds import FAILURE_KINDS
 from eval_backend.benchmarks.rpr.items import CONDITIONS, HEADLINE, NOT_APPLICABLE, SCENARIO
 from eval_backend.benchmarks.rpr.modes import GENERATE, PAIRWISE, PROBE, REWARD
-from submissions.records.suite import LITE, TEST, About, Facet, Headline, Mode, SuiteCard
+from submissions.records.suite import BRADLEY_TERRY, LITE, TEST, About, Facet, Headline, Mode, SuiteCard
 from submissions.store.tables import Item
 
 CITATION = (
@@ -85,6 +85,7 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
         splits=[describe_split(name, _SPLITS[name], split) for name, split in splits.items()],
         modes=_MODES,
         default_mode=PROBE,
+        training=BRADLEY_TERRY,
     )
 
 

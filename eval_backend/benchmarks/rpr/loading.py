@@ -1,23 +1,27 @@
 """Finds and reads the files of an RPR suite: Parquet as published, or JSON Lines or CSV."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from eval_backend.benchmarks.protocol import Splits
 from eval_backend.benchmarks.rpr.items import HEADLINE, to_items
 from eval_backend.benchmarks.rpr.lite import lite_of
-from eval_backend.benchmarks.rpr.records import COLUMNS, Placed, parse_labelled_pairs, parse_records
+from eval_backend.benchmarks.rpr.records import COLUMNS, Placed, Record, parse_labelled_pairs, parse_records
 from eval_backend.benchmarks.rpr.samples import choose_samples
 from eval_backend.files.data_files import WORKBOOKS, read_json_records, read_parquet_records, tidy_fields
 from eval_backend.files.sheets import open_sheet
 from submissions.errors import InputError
-from submissions.records.suite import LITE, TEST, TRAIN
+from submissions.hashing import digest
+from submissions.records.suite import LITE, TEST, TRAIN, VAL
 from submissions.settings import Settings
 from submissions.store.tables import Item
 
 HUB_FILES = ("data/test-*.parquet", "data/train-*.parquet")
+VAL_PROMPTS = 100
 _FILE_NAME = re.compile(r"(?P<split>test|train)(?:-(?P<part>\d+)-of-(?P<parts>\d+))?\.(?:parquet|jsonl?|[ct]sv)")
 
 
@@ -35,8 +39,26 @@ def load(path: Path, settings: Settings) -> Splits:
 
 def headline_items(file: Path, settings: Settings) -> list[Item]:
     """A row's criteria, then its scenarios, each with its two sides next to each other."""
-    records = parse_records(_rows_of([file], settings), str(file))
-    return [item for item in to_items(records, choose_samples([], [])) if item.facets["condition"] in HEADLINE]
+    return _in_headline(parse_records(_rows_of([file], settings), str(file)))
+
+
+def load_training(folder: Path, scored: Splits, settings: Settings) -> Splits:
+    """The publisher has no `val`, so a tenth of the training prompts are set aside, up to VAL_PROMPTS."""
+    if not (files := _files_in(folder, TRAIN)):
+        return {}
+    tested = {item.data["prompt"] for item in scored[TEST]}
+    records = [r for r in parse_records(_rows_of(files, settings), str(files[0])) if r.pair.prompt not in tested]
+    prompts = sorted({record.pair.prompt for record in records}, key=lambda prompt: digest([prompt]))
+    aside = set(prompts[: min(VAL_PROMPTS, math.ceil(len(prompts) / 10))])
+    return {
+        split: _in_headline([record for record in records if (record.pair.prompt in aside) == (split == VAL)])
+        for split in (TRAIN, VAL)
+    }
+
+
+def _in_headline(records: Sequence[Record]) -> list[Item]:
+    items = to_items(records, choose_samples([], []))
+    return [replace(item, panels=()) for item in items if item.facets["condition"] in HEADLINE]
 
 
 def _files_in(folder: Path, split: str) -> list[Path]:

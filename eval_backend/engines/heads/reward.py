@@ -11,7 +11,7 @@ from transformers import MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING, AutoModelFor
 
 from eval_backend.engines.heads.reward_inputs import Encoded, RewardInputs
 from eval_backend.engines.hf import hardware
-from eval_backend.engines.hf.architecture import UNLIMITED, context_window
+from eval_backend.engines.hf.architecture import UNLIMITED
 from eval_backend.engines.hf.checkpoint import Checkpoint
 from eval_backend.engines.hf.description import Description
 from eval_backend.engines.hf.loading import load_checkpoint
@@ -35,13 +35,10 @@ class RewardEngine:
 
     def __init__(self, source: ModelSource | Checkpoint, *, device: str | None = None, dtype: str = "auto") -> None:
         if isinstance(source, ModelSource):
-            source = load_checkpoint(source, device, dtype, None, _classifier_class)
+            source = load_checkpoint(source, device, dtype, None, classifier_class)
         self._checkpoint, self._name, self._model, tokenizer = source, source.name, source.model, source.tokenizer
         self._device, self._dtype = self._model.device, self._model.dtype
-        self._inputs = RewardInputs(tokenizer)
-        self._window = context_window(self._model.config, tokenizer)
-        if self._inputs.in_pairs:  # RoBERTa's configuration counts two positions that no token can take
-            self._window = min(self._window, int(tokenizer.model_max_length))
+        self._inputs = RewardInputs(tokenizer, self._model.config, source.n_embeddings)
 
     @property
     def settings(self) -> Mapping[str, str]:
@@ -52,7 +49,7 @@ class RewardEngine:
             "scoring": "reward-head",
             **self._checkpoint.settings,
             "prompt_format": self._inputs.format,
-            "context_window": "unlimited" if self._window == UNLIMITED else str(self._window),
+            "context_window": "unlimited" if self._inputs.window == UNLIMITED else str(self._inputs.window),
             **{library: version(library) for library in self._checkpoint.libraries},
         }
 
@@ -74,7 +71,7 @@ class RewardEngine:
 
     @torch.inference_mode()
     def reward(self, chats: Sequence[Chat], progress: Progress | None = None) -> Batch[float]:
-        encoded = [self._encode(chat) for chat in chats]
+        encoded = [self._inputs.encode(chat) for chat in chats]
         usable = [entry for entry in encoded if isinstance(entry, Encoded)]
         distinct = list(dict.fromkeys(usable))
         meter = ProgressMeter(self._model, progress)
@@ -87,17 +84,6 @@ class RewardEngine:
         meter.report(1.0)
         results = [scores[entry] if isinstance(entry, Encoded) else entry for entry in encoded]
         return Batch(results, sum(len(entry.tokens) for entry in usable), meter.computed_tokens)
-
-    def _encode(self, chat: Chat) -> Encoded | Failure:
-        encoded = self._inputs.encode(chat)
-        if isinstance(encoded, Failure):
-            return encoded
-        length, highest = len(encoded.tokens), max(encoded.tokens)
-        if length > self._window:
-            return Failure("too_long", f"The chat has {length} tokens, and the model's window is {self._window}.")
-        if highest >= self._checkpoint.n_embeddings:
-            return Failure("error", f"The tokenizer gives token {highest}, for which the model has no embedding.")
-        return encoded
 
     def _batches(self, entries: Sequence[Encoded]) -> Iterator[list[Encoded]]:
         """Each of one length, because heads disagree on where padding may go."""
@@ -122,11 +108,13 @@ class RewardEngine:
         return ModelError(f"{self._name} is a reward model: it scores replies and writes none. Use a chat model.")
 
 
-def _classifier_class(description: Description) -> type[AutoModelForSequenceClassification]:
+def classifier_class(description: Description, new_head: bool = False) -> type[AutoModelForSequenceClassification]:
     """An adapter's base may be a plain language model, so its configuration is made that of the trained classifier."""
     config, adapter = description.config, description.adapter
     text_config = config.get_text_config()
-    if adapter:
+    if new_head:
+        config.num_labels = text_config.num_labels = 1
+    elif adapter:
         config.num_labels = adapter.head_outputs or (config.num_labels if is_classifier(config.to_dict()) else 1)
         text_config.num_labels = config.num_labels
         # A decoder's head reads the last token that is not padding, and training cannot batch without one.

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
+from eval_backend.engines.hf.architecture import context_window
 from eval_backend.engines.hf.rendering import ChatRefused, ChatRenderer
 from eval_backend.engines.hf.vocabulary import Tokens, Vocabulary
 from eval_backend.engines.protocol import Chat, Failure, Message
@@ -18,12 +19,26 @@ class Encoded:
 class RewardInputs(ChatRenderer):
     """Encodes a chat by its template. Without one, as a pair of texts if there is a separator, else as plain text."""
 
-    def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, n_embeddings: int) -> None:
         super().__init__(tokenizer, Vocabulary(tokenizer))
         self.in_pairs = not self.has_template and tokenizer.sep_token is not None
         self.format = "chat-template" if self.has_template else "text-pair" if self.in_pairs else "plain-text"
+        self.window, self._n_embeddings = context_window(config, tokenizer), n_embeddings
+        if self.in_pairs:  # RoBERTa's configuration counts two positions that no token can take
+            self.window = min(self.window, int(tokenizer.model_max_length))
 
     def encode(self, chat: Chat) -> Encoded | Failure:
+        encoded = self._tokens_of(chat)
+        if isinstance(encoded, Failure):
+            return encoded
+        length, highest = len(encoded.tokens), max(encoded.tokens)
+        if length > self.window:
+            return Failure("too_long", f"The chat has {length} tokens, and the model's window is {self.window}.")
+        if highest >= self._n_embeddings:
+            return Failure("error", f"The tokenizer gives token {highest}, for which the model has no embedding.")
+        return encoded
+
+    def _tokens_of(self, chat: Chat) -> Encoded | Failure:
         if self.in_pairs:
             request = "\n\n".join(turn.content for turn in chat[:-1])
             pair = self._tokenizer(request, chat[-1].content, split_special_tokens=True, verbose=False)

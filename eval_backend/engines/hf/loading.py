@@ -15,6 +15,7 @@ from eval_backend.engines.hf.weight_checks import refuse_missing, refuse_unplace
 from eval_backend.engines.protocol import ModelSource
 from eval_backend.failures import one_line
 from submissions.errors import ModelError, PrefboardError
+from submissions.models.reward_heads import HEAD_NAMES
 
 # Picks the Auto class that loads a model, or refuses the model. It may adjust the configuration to that class.
 ChooseClass = Callable[[Description], type[AutoModelForCausalLM]]
@@ -27,7 +28,9 @@ def load_checkpoint(
     token: str | None,
     choose_class: ChooseClass = Description.language_model_class,
     may_round: Callable[[Description, torch.device], bool] = lambda description, device: False,
+    new_head: bool = False,
 ) -> Checkpoint:
+    """With `new_head`, a score head that the checkpoint lacks starts from random weights, to be trained."""
     place = hardware.choose_device(device)
     precision = hardware.choose_dtype(dtype, place)
     with explaining_failures(source.name, place):
@@ -46,16 +49,18 @@ def load_checkpoint(
             ignore_mismatched_sizes=True,
             output_loading_info=True,
         )
-        check_and_adapt(description, model, report)
+        check_and_adapt(description, model, report, new_head)
         return description.checkpoint(model)
 
 
-def check_and_adapt(description: Description, model: PreTrainedModel, report: Mapping[str, Any]) -> None:
+def check_and_adapt(
+    description: Description, model: PreTrainedModel, report: Mapping[str, Any], new_head: bool = False
+) -> None:
     """Refuses a base whose weights did not all find their places, by transformers' report. Then adds any adapter."""
     name, adapter = description.base.name, description.adapter
 
     def is_lacking(key: str) -> bool:
-        return not (adapter and adapter.supplies(key))
+        return not (adapter and adapter.supplies(key)) and not (new_head and key.partition(".")[0] in HEAD_NAMES)
 
     if misfits := sorted(misfit for misfit in report["mismatched_keys"] if is_lacking(misfit[0])):
         key, saved, wanted = misfits[0]
