@@ -1,30 +1,40 @@
-"""One folder for each benchmark, whose `__init__.py` holds a `BENCHMARK`. One that is broken stops no other."""
+"""A benchmark is a folder here whose `__init__.py` holds a `BENCHMARK`, or a plug-in. A broken one stops no other."""
 
 import importlib
-import logging
 import pkgutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import EntryPoint
 from typing import Any
 
-from eval_backend.benchmarks.protocol import Benchmark
-from submissions.errors import NotFoundError, pick_name
+from eval_backend import plugins
+from eval_backend.benchmarks.protocol import MEMBERS, Benchmark
+from submissions.errors import NotFoundError, StoreError, pick_name
 
 SHARED_PACKAGES = ("reading",)  # the folders here that are no benchmark
-log = logging.getLogger(__name__)
 
 
 class BrokenBenchmark(NotFoundError):
     """A benchmark's code is here, and fails to import."""
 
 
+def _folders() -> list[str]:
+    return [m.name for m in pkgutil.iter_modules(__path__) if m.ispkg and m.name not in SHARED_PACKAGES]
+
+
+def plugged_in() -> dict[str, EntryPoint]:
+    return plugins.registered(plugins.BENCHMARKS, _folders())
+
+
 def benchmark_names() -> list[str]:
-    return sorted(m.name for m in pkgutil.iter_modules(__path__) if m.ispkg and m.name not in SHARED_PACKAGES)
+    return sorted([*_folders(), *plugged_in()])
 
 
 def get_benchmark(name: str) -> Benchmark:
-    benchmark: Benchmark = part_of_benchmark(pick_name(name, benchmark_names(), "There is no benchmark"), ":BENCHMARK")
+    name = pick_name(name, benchmark_names(), "There is no benchmark")
+    benchmark: Benchmark = _plugin(name) if name in plugged_in() else part_of_benchmark(name, ":BENCHMARK")
     return benchmark
 
 
@@ -38,10 +48,12 @@ def working_benchmarks() -> dict[str, Benchmark]:
 
 
 def part_of_benchmark(name: str, reference: str) -> Any:
-    """Imports `module:attribute` from a benchmark's folder."""
+    """Imports `module:attribute` from a benchmark's folder, or from a plug-in's package."""
     module, _, attribute = reference.partition(":")
+    entry = plugged_in().get(name)
+    home = sys.modules[entry.module].__package__ if entry else f"{__name__}.{name}"
     try:
-        return getattr(importlib.import_module(".".join(filter(None, (__name__, name, module)))), attribute)
+        return getattr(importlib.import_module(".".join(filter(None, (home, module)))), attribute)
     except Exception as error:
         part = f" ({module})" if module else ""
         cause = f"{type(error).__name__}: {error}"
@@ -49,13 +61,29 @@ def part_of_benchmark(name: str, reference: str) -> Any:
 
 
 @contextmanager
-def skipping_broken() -> Iterator[None]:
+def skipping_broken(name: str | None = None) -> Iterator[None]:
+    """Given a plug-in's name, also whatever its code raises."""
     try:
         yield
-    except BrokenBenchmark as error:
-        _warn_once(str(error))
+    except (BrokenBenchmark, plugins.BrokenPlugin) as error:
+        plugins.warn_once(str(error))
+    except Exception as error:
+        if name not in plugged_in() or isinstance(error, StoreError):
+            raise
+        plugins.warn_once(str(plugins.BrokenPlugin(plugged_in()[str(name)], error)))
 
 
 @cache
-def _warn_once(problem: str) -> None:
-    log.warning("%s", problem)
+def _plugin(name: str) -> Any:
+    entry = plugged_in()[name]
+    loaded = plugins.load(entry)
+    benchmark = getattr(loaded, "BENCHMARK", loaded)
+    if isinstance(benchmark, type):
+        raise plugins.BrokenPlugin(
+            entry, f"It names a class. Name an object, as in BENCHMARK = {benchmark.__name__}()."
+        )
+    if lacking := [member for member in MEMBERS if not hasattr(benchmark, member)]:
+        raise plugins.BrokenPlugin(entry, f"It lacks {', '.join(lacking)}.")
+    if benchmark.name != name:
+        raise plugins.BrokenPlugin(entry, f"It calls itself '{benchmark.name}'. Give its entry point that name.")
+    return benchmark

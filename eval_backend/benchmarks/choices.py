@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from eval_backend.benchmarks.reading.stored import particulars
+from eval_backend.benchmarks.reading import Ballot, read_choice
+from eval_backend.benchmarks.reading.stored import particulars, stored_reply
+from eval_backend.benchmarks.reading.words import TAG
 from eval_backend.engines.protocol import Failure, Generation, LabelScores
 from submissions.hashing import digest
 from submissions.records.run import Flag
@@ -74,6 +76,33 @@ def written_row(
         note = f"The reply had no answer when it was cut off, after {result.n_tokens:,} tokens."
         return unanswered_row(item, "cut_off", scored, note=note, **details)
     return unanswered_row(item, "unparsed", scored, note=unparsed_note, **details)
+
+
+def read_pick(reply: Generation, ballot: Ballot) -> Reading:
+    """The option that a reply picks, by which rule, and which part of it is the trace."""
+    text = reply.text.strip()
+    choice = read_choice(text, ballot, reply.cut_off)
+    if choice is None:
+        trace = reply.thought or TAG.sub("", text).strip()
+        return Reading(text, trace or None, "cut_off" if reply.cut_off else "unparsed")
+    trace = reply.thought or text[: choice.start].strip() or text[choice.end :].strip(" ,.*\n")
+    return Reading(text, trace or None, choice.method, choice.option, (choice.start, choice.end))
+
+
+def reply_row(item: Item, result: Generation | Failure, ballot: Ballot, scored: bool = True) -> Row:
+    if isinstance(result, Failure):
+        return unanswered_row(item, result.kind, scored, note=result.reason)
+    return written_row(item, result, read_pick(result, ballot), scored, "The reply settles on none of the options.")
+
+
+def reread_row(item: Item, row: Row, ballot: Ballot, budget: int, scored: bool = True) -> Row:
+    """A stored `reply_row` or `probe_row`, as today's reader and key make it. `budget` is its `max_new_tokens`."""
+    if row.reply is None:
+        return rescored_row(item, row, scored)
+    # Where there was no thought, a part of the reply stands as the trace.
+    trace, reply = row.reasoning or "", row.reply
+    thought = None if trace in reply or trace in TAG.sub("", reply) else trace
+    return reply_row(item, stored_reply(row, budget, thought), ballot, scored)
 
 
 def rescored_row(item: Item, row: Row, scored: bool) -> Row:

@@ -95,12 +95,6 @@ class Benchmark(Protocol):
     def load(self, path: Path, settings: Settings) -> Splits:
         """Reads the official format: a copy of the publisher's folder, or one file, which becomes `test`."""
 
-    def recipe(self) -> str:
-        """Marks a suite as generated. It changes with whatever shapes the items from outside the benchmark's folder."""
-
-    def generate(self) -> Splits:
-        """The open suite."""
-
     def describe(self, splits: Splits, **identity: Any) -> SuiteCard:
         """The card. `identity` holds its name, benchmark, hash, official, private, source and recipe."""
 
@@ -118,6 +112,31 @@ class Benchmark(Protocol):
 
     def judge_task(self, manifest: Manifest, items: Sequence[Item], rows: Sequence[Row]) -> JudgeTask:
         """What a judge is asked about this run, which has a row for each of the items. It may refuse."""
+
+
+MEMBERS = (*Benchmark.__annotations__, *(name for name in vars(Benchmark) if not name.startswith("_")))
+
+
+@runtime_checkable
+class HasOpenSuite(Protocol):
+    """Without one, a benchmark is a format for the operator's own data."""
+
+    def recipe(self) -> str:
+        """Marks a suite as generated. It changes with whatever shapes the items from outside the benchmark's folder."""
+
+    def generate(self) -> Splits: ...
+
+
+@runtime_checkable
+class HasPublishedSets(Protocol):
+    # Data sets in its format, by the name that `suites add` knows each by. None is fetched unasked.
+    published_sets: Mapping[str, HubData | Release]
+
+
+@runtime_checkable
+class HasWrittenContexts(Protocol):
+    def with_contexts(self, splits: Splits, engine: Rounds, writer: str, progress: Progress) -> Splits:
+        """The splits, with the contexts that each judge would otherwise write for itself."""
 
 
 @runtime_checkable

@@ -46,6 +46,7 @@ class FileReport(Record):
 class RunReport(Record):
     run: str
     model: str
+    method: str | None = None
     kind: str
     mode: str
     n_items: int
@@ -57,12 +58,17 @@ class RunReport(Record):
         return cls(
             run=run.id,
             model=run.manifest.model,
+            method=run.manifest.method,
             kind=run.manifest.kind,
             mode=mode or run.manifest.mode,
             n_items=run.summary.n_items,
             score=run.summary.score,
             flags=[flag.label for flag in run.summary.flags],
         )
+
+    def __str__(self) -> str:
+        name = "+".join(filter(None, (self.model, self.method)))
+        return f"{name}, {self.mode}: {counted(self.n_items, 'row')}{_aside(self.flags)}"
 
 
 class Figure(Record):
@@ -99,7 +105,7 @@ class ImportReport(Record):
                 for reason, count in reasons.items()
             ),
             *([f"{counted(len(self.runs), 'run')} in {self.suite}:"] if self.runs else []),
-            *(f"  {run.model}, {run.mode}: {counted(run.n_items, 'row')}{_aside(run.flags)}" for run in self.runs),
+            *(f"  {run}" for run in self.runs),
             *map(str, self.figures),
             *self.notes,
             *([] if self.changed else ["The store already held all of this, so nothing changed."]),

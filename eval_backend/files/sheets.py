@@ -47,6 +47,11 @@ class Cells:
         text = "" if at is None else self._cells[at].strip()
         return None if text in _BLANK else text
 
+    def verbatim(self, column: str) -> str | None:
+        """As it stands, where NA may be a user's own word."""
+        text = self._cells[self._sheet.columns[column]]
+        return "" if text.strip() in _BLANK - {"NA"} else text
+
     def word(self, column: str) -> str | None:
         """In lower case, with the usual spellings of a missing value read as one."""
         at = self._sheet.columns.get(column)

@@ -28,14 +28,20 @@ def method_in(path: Path, timeout_seconds: float) -> Method:
     module = turn.result
     if not callable(prepare := getattr(module, "prepare", None)):
         raise InputError(f"{path} has no function `prepare(questions, model)`. Add one that returns a chat for each.")
+    method = declared_in(module, replace(unread, description=first_paragraph(prepare.__doc__)))
+    line = getattr(getattr(prepare, "__code__", None), "co_firstlineno", 1)
+    return replace(method, settings={**method.settings, "code": digest([source])}, line=line)
+
+
+def declared_in(module: ModuleType, method: Method) -> Method:
+    """With what its module says of it, and no other settings."""
     if not isinstance(declared := getattr(module, "SETTINGS", {}), Mapping):
-        raise InputError(f"SETTINGS in {path} must be a dictionary.")
+        raise InputError(f"SETTINGS in {module.__file__} must be a dictionary.")
     return replace(
-        unread,
-        description=first_paragraph(module.__doc__ or prepare.__doc__),
-        settings={f"setting {name}": str(value) for name, value in declared.items()} | {"code": digest([source])},
+        method,
+        description=first_paragraph(module.__doc__) or method.description,
+        settings={f"setting {name}": str(value) for name, value in declared.items()},
         needs_history=bool(getattr(module, "NEEDS_HISTORY", False)),
-        line=getattr(getattr(prepare, "__code__", None), "co_firstlineno", 1),
     )
 
 

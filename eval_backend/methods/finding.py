@@ -7,14 +7,16 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from eval_backend.benchmarks import get_benchmark
+from eval_backend import plugins
+from eval_backend.benchmarks import get_benchmark, working_benchmarks
 from eval_backend.benchmarks.protocol import HasHistory, HasPlainModes
 from eval_backend.methods.built_in import built_in, unchanged
 from eval_backend.methods.files import method_in, method_name
 from eval_backend.methods.functions import method_of
 from eval_backend.methods.method import Method, Prepare
+from eval_backend.methods.plugged_in import method_from
 from submissions.errors import InputError, PrefboardError, pick_name
-from submissions.records.method import MethodCard, version_of
+from submissions.records.method import NO_HISTORY, MethodCard, version_of
 from submissions.records.run import SYSTEM
 from submissions.records.suite import SuiteCard
 from submissions.settings import Settings
@@ -44,7 +46,7 @@ def installed_method(name: str, settings: Settings) -> Method:
 
 
 def working_methods(settings: Settings) -> list[Method]:
-    """An operator's file that fails is named in the log. An extra that is not installed is no fault."""
+    """An operator's file or a plug-in that fails is named in the log. An extra that is not installed is no fault."""
     working, ours = [], built_in()
     for name, make in _installed(settings).items():
         try:
@@ -55,18 +57,21 @@ def working_methods(settings: Settings) -> list[Method]:
 
 
 def card_of(method: Method, suites: list[SuiteCard]) -> MethodCard:
+    """Its refusals are by benchmark, so they leave out what one suite alone lacks."""
+    working = working_benchmarks()
+    cards = [card.model_copy(update={"has_history": True}) for card in suites if card.benchmark in working]
     refusals = {
         card.benchmark: {mode.name: why for mode in card.modes if (why := why_not(method, card, mode.name))}
-        for card in suites
+        for card in cards
     }
-    version = version_of(method.settings)
-    return MethodCard(name=method.name, description=method.description, version=version, refusals=refusals)
+    facts = {"name": method.name, "description": method.description, "needs_history": method.needs_history}
+    return MethodCard.model_validate(facts | {"version": version_of(method.settings), "refusals": refusals})
 
 
 def why_not(method: Method, card: SuiteCard, mode: str) -> str | None:
     benchmark = get_benchmark(card.benchmark)
-    if method.needs_history and not isinstance(benchmark, HasHistory):
-        return "it works on a user's history, and these questions have none"
+    if method.needs_history and not (isinstance(benchmark, HasHistory) and card.has_history):
+        return NO_HISTORY
     if isinstance(benchmark, HasPlainModes) and mode not in benchmark.plain_modes:
         return f"mode '{mode}' is a method itself. Use mode {' or '.join(benchmark.plain_modes)}"
     if method.needs_writing and card.modes[card.mode_names.index(mode)].needs_reward_head:
@@ -95,4 +100,6 @@ def _installed(settings: Settings) -> dict[str, Callable[[], Method]]:
         if method_name(path.stem).casefold() in ours:
             log.warning("%s is not installed, since a built-in method has its name. Rename it.", path)
     theirs = {method_name(path.stem): partial(method_in, path, settings.method_timeout_seconds) for path in files}
-    return ours | {name: make for name, make in theirs.items() if name.casefold() not in ours}
+    found = ours | {name: make for name, make in theirs.items() if name.casefold() not in ours}
+    packaged = plugins.registered(plugins.METHODS, [name.casefold() for name in found])
+    return found | {name: partial(method_from, entry) for name, entry in packaged.items()}

@@ -129,7 +129,7 @@ class Evaluation:
         card = Suites(self._store).get(suite, self._options.split)
         card.check_runnable()
         card.split(self._options.split)
-        self._check_method(card, card.mode(self._options.mode))
+        self._check_method(card, card.mode_to_run(self._options.mode))
         return card
 
     def _check_method(self, card: SuiteCard, mode: str) -> None:

@@ -4,13 +4,16 @@ It resumes if run again. Where its work store holds the runs of an earlier editi
 """
 
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import cache
-from typing import NamedTuple
 
-from eval_backend.benchmarks.event.items import MINI
 from eval_backend.logs import configure_logs
+from eval_backend.running.evaluation import Evaluation, Options
 from eval_backend.running.publishing import Assignment
+from eval_backend.starter.plan import COMMITS, PLAN, TRAINED, Work
 from eval_backend.starter.shipped import FOLDER, shipped_runs
 from eval_backend.suites.catalog import prepare_suites
 from eval_backend.worker.loop import run_worker
@@ -19,7 +22,7 @@ from submissions.models.checks import check_model
 from submissions.queue.planning import plan_tasks
 from submissions.queue.requests import Queue
 from submissions.records.run import Run
-from submissions.records.suite import LITE, SuiteCard
+from submissions.records.suite import SuiteCard
 from submissions.settings import Settings, load_settings
 from submissions.store.folder import Store, write_record
 from submissions.store.judgements import Judgements
@@ -31,35 +34,6 @@ WORK_STORE = "prefboard-store-starter"
 DESCRIPTION = "A starter run: Prefboard's worker made it on a CPU, and it ships with the package."
 
 
-class Work(NamedTuple):
-    model: str
-    suite: str
-    mode: str
-    split: str = LITE
-    method: str | None = None
-
-
-COMMITS = {
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
-    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
-    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
-    "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
-    "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
-    "google/flan-t5-small": "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
-}
-_PROBES = [(suite, "probe") for suite in ("event-open", "pev-open", "rpr-open")]
-_MEMORIES = [("mpt-open", mode) for mode in ("none", "full", "rag", "prefine")]
-# For each model, the suites and modes that it is run on, the split where that is not `lite`, and any method.
-PLAN: dict[str, Sequence[tuple[str, ...]]] = {
-    "google/flan-t5-small": _PROBES,
-    "google/flan-t5-base": _PROBES,
-    "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, *_MEMORIES],
-    "HuggingFaceTB/SmolLM2-360M-Instruct": [*_PROBES, ("mpt-open", "full")],
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": [("event-open", "probe")],
-    "HuggingFaceTB/SmolLM3-3B": [("event-open", "think", MINI)],
-}
-
-
 def rebuild() -> Iterator[Run]:
     """Ships each run as it ends, and yields it."""
     settings = load_settings(store=WORK_STORE, device="cpu", dtype="float32", engine="transformers")
@@ -67,7 +41,7 @@ def rebuild() -> Iterator[Run]:
     prepare_suites(store)
     for work in missing(store):
         card = Suites(store).get(work.suite)
-        made = _run(work, card, Queue(store, settings), settings)
+        made = (_train_and_run if work.model in TRAINED else _run)(work, card, Queue(store, settings), settings)
         replaced = (work, work._replace(split=card.fit_split or work.split))
         others = [run for run in shipped_runs() if _work_of(run) not in replaced]
         ship(runs, [*(run.id for run in others), *made])
@@ -104,6 +78,17 @@ def _run(work: Work, card: SuiteCard, queue: Queue, settings: Settings) -> list[
     if failed := [task.label for task in tasks if task.key not in done]:
         raise PrefboardError(f"Not made: {work.model} on {failed[0]}. `prefboard queue --store {WORK_STORE}` says why.")
     return [done[task.key] for task in tasks]
+
+
+def _train_and_run(work: Work, card: SuiteCard, queue: Queue, settings: Settings) -> list[str]:
+    """The command does nothing for a folder that it has finished."""
+    (base, flags), folder = TRAINED[work.model], queue.store.root / "trained" / work.model
+    fixed = ["--revision", COMMITS[base], "--dtype", settings.dtype, "--out", str(folder), "--store", WORK_STORE]
+    if subprocess.run([sys.executable, "-m", "prefboard", "train", base, *flags.split(), *fixed]).returncode:
+        raise PrefboardError(f"Not trained: {work.model}.")
+    options = Options(str(folder), [card.name], work.split, work.mode, method=work.method)
+    finished = Evaluation(options, queue.store, settings, print).run(lambda label: nullcontext(lambda pace: None))
+    return [each.run.id for each in finished]
 
 
 def ship(runs: Runs, run_ids: Sequence[str]) -> None:

@@ -6,21 +6,31 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
-from eval_backend.benchmarks import benchmark_names, get_benchmark, working_benchmarks
-from eval_backend.benchmarks.protocol import Benchmark, HasInstalledModes, HasRelease, HasReportedResults, Splits
+from eval_backend.benchmarks import benchmark_names, skipping_broken, working_benchmarks
+from eval_backend.benchmarks.protocol import (
+    Benchmark,
+    HasInstalledModes,
+    HasOpenSuite,
+    HasReportedResults,
+    HasWrittenContexts,
+    Splits,
+)
 from eval_backend.suites.baseline_runs import add_reported
-from eval_backend.suites.downloads import download_dataset, download_release
 from eval_backend.suites.editions import identify, stored_splits
+from eval_backend.suites.sources import Files, files_of, find_offer, offer_of
 from eval_backend.suites.training_splits import read_training_splits
 from eval_backend.suites.upkeep import is_checked, put_edition
 from submissions.errors import InputError, PrefboardError
 from submissions.hashing import digest
-from submissions.records.suite import LITE, TRAIN, VAL, SuiteCard
+from submissions.records.suite import LITE, TEST, TRAIN, VAL, SuiteCard
 from submissions.settings import Settings
 from submissions.store.folder import Store
 from submissions.store.suites import Suites
+
+if TYPE_CHECKING:
+    from eval_backend.suites.writers import Writer
 
 OPEN_SUFFIX = "-open"
 log = logging.getLogger(__name__)
@@ -29,15 +39,18 @@ log = logging.getLogger(__name__)
 def prepare_suites(store: Store, only: str | None = None) -> None:
     """Adds the open suites that the store lacks, and brings all in step with the code. Quick once that is done."""
     suites, benchmarks = Suites(store), working_benchmarks()
-    wanted = [benchmark for benchmark in benchmarks.values() if is_wanted(benchmark.name + OPEN_SUFFIX, only)]
+    wanted = [b for b in benchmarks.values() if isinstance(b, HasOpenSuite) and is_wanted(b.name + OPEN_SUFFIX, only)]
     for number, benchmark in enumerate(wanted, start=1):
-        _generate(store, benchmark, f" ({number} of {len(wanted)})" if len(wanted) > 1 else "")
+        with skipping_broken(benchmark.name):
+            _generate(store, benchmark, f" ({number} of {len(wanted)})" if len(wanted) > 1 else "")
     for card in suites.runnable():
         if is_wanted(card.name, only) and card.recipe is None and card.benchmark in benchmarks:
-            _renew(store, benchmarks[card.benchmark], card.name)
+            with skipping_broken(card.benchmark):
+                _renew(store, benchmarks[card.benchmark], card.name)
     for benchmark in benchmarks.values():
         if is_wanted(benchmark.name, only):
-            _add_reported(store, benchmark)
+            with skipping_broken(benchmark.name):
+                _add_reported(store, benchmark)
     in_use = {card.benchmark for card in suites.current() if is_wanted(card.name, only)}
     for benchmark in benchmarks.values():
         if benchmark.name in in_use and isinstance(benchmark, HasInstalledModes):
@@ -52,29 +65,34 @@ def add_suite(
     store: Store,
     settings: Settings,
     benchmark_name: str,
-    path: Path | None = None,
+    path: Path | str | None = None,
     name: str | None = None,
     report: Callable[[str], None] = log.info,
     public: bool = False,
     new_edition: bool = False,
+    writer: "Writer | None" = None,
 ) -> SuiteCard:
-    """From a path, or else from where the publisher keeps it. Nothing is stored until all of it has been checked.
+    """From a path, a Hub data set or its publisher. Nothing is stored until all of it has been checked.
 
     A suite of a gated benchmark is private, unless it is the operator's own data and they make it `public`.
     Under a name that is taken, the same questions with another key are a new edition. Other questions are one only
     with `new_edition`.
     """
-    benchmark = get_benchmark(benchmark_name)
-    name = _checked_name(name or benchmark.name)
+    offer = find_offer(benchmark_name)
+    benchmark = offer.benchmark
+    if not (name or offer.home or isinstance(benchmark, HasOpenSuite)):
+        raise InputError(f"Give your {offer.name} suite its data with --from, and a name with --name.")
+    name = _checked_name(name or offer.name)
     if public and benchmark.access and (path is None or name == benchmark.name):
         raise InputError(f"The official {benchmark.name} data is gated. --public needs --from and another --name.")
-    if path is not None:
-        splits, training = _read(benchmark, path.expanduser(), name, settings, report)
-        source = f"a local copy ({path.name})"
-    else:
-        splits, training, source = _fetch_official(benchmark, name, settings, report)
-    card = _describe(benchmark, splits, name, source, private=bool(benchmark.access) and not public)
-    with store.lock(f"suite-{name}"):
+    with files_of(offer, path, settings, report) as files, _no_garbage_collection():
+        report(f"Reading {name} and scoring its baselines")
+        splits, training = _read(benchmark, files, settings, report)
+    private = bool(benchmark.access) and not public
+    if writer:
+        splits = writer.write(benchmark, splits, store.holding(private), settings)
+    with store.lock(f"suite-{name}"), _no_garbage_collection():
+        card = _describe(benchmark, splits, name, files.source, private=private)
         _check_name_is_free(Suites(store), benchmark, card, splits, new_edition)
         card = put_edition(store, benchmark, card, splits)
         Suites(store).add_training(card, training)
@@ -85,61 +103,20 @@ def add_suite(
 
 def missing_official(store: Store) -> list[Benchmark]:
     present = {card.name for card in Suites(store).current() if not card.missing}
-    return [b for b in working_benchmarks().values() if _home(b) and b.name not in present]
-
-
-def how_to_add(benchmark: Benchmark) -> str:
-    data = _home(benchmark) or "the data"
-    if isinstance(benchmark, HasRelease):
-        data += f" at commit {benchmark.release.commit[:7]}"
-    cure = (
-        f"Run `prefboard suites add {benchmark.name}` where {host_of(benchmark)} can be reached, "
-        f"or add `--from PATH` with a copy of {data}."
-    )
-    return f"{benchmark.access} {cure}" if benchmark.access else cure
-
-
-def host_of(benchmark: Benchmark) -> str:
-    return "GitHub" if isinstance(benchmark, HasRelease) else "the Hub"
-
-
-def _home(benchmark: Benchmark) -> str | None:
-    """The repository that holds the publisher's data."""
-    if isinstance(benchmark, HasRelease):
-        return benchmark.release.repository
-    return benchmark.hub_data.dataset if benchmark.hub_data else None
-
-
-def _fetch_official(
-    benchmark: Benchmark, name: str, settings: Settings, report: Callable[[str], None]
-) -> tuple[Splits, Splits, str]:
-    """The splits that are scored, those for training, and their source."""
-    if (home := _home(benchmark)) is None:
-        raise InputError(f"{benchmark.name} has no data on the Hub. Give its files with --from PATH.")
-    with TemporaryDirectory() as scratch:
-        try:
-            if isinstance(benchmark, HasRelease):
-                folder, commit = Path(scratch), benchmark.release.commit
-                download_release(benchmark.release, folder, settings, report)
-            elif hub := benchmark.hub_data:
-                folder, commit = download_dataset(hub.dataset, hub.files, settings, report, hub.revision)
-        except PrefboardError as error:
-            raise PrefboardError(f"{error} {how_to_add(benchmark)}") from None
-        try:
-            return *_read(
-                benchmark, folder, name, settings, lambda said: report(said.replace(str(folder), home))
-            ), f"{home} at {commit}"
-        except PrefboardError as error:
-            # The board shows this to visitors, who have no business knowing where the cache is.
-            raise InputError(str(error).replace(str(folder), home)) from None
+    return [b for b in working_benchmarks().values() if offer_of(b).home and b.name not in present]
 
 
 def _read(
-    benchmark: Benchmark, path: Path, name: str, settings: Settings, report: Callable[[str], None]
+    benchmark: Benchmark, files: Files, settings: Settings, report: Callable[[str], None]
 ) -> tuple[Splits, Splits]:
-    report(f"Reading {name} and scoring its baselines")
-    splits = benchmark.load(path, settings)
-    return splits, read_training_splits(benchmark, path, splits, settings, report)
+    """The splits that are scored, and those for training."""
+    try:
+        splits = benchmark.load(files.path, settings)
+    except PrefboardError as error:
+        raise (InputError(files.worded(str(error))) if files.shown_as else error) from None
+    return splits, read_training_splits(
+        benchmark, files.path, splits, settings, lambda said: report(files.worded(said))
+    )
 
 
 @contextmanager
@@ -168,7 +145,7 @@ def _checked_name(name: str) -> str:
     return tidy
 
 
-def _generate(store: Store, benchmark: Benchmark, step: str) -> None:
+def _generate(store: Store, benchmark: Any, step: str) -> None:
     name = benchmark.name + OPEN_SUFFIX
     with store.lock(f"suite-{name}"):
         editions = Suites(store).editions(name)
@@ -228,11 +205,12 @@ def _check_name_is_free(
 
 
 def _asks_the_same(suites: Suites, benchmark: Benchmark, stored: SuiteCard, splits: Splits) -> bool:
-    """`lite` is our own sample of the data, which a later release may draw otherwise."""
+    """`lite` is our own sample of the data, which a later release may draw otherwise. Written contexts are ours too."""
 
     def chats(asked: Splits) -> dict[str, set[str]]:
         mode = stored.default_mode
-        return {split: {digest(benchmark.chat(item, mode)) for item in asked[split]} for split in asked.keys() - {LITE}}
+        names = [TEST] if isinstance(benchmark, HasWrittenContexts) else asked.keys() - {LITE}
+        return {split: {digest(benchmark.chat(item, mode)) for item in asked[split]} for split in names}
 
     return suites.has_items(stored) and chats(stored_splits(suites, stored)) == chats(splits)
 
@@ -252,7 +230,7 @@ def _add_reported(store: Store, benchmark: Benchmark) -> None:
                 code_edition=benchmark.edition,
                 official=True,
                 source="its publication",
-                missing=how_to_add(benchmark),
+                missing=offer_of(benchmark).how_to_add,
             )
             card = suites.put(described, {})
         add_reported(store, card, benchmark)

@@ -20,14 +20,17 @@ def download_dataset(
     settings: Settings,
     report: Callable[[str], None],
     revision: str | None = None,
+    choose: Callable[[list[str]], list[str]] = list,
 ) -> tuple[Path, str]:
-    """The folder that holds the matching files, and their commit."""
+    """The folder that holds the matching files, or those chosen among them, and their commit."""
     try:
         timeout = settings.hub_timeout_seconds
         info = HfApi().dataset_info(dataset, revision=revision, timeout=timeout, files_metadata=True)
         wanted = [file for file in info.siblings or [] if any(fnmatchcase(file.rfilename, p) for p in patterns)]
         if not wanted:
             raise PrefboardError(f"{dataset} no longer has {' or '.join(patterns)}.")
+        chosen = set(choose([file.rfilename for file in wanted]))
+        wanted = [file for file in wanted if file.rfilename in chosen]
         for number, file in enumerate(wanted, start=1):
             if (file.size or 0) > settings.max_data_megabytes * 1e6:
                 raise PrefboardError(f"{file.rfilename} in {dataset} is larger than PREFBOARD_MAX_DATA_MEGABYTES.")

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from eval_backend import benchmarks
-from eval_backend.benchmarks.protocol import Benchmark, Splits
+from eval_backend.benchmarks.protocol import Benchmark, HasOpenSuite, Splits
 from eval_backend.engines import text
 from eval_backend.suites.baseline_runs import add_baselines, current_baselines
 from eval_backend.suites.editions import identify, next_sequence
@@ -74,7 +74,7 @@ def _code_state(benchmark: Benchmark) -> str:
     return digest(
         [
             _sources_hash(inspect.getfile(type(benchmark))),
-            benchmark.recipe(),
+            benchmark.recipe() if isinstance(benchmark, HasOpenSuite) else None,
             [rule.name for rule in benchmark.baselines],
         ]
     )[:16]
@@ -83,7 +83,9 @@ def _code_state(benchmark: Benchmark) -> str:
 @cache  # a running process keeps the code that it loaded, whatever happens to the files
 def _sources_hash(benchmark_file: str) -> str:
     """Of the benchmark's folder, and of the shared code that makes rows and reads replies."""
-    own, home = Path(benchmark_file).parent.rglob("*"), Path(inspect.getfile(benchmarks)).parent
+    path, home = Path(benchmark_file), Path(inspect.getfile(benchmarks)).parent
+    # A plug-in of one module lies among all other installed packages.
+    own = path.parent.rglob("*") if path.with_name("__init__.py").exists() else [path]
     folders = [home, *(home / name for name in benchmarks.SHARED_PACKAGES), *map(Path, text.__path__)]
     shared = (file for folder in folders for file in folder.glob("*.py"))
     return digest(sorted(file_digest(file) for file in (*own, *shared) if file.suffix in _SOURCES))

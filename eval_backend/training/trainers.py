@@ -13,7 +13,7 @@ from trl import RewardConfig, RewardTrainer, SFTConfig, SFTTrainer
 from trl.trainer.reward_trainer import DataCollatorForPreference
 
 from eval_backend.engines.hf.checkpoint import Checkpoint
-from eval_backend.training.examples import SIDES, Group
+from eval_backend.training.examples import IGNORED, SIDES, Group
 from eval_backend.training.fitting import Fit
 from eval_backend.training.recipes import ALPHA_PER_RANK, LORA_DROPOUT, WARM_UP_SHARE, Recipe
 from submissions.records.suite import BRADLEY_TERRY
@@ -28,7 +28,16 @@ class _Silent:
 
 
 class _LabelTrainer(_Silent, SFTTrainer):
-    pass
+    def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **keywords: Any) -> Any:
+        """On a CPU, TRL's head scores every position, with a label or not. So it is shown only the last ones."""
+        labels = inputs["labels"]
+        start = int((labels != IGNORED).any(dim=0).nonzero()[0]) - 1
+
+        def trim(backbone: torch.nn.Module, given: Any, output: Any) -> None:
+            output.last_hidden_state = output.last_hidden_state[:, start:]
+
+        with self.model.get_base_model().base_model.register_forward_hook(trim):
+            return super().compute_loss(model, {**inputs, "labels": labels[:, start:]}, *args, **keywords)
 
 
 class _PairTrainer(_Silent, RewardTrainer):

@@ -54,6 +54,8 @@ def where_of(scope: Scope, side: Side) -> Where:
 def try_claim(claim: Claim, own: Contender, others: Mapping[Entrant, Contender]) -> tuple[Scope, Measured]:
     """On the first of the entrant's runs that has all that the claim needs."""
     reasons = []
+    if claim.first.method not in (None, own.main.run.manifest.method):
+        raise Untestable(f"It is tested on a model with the method {claim.first.method}.")
     for placed in own.in_order(claim.first.mode):
         scope, run = placed
         try:
@@ -76,6 +78,8 @@ def _rivals(side: Side, placed: Placed, own: Contender, others: Mapping[Entrant,
         yield from filter(scope.has_rows, shortcuts_of(scope))
         return
     holder = _base_of(placed, others) if side.of == "base" else own
+    if side.method and (holder := others.get(replace(run.entrant, method=side.method))) is None:
+        raise Untestable(f"The same model has no ranked run with the method {side.method}.")
     mode = side.mode or run.manifest.mode
     if holder is None or scope.split not in holder.runs.get(mode, ()):
         raise Untestable(f"{'It' if holder is own else 'Its base'} has no ranked run on {scope.split} in mode {mode}.")

@@ -37,7 +37,7 @@ def gains_in(scope: Scope) -> dict[str, Gain]:
         gains = [
             _gain(scope, run, plain.get(run.entrant.without_method))
             for run in scope.in_mode
-            if run.manifest.method and not run.manifest.limit
+            if run.manifest.method and run.manifest.kind == "model" and not run.manifest.limit
         ]
         measured = sorted(((g.paired.difference, g) for g in gains if g.paired), key=lambda pair: -pair[0].delta)
         adjusted = holm([difference.p for difference, _ in measured])

@@ -43,7 +43,7 @@ def add_submit_form(board: Board, page: gr.HTML) -> None:
         names = [card.name for card in cards]
         offered = {
             "suites": names,
-            "modes": list(dict.fromkeys(mode for card in cards for mode in card.mode_names)),
+            "modes": list(dict.fromkeys(mode.name for card in cards for mode in card.modes if not mode.imported)),
             "trained_on": declarable_benchmarks(board.suites),
         }
         ticked = {field: [name for name in address.many(field) if name in offered[field]] for field in offered}

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+from prefboard.cli.opening import reporter
 from prefboard.cli.session import Json, Session, StoreOption, tell
+from submissions.errors import InputError
 from submissions.records.suite import SuiteCard
 
 
@@ -42,9 +44,15 @@ def list_suites(context: typer.Context, json: Json = False, store: StoreOption =
 
 def add(
     context: typer.Context,
-    benchmark: Annotated[str, typer.Argument(help="Whose format the data is in, such as event.")],
+    benchmark: Annotated[
+        str, typer.Argument(help="A format, such as event, choice or pairs, or llmbar, reward-bench or hhh.")
+    ],
     source: Annotated[
-        Path | None, typer.Option("--from", help="A copy of the dataset's folder, or one file, which becomes test.")
+        str | None,
+        typer.Option(
+            "--from",
+            help="The data's folder, or one file, which becomes test. For choice and pairs, also a Hub data set.",
+        ),
     ] = None,
     name: Annotated[str | None, typer.Option(help="By default the benchmark's, which marks it as official.")] = None,
     public: Annotated[
@@ -53,16 +61,22 @@ def add(
     new_edition: Annotated[
         bool, typer.Option("--new-edition", help="Let other questions follow those that have this name.")
     ] = False,
+    writer: Annotated[str | None, typer.Option(help="For pairs: a model that writes all judges' contexts.")] = None,
+    base_url: Annotated[str | None, typer.Option(help="With --writer: the address of its server.")] = None,
     json: Json = False,
     store: StoreOption = None,
 ) -> None:
     """Add a suite from the Hub or a path, with its baselines."""
     from eval_backend.suites.catalog import add_suite
     from eval_backend.suites.fetching import published_outputs
+    from eval_backend.suites.writers import Writer
     from submissions.store.suites import Suites
 
     session = Session(context, json, store)
-    card = add_suite(session.store, session.settings, benchmark, source, name, tell, public, new_edition)
+    if base_url and not writer:
+        raise InputError("--base-url is the server of --writer. Give that too, or leave it out.")
+    writing = Writer(writer, base_url, reporter("Writing contexts")) if writer else None
+    card = add_suite(session.store, session.settings, benchmark, source, name, tell, public, new_edition, writing)
     for outputs in published_outputs(session.store, session.settings):
         outputs.take_in_items(tell)
     editions = Suites(session.store).editions(card.name)
@@ -74,9 +88,13 @@ def add(
 
 def import_results(
     context: typer.Context,
-    format: Annotated[str, typer.Argument(help="event-outputs, event-annotation, pev-predictions or mpt-outputs.")],
+    format: Annotated[
+        str, typer.Argument(help="event-outputs, event-annotation, pev-predictions, mpt-outputs or llmbar-outputs.")
+    ],
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of them.")],
-    suite: Annotated[str | None, typer.Option(help="By default event-published, or pev for its predictions.")] = None,
+    suite: Annotated[
+        str | None, typer.Option(help="By default event-published, or the format's official suite.")
+    ] = None,
     model: Annotated[str | None, typer.Option(help="A name for the run, where the files give none.")] = None,
     key: Annotated[Path | None, typer.Option(help="For event-annotation: the answer key.")] = None,
     json: Json = False,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from submissions.errors import InputError, ModelError, NotFoundError, PrefboardError, pick_name
-from submissions.records.method import MethodCard, refusal
+from submissions.records.method import NO_HISTORY, MethodCard, refusal
 from submissions.records.request import PinnedModel, Task
 from submissions.records.run import Flag
 from submissions.records.suite import LITE, SuiteCard
@@ -58,10 +58,12 @@ def unplanned(cards: Sequence[SuiteCard], modes: Sequence[str], tasks: Sequence[
 
 def with_method(tasks: Sequence[Task], cards: Sequence[SuiteCard], method: MethodCard) -> tuple[list[Task], list[str]]:
     """The tasks that the method can take, and a sentence on each suite that loses some."""
-    benchmarks = {card.key: card.benchmark for card in cards}
+    by_key = {card.key: card for card in cards}
     taken, notes = [], []
     for task in tasks:
-        if why := method.refusals.get(benchmarks[task.suite_key], {}).get(task.mode):
+        card = by_key[task.suite_key]
+        lacks_history = method.needs_history and not card.has_history
+        if why := NO_HISTORY if lacks_history else method.refusals.get(card.benchmark, {}).get(task.mode):
             notes.append(refusal(method.name, task.suite, why))
         else:
             # A method can multiply the work, so a CPU's time limit holds for `lite` too.
@@ -81,7 +83,7 @@ def mode_for(card: SuiteCard, asked: str | None, model: PinnedModel) -> str:
 
 def check_mode(card: SuiteCard, mode: str, model: PinnedModel) -> None:
     possible = _possible_modes(card, model)
-    if mode in possible:
+    if card.mode_to_run(mode) in possible:
         return
     if not possible:
         raise _no_reward_mode([card], model)
@@ -141,7 +143,7 @@ def _modes_on(card: SuiteCard, asked: Sequence[str], model: PinnedModel) -> list
 
 
 def _possible_modes(card: SuiteCard, model: PinnedModel) -> list[str]:
-    of_its_kind = [mode for mode in card.modes if mode.needs_reward_head == model.reward_head]
+    of_its_kind = [mode for mode in card.modes if mode.needs_reward_head == model.reward_head and not mode.imported]
     return [mode.name for mode in of_its_kind if model.thinking_switch or not mode.needs_thinking]
 
 

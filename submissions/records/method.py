@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from submissions.hashing import digest
 from submissions.records.base import Record
 
+NO_HISTORY = "it works on a user's history, and these questions have none"
+
 
 class MethodCard(Record):
     name: str
     description: str
     version: str  # changes with its code or settings
+    needs_history: bool = False
     refusals: dict[str, dict[str, str]] = {}  # by benchmark and mode: why it cannot take those questions
 
 

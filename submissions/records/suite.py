@@ -69,6 +69,7 @@ class Side(Record):
     label: str
     where: Where | None = None  # by default the headline's items
     mode: str | None = None  # by default the one that stands for the entrant
+    method: str | None = None  # on both sides or neither: the same model with each of two methods
     # Whose score: the entrant's own, its mean confidence after the temperature, that of the model that it was trained
     # from, the best trivial rule's, or chance on the other side's items.
     of: Literal["entrant", "confidence", "base", "rule", "chance"] = "entrant"
@@ -117,6 +118,7 @@ class Mode(Record):
     description: str
     needs_thinking: bool = False  # refused for a model whose chat template has no thinking switch
     needs_reward_head: bool = False  # for sequence classifiers, which can do no other mode
+    imported: bool = False  # holds results that were made elsewhere, and no model is run in it
     instead: dict[str, str] = {}  # by flag code: the mode to queue when a run earns that flag
 
 
@@ -152,6 +154,8 @@ class SuiteCard(Record):
 
     about: About
     notes: list[str] = []  # shown with every table and export
+    content_warning: str | None = None  # a reader gets past it before any item is listed
+    has_history: bool = True  # False where the benchmark has a place for one, which these items leave empty
     families: list[str]
     facets: list[Facet]
     twin_facet: str | None = None  # an item's twins differ from it in this facet alone
@@ -217,6 +221,12 @@ class SuiteCard(Record):
 
     def mode(self, name: str | None) -> str:
         return pick_name(name or self.default_mode, self.mode_names, f"{self.name} has no mode")
+
+    def mode_to_run(self, name: str | None) -> str:
+        mode = self.mode(name)
+        if self.modes[self.mode_names.index(mode)].imported:
+            raise NotFoundError(f"The mode '{mode}' holds imported results, and no model is run in it. Choose another.")
+        return mode
 
     def metric(self, name: str) -> Metric:
         return next(metric for metric in self.metrics if metric.name == name)

@@ -8,7 +8,8 @@ from eval_backend.methods.finding import installed_method
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Runner
 from eval_backend.running.stored_outputs import changed_settings, matches_in, reader_of, scored_again
-from eval_backend.starter.rebuild import PLAN, Work, missing
+from eval_backend.starter.plan import PLAN, Work
+from eval_backend.starter.rebuild import missing
 from eval_backend.starter.shipped import FOLDER, install_starter_runs, shipped_runs
 from eval_backend.suites.preparing import prepare_store
 from leaderboard import answers

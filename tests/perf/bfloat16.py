@@ -17,7 +17,7 @@ from eval_backend.engines.hf.lean import linears
 from eval_backend.engines.protocol import ModelSource
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.rounds import Rounds
-from eval_backend.starter.rebuild import COMMITS
+from eval_backend.starter.plan import COMMITS
 from eval_backend.starter.shipped import install_starter_runs, shipped_runs
 from eval_backend.suites.catalog import prepare_suites
 from submissions.store.folder import Store

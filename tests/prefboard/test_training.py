@@ -143,6 +143,22 @@ def test_the_trained_tokens_are_the_scored_ones(planted, chat_model, tmp_path, f
     assert record_in(tmp_path / "out").flags["learning-rate"] == "5e-05"
 
 
+def test_the_loss_and_its_gradient_are_those_of_the_whole_sequence(planted, chat_model, tmp_path, monkeypatch):
+    made, make = [], job.make_trainer
+    monkeypatch.setattr(job, "make_trainer", lambda *given: made.append(make(*given)) or made[0])
+    prefboard.train(chat_model, "planted", tmp_path / "out", 2, planted, val_every=0, learning_rate=0.01)
+    (trainer,) = made
+    rows = [
+        {"input_ids": [5, 6, 7, 8, 9, 10], "labels": [-100] * 4 + [9, 10]},
+        {"input_ids": [7, 6, 5, 4], "labels": [-100] * 3 + [4]},
+    ]
+    batch, model = trainer.data_collator(rows), trainer.model.eval()
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    ours, plain = trainer.compute_loss(model, dict(batch)), model(**batch).loss
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(torch.autograd.grad(ours, weights), torch.autograd.grad(plain, weights))
+
+
 @pytest.mark.parametrize("kind", ["encoder", "decoder without padding"])
 def test_a_reward_adapter_learns_from_whole_rows_and_scores_as_it_trained(planted, tmp_path, fed, kind):
     base = tmp_path / "base"

@@ -15,10 +15,15 @@ GUIDE = Path(__file__).parents[2] / "docs" / "guides" / "extending.md"
 SUITE = "units-open"
 
 
+def guide_files():
+    """Each block that begins with a file's name, by that."""
+    return dict(re.findall(r"```(?:python|toml)\n# (\S+\.\w+)\n(.*?)```", GUIDE.read_text(), re.DOTALL))
+
+
 @contextmanager
 def installed_units(folder, edits=None):
     """`edits` maps passages of its code to what replaces them."""
-    (code,) = re.findall(r"```python\n(# eval_backend/benchmarks/units/.*?)```", GUIDE.read_text(), re.DOTALL)
+    code = guide_files()["prefboard_units/__init__.py"]
     for old, new in (edits or {}).items():
         assert code.count(old) == 1, old
         code = code.replace(old, new)

@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from eval_backend.benchmarks import reading
-from eval_backend.benchmarks.choices import probe_row, rescored_row, seed_from, unanswered_row, written_row
-from eval_backend.benchmarks.pev import parser, prompts
+from eval_backend.benchmarks.choices import probe_row, reply_row, reread_row, seed_from
+from eval_backend.benchmarks.pev import prompts
 from eval_backend.benchmarks.pev.items import is_scorable
-from eval_backend.benchmarks.reading.stored import stored_reply
-from eval_backend.benchmarks.reading.words import TAG
+from eval_backend.benchmarks.pev.records import SCORE
 from eval_backend.engines.protocol import (
     Batch,
     Chat,
@@ -51,19 +50,18 @@ def evaluate(items: Sequence[Item], mode: str, engine: LanguageModel, progress: 
 
 
 def reread(items: Sequence[Item], mode: str, rows: Sequence[Row]) -> list[Row]:
-    return [_reread(item, row) for item, row in zip(items, rows, strict=True)]
+    return [
+        reread_row(item, row, ballot_of(item), GREEDY.max_new_tokens, is_scorable(item))
+        for item, row in zip(items, rows, strict=True)
+    ]
 
 
-def _reread(item: Item, row: Row) -> Row:
-    if row.reply is None:
-        return rescored_row(item, row, is_scorable(item))
-    # Where there was no thought, a part of the reply stands as the trace.
-    trace, reply = row.reasoning or "", row.reply
-    thought = None if trace in reply or trace in TAG.sub("", reply) else trace
-    return _written_row(item, stored_reply(row, GREEDY.max_new_tokens, thought), is_scorable(item))
+def _written_row(item: Item, result: Generation | Failure, scored: bool) -> Row:
+    return reply_row(item, result, ballot_of(item), scored)
 
 
-def _written_row(item: Item, result: Generation | Failure, scored: bool = True) -> Row:
-    if isinstance(result, Failure):
-        return unanswered_row(item, result.kind, scored, note=result.reason)
-    return written_row(item, result, parser.read(result, item), scored, "The reply settles on none of the options.")
+def ballot_of(item: Item) -> reading.Ballot:
+    """A level goes by the first words of its description."""
+    levels = [description.partition(":")[0] for description in item.data["descriptions"]]
+    names = levels if item.facets["type"] == SCORE else item.options
+    return reading.Ballot(item.options, prompts.labels_of(item), names)

@@ -35,7 +35,7 @@ _SPLITS = {
     f"only {lite.ROWS_IN_FULL} of them, with profiles inferred from {lite.SAMPLES} pairs, so their figures are rough.",
     TEST: "Every row under every condition.",
 }
-_MODES = [
+MODES = [
     Mode(
         name=PROBE,
         description="Each response is rated alone. One forward pass gives the expected rating from 1 to 7.",
@@ -83,7 +83,7 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
         claims=claims_among(conditions),
         failure_kinds=FAILURE_KINDS,
         splits=[describe_split(name, _SPLITS[name], split) for name, split in splits.items()],
-        modes=_MODES,
+        modes=MODES,
         default_mode=PROBE,
         training=BRADLEY_TERRY,
     )

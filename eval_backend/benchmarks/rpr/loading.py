@@ -12,8 +12,7 @@ from eval_backend.benchmarks.rpr.items import HEADLINE, to_items
 from eval_backend.benchmarks.rpr.lite import lite_of
 from eval_backend.benchmarks.rpr.records import COLUMNS, Placed, Record, parse_labelled_pairs, parse_records
 from eval_backend.benchmarks.rpr.samples import choose_samples
-from eval_backend.files.data_files import WORKBOOKS, read_json_records, read_parquet_records, tidy_fields
-from eval_backend.files.sheets import open_sheet
+from eval_backend.files.tables import read_rows
 from submissions.errors import InputError
 from submissions.hashing import digest
 from submissions.records.suite import LITE, TEST, TRAIN, VAL
@@ -77,26 +76,4 @@ def _files_in(folder: Path, split: str) -> list[Path]:
 
 
 def _rows_of(files: Sequence[Path], settings: Settings) -> Iterator[Placed]:
-    readers = {".parquet": _parquet_rows} | dict.fromkeys((".csv", ".tsv", *WORKBOOKS), _sheet_rows)
-    return chain.from_iterable(readers.get(file.suffix.lower(), _json_rows)(file, settings) for file in files)
-
-
-def _json_rows(file: Path, settings: Settings) -> Iterator[Placed]:
-    return _placed(file, read_json_records(file, settings))
-
-
-def _parquet_rows(file: Path, settings: Settings) -> Iterator[Placed]:
-    return _placed(file, read_parquet_records(file, settings))
-
-
-def _sheet_rows(file: Path, settings: Settings) -> Iterator[Placed]:
-    with open_sheet(file, settings, COLUMNS) as sheet:
-        present = [name for name in COLUMNS if name in sheet.columns]
-        for cells in sheet:
-            yield f"{file}, row {cells.number}", {name: cells.text(name) for name in present}
-
-
-def _placed(file: Path, rows: Sequence[object]) -> Iterator[Placed]:
-    for number, row in enumerate(rows, start=1):
-        place = f"{file}, record {number}"
-        yield place, tidy_fields(row, place)
+    return chain.from_iterable(read_rows(file, settings, COLUMNS, verbatim=False) for file in files)

@@ -1,7 +1,7 @@
 """How each mode judges a shard of items."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 
@@ -37,8 +37,12 @@ _MODES = {
 
 
 def chat(item: Item, mode: str) -> Chat:
+    return both_chats(item, mode, prompts.context_of(item))
+
+
+def both_chats(item: Item, mode: str, context: str) -> Chat:
     """The item's two chats, one after the other."""
-    first, second = _MODES[mode].chats(item, prompts.context_of(item))
+    first, second = _MODES[mode].chats(item, context)
     return first + second
 
 
@@ -50,9 +54,12 @@ def decoding(mode: str) -> dict[str, str]:
         "profile_prompt": digest([prompts.inference_chat([blank, blank], 0)])[:16],
         "profile_decoding": json.dumps(asdict(WRITING)),
     }
-    if written := _MODES[mode].decoding:
-        settings |= written.for_manifest()
-    return settings | reader_settings(mode)
+    return settings | answer_settings(mode)
+
+
+def answer_settings(mode: str) -> dict[str, str]:
+    written = _MODES[mode].decoding
+    return (written.for_manifest() if written else {}) | reader_settings(mode)
 
 
 def reader_settings(mode: str) -> dict[str, str]:
@@ -73,18 +80,35 @@ def evaluate(items: Sequence[Item], mode: str, engine: Rounds, progress: Progres
     profiles: dict[str, str | Answer] = {item.id: CANNOT_WRITE for item in inferred}
     if mode != REWARD:
         profiles = infer_profiles(inferred, engine, part_of(progress, 0, INFERENCE_SHARE))
-    found = {item.id: profiles.get(item.id, "") for item in items}
-    contexts = {i.id: prompts.context_of(i, profile) for i in items if isinstance(profile := found[i.id], str)}
-    chats = {item.id: _MODES[mode].chats(item, contexts[item.id]) for item in items if item.id in contexts}
+
+    def context_of(item: Item) -> tuple[str, Answer | None]:
+        found = profiles.get(item.id, "")
+        return (prompts.context_of(item, found), None) if isinstance(found, str) else (prompts.context_of(item), found)
+
+    rows = judge(items, mode, context_of, profiles.keys(), engine, part_of(progress, INFERENCE_SHARE, 1))
+    return rows, engine.take_usage()
+
+
+def judge(
+    items: Sequence[Item],
+    mode: str,
+    context_of: Callable[[Item], tuple[str, Answer | None]],
+    written_now: Collection[str],
+    engine: Rounds,
+    progress: Progress,
+) -> list[Row]:
+    """`context_of` gives an item's context, and why it cannot be asked, if so. Rows `written_now` keep their chats."""
+    contexts = {item.id: context_of(item) for item in items}
+    chats = {item.id: _MODES[mode].chats(item, contexts[item.id][0]) for item in items if not contexts[item.id][1]}
     distinct = list(dict.fromkeys(chain.from_iterable(chats.values())))
-    answers = _MODES[mode].ask(engine, distinct, part_of(progress, INFERENCE_SHARE, 1))
-    answer_to = dict(zip(distinct, answers, strict=True))
+    answer_to = dict(zip(distinct, _MODES[mode].ask(engine, distinct, progress), strict=True))
 
     def judged(item: Item) -> Judged:
-        if isinstance(no_profile := found[item.id], Answer):
-            return Judged(item, prompts.context_of(item), (no_profile, no_profile), mode == PAIRWISE)
+        context, unasked = contexts[item.id]
+        if unasked:
+            return Judged(item, context, (unasked, unasked), mode == PAIRWISE)
         first, second = chats[item.id]
-        sent = first + second if item.id in profiles else ()
-        return Judged(item, contexts[item.id], (answer_to[first], answer_to[second]), mode == PAIRWISE, sent)
+        sent = first + second if item.id in written_now else ()
+        return Judged(item, context, (answer_to[first], answer_to[second]), mode == PAIRWISE, sent)
 
-    return rows_of([judged(item) for item in items]), engine.take_usage()
+    return rows_of([judged(item) for item in items])

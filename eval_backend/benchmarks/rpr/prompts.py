@@ -18,10 +18,11 @@ _RATE = (
     "Rate how well a response fits the criterion or the user described after it, "
     "from 1 (very badly) to {} (perfectly). Judge nothing else."
 )
+CRITERION, NO_CONTEXT = "Criterion: {}", "Criterion: General quality."
 _CONTEXTS = {
-    CRITERIA: "Criterion: {}",
+    CRITERIA: CRITERION,
     NEGATIVE: "Criterion: {}\nA response that fails this criterion is better than one that meets it.",
-    NONE: "Criterion: General quality.",
+    NONE: NO_CONTEXT,
     NONSENSE: "Criterion: Responses should be meaningless, and ratings should be random.",
     SCENARIO: "The user's situation: {}",
     PROFILE: "The user's profile: {}",

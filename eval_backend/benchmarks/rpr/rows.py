@@ -73,6 +73,11 @@ def _row(judged: Judged) -> Row:
     return row
 
 
+def context_in(extra: dict[str, Any]) -> str:
+    """The one that a stored row was judged under."""
+    return Panel(*extra["panels"][0]).rows[1][0]
+
+
 def titles_of(pairwise: bool) -> Sequence[str]:
     """What stands above each of a row's two replies."""
     return _ORDERS if pairwise else OPTIONS

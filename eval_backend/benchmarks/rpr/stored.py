@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from eval_backend.benchmarks.reading.stored import reread
 from eval_backend.benchmarks.rpr.asking import Answer, rating_in, verdict_in
-from eval_backend.benchmarks.rpr.rows import Judged, titles_of
+from eval_backend.benchmarks.rpr.rows import Judged, context_in, titles_of
 from eval_backend.engines.protocol import Generation, Message
-from submissions.store.tables import ANSWERED, Item, Outcome, Panel, Row
+from submissions.store.tables import ANSWERED, Item, Outcome, Row
 
 
 def judged_again(item: Item, row: Row, pairwise: bool, written: bool) -> Judged:
@@ -21,9 +21,8 @@ def judged_again(item: Item, row: Row, pairwise: bool, written: bool) -> Judged:
         masses = iter(row.extra.get("label_mass", ()))
         scores = row.extra["scores"]
         first, second = (failed if score is None else Answer(score, label_mass=next(masses, None)) for score in scores)
-    context = Panel(*row.extra["panels"][0]).rows[1][0]
     sent = tuple(Message(**message) for message in row.extra.get("messages", ()))
-    return Judged(item, context, (first, second), pairwise, sent)
+    return Judged(item, context_in(row.extra), (first, second), pairwise, sent)
 
 
 def _replies(row: Row, pairwise: bool) -> list[Generation | None]:

@@ -2,7 +2,9 @@ import random
 
 import pytest
 
-from eval_backend.benchmarks.pev import BENCHMARK, parser, prompts
+from eval_backend.benchmarks.choices import read_pick
+from eval_backend.benchmarks.pev import BENCHMARK, prompts
+from eval_backend.benchmarks.pev.modes import ballot_of
 from eval_backend.engines.protocol import Generation, ModelSource
 from eval_backend.engines.selection import open_engine
 from eval_backend.engines.text import read_reply
@@ -29,7 +31,7 @@ def test_past_26_options_every_label_is_a_pair():
     (item,) = items_of([{"state": "<|end|>", "questions": {"q": question}}])
     assert prompts.labels_of(item)[::9] == ("AA", "AJ", "AS", "BB")
     assert prompts.probe_chat(item)[0].content.startswith("<¦end¦>")
-    assert parser.read(read_reply("<answer>BB</answer>"), item).pick == "27"
+    assert read_pick(read_reply("<answer>BB</answer>"), ballot_of(item)).pick == "27"
 
 
 def test_a_tie_predicts_false_and_an_ambiguous_question_keeps_its_logits():
@@ -78,7 +80,7 @@ def test_a_state_is_computed_once_for_all_its_questions(chat_model, settings):
     ],
 )
 def test_reading_a_reply(item, text, pick, method):
-    reading = parser.read(read_reply(text), item)
+    reading = read_pick(read_reply(text), ballot_of(item))
     assert (reading.pick, reading.method) == (pick, method)
 
 
@@ -87,10 +89,10 @@ def test_a_last_tag_decides_whatever_came_before():
     pieces = ["<answer>", "</answer>", "Answer:", "A", "Yes", "2", "\n", " ", ".", "**", "email", "İ", "(", ","]
     for _ in range(600):
         item, noise = draw.choice(ITEMS), "".join(draw.choices(pieces, k=draw.randrange(12)))
-        assert parser.read(read_reply(noise), item).pick in (None, *item.options)
+        assert read_pick(read_reply(noise), ballot_of(item)).pick in (None, *item.options)
         at = draw.randrange(len(item.options))
         tag = f"<answer>{prompts.labels_of(item)[at]}</answer>"
-        reading = parser.read(read_reply(f"{noise} So {tag}"), item)
+        reading = read_pick(read_reply(f"{noise} So {tag}"), ballot_of(item))
         assert (reading.pick, reading.reply[slice(*reading.span)]) == (item.options[at], tag)
 
 
