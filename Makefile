@@ -27,12 +27,14 @@ lint: .venv/.dev
 
 bench: bench-board
 	$(BIN)/python -m tests.perf.methods
+	$(BIN)/python -m tests.perf.training
 	$(BIN)/python -m tests.perf.bench $(ARGS)
 
 bench-board: .venv/.dev
 	$(BIN)/python -m tests.perf.growth
 	$(BIN)/python -m tests.perf.pages
 	$(BIN)/python -m tests.perf.first_start
+	$(BIN)/python -m tests.perf.own_suites
 
 browser: .venv/.dev
 	@sh tests/support/install_browser.sh $(BIN)/playwright

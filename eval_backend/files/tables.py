@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -82,7 +83,7 @@ def read_tables(files: Sequence[Path], settings: Settings, known: Collection[str
     """A user's own table: at least one row, and at most MOST_ROWS."""
     rows: list[TableRow] = []
     for file in files:
-        _check_count(file, len(rows) + _evident_rows(file, settings))
+        _check_count(file, len(rows) + _evident_rows(file, settings, known))
         for row in read_rows(file, settings, known):
             if any(value not in (None, "") for value in row.fields.values()):
                 rows.append(row)
@@ -97,16 +98,24 @@ def _check_count(file: Path, count: int) -> None:
         raise InputError(f"{file} has more than the limit of {MOST_ROWS:,} rows. Add a sample, or several suites.")
 
 
-def _evident_rows(file: Path, settings: Settings) -> int:
-    """As many as show without parsing. A fault in the file is left for its reader to name."""
+def _evident_rows(file: Path, settings: Settings, known: Collection[str]) -> int:
+    """As many as show without keeping any. A fault in the file is left for its reader to name."""
     with suppress(OSError, pa.ArrowException):
         check_size(file, settings)
         if file.suffix.lower() == ".parquet":
             return int(pq.read_metadata(file).num_rows)
         if file.suffix.lower() == ".jsonl" and file.is_file():
-            with file.open("rb") as opened:
-                return sum(chunk.count(b"\n{") for chunk in iter(partial(opened.read, 1 << 20), b""))
+            return _occurrences(file, b"\n{")
+        # A cell can hold line breaks.
+        if file.suffix.lower() in SHEETS and file.is_file() and _occurrences(file, b"\n") > MOST_ROWS:
+            with open_sheet(file, settings, known) as sheet:
+                return sum(1 for _ in islice(sheet, MOST_ROWS + 1))
     return 0
+
+
+def _occurrences(file: Path, wanted: bytes) -> int:
+    with file.open("rb") as opened:
+        return sum(chunk.count(wanted) for chunk in iter(partial(opened.read, 1 << 20), b""))
 
 
 def files_under(folder: Path) -> list[str]:

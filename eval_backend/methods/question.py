@@ -15,6 +15,7 @@ class History(NamedTuple):
     sessions: tuple[Session, ...]  # oldest first
     text: str  # as it stands in the chat's first message, unless the chat's earlier messages are the history
     query: str
+    end: str = ""  # where earlier messages are the history, any more of it that opens the question's own message
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,7 @@ class Question:
     sessions: tuple[Session, ...]
     history_text: str
     query: str
+    _end: str = ""
 
     @classmethod
     def of(cls, chat: Chat, history: History | None) -> "Question":
@@ -42,7 +44,8 @@ class Question:
         """The chat with this text between the history and the question."""
         if self._quotes_history:
             return self.with_context(f"{self.history_text}\n\n{note}")
-        return as_messages(self._chat[: _last_request(self._chat)]) + self.with_context(note)
+        earlier = as_messages(self._chat[: _last_request(self._chat)])
+        return earlier + self.with_context(f"{self._end}\n\n{note}" if self._end else note)
 
     @property
     def _quotes_history(self) -> bool:
@@ -54,7 +57,7 @@ class Question:
             before, _, after = self._chat[0].content.partition(f"{self.history_text}\n\n")
             return before, after, self._chat[1:]
         at = _last_request(self._chat)
-        return "", self._chat[at].content, self._chat[at + 1 :]
+        return "", self._chat[at].content.removeprefix(self._end and f"{self._end}\n\n"), self._chat[at + 1 :]
 
 
 def context_in(question: Question, sent: Chat) -> str | None:

@@ -15,7 +15,7 @@ def finding_sentence(finding: Finding, name: str | None = None) -> str:
     """What was measured, or why nothing was."""
     if not (measured := finding.measured):
         return finding.reason or ""
-    rival = measured.runs[1].manifest.model
+    rival = "+".join(filter(None, (measured.runs[1].manifest.model, finding.claim.second.method)))
     scores = {"first": f"{percent(measured.pair.first)}%", "second": f"{percent(measured.pair.second)}%"}
     return Template(finding.claim.sentence).safe_substitute(scores, model=name or finding.name, rival=rival)
 

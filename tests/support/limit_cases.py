@@ -30,7 +30,7 @@ from submissions.queue.submit import submit
 from submissions.records.request import PinnedModel, Request
 from submissions.store.opening import open_store
 from submissions.store.suites import Suites
-from tests.support import gated_boards
+from tests.support import gated_boards, own_files
 from tests.support.boards import assignment_of, model, run_probe, settings_in
 from tests.support.published_outputs import write_published
 from tests.support.queueing import CPU, GPU
@@ -188,6 +188,14 @@ PAST_LIMITS = {
         ),
         OVER_DATA,
     ),
+    **{
+        f"250,000 questions as {name}": (_adding("choice", make_file), "limit of 200,000 rows")
+        for name, make_file in {
+            "CSV": lambda f: _written(f / "t.csv", b"question,A,B,answer\n" + b"Why?,x,y,A\n" * 250_000),
+            "JSON Lines": lambda f: _written(f / "t.jsonl", b'{"question": "Why?"}\n' * 250_000),
+            "Parquet": lambda f: _parquet(f / "t.parquet", _repeated(250_000, 5)),
+        }.items()
+    },
     "sixth submission in a day": (_submitting(earlier=5), "5 submissions"),
     "2B and one parameters, with a CPU worker": (_submitting(2 * 10**9 + 1), "take up to 2B"),
     "80B and one parameters, with a GPU worker": (_submitting(80 * 10**9 + 1, GPU), "take up to 80B"),
@@ -201,6 +209,12 @@ AT_LIMITS = {
 
 def adding_a_suite(folder, states):
     return partial(add_suite, *_open(folder), "pev", _pev_file(folder, states))
+
+
+def adding_a_table(folder, rows, benchmark):
+    made = own_files.questions(rows) if benchmark == "choice" else own_files.pairs(rows)
+    file = own_files.write_table(folder / "mine.csv", made)
+    return partial(add_suite, *_open(folder), benchmark, file, "mine")
 
 
 def reading_parquet(folder, rows):

@@ -45,11 +45,16 @@ def chat(item: Item, mode: str) -> Chat:
         f"with nothing in them but {allowed}."
     )
     listed = "\n".join(f"{label}. {option}" for label, option in zip(labels, item.options, strict=True))
-    earlier = [Message(*turn) for turn in item.data["messages"]]
-    # Many chat templates refuse two turns of the user in a row.
-    opening = [earlier.pop().content] if earlier and earlier[-1].role == "user" else []
-    parts = filter(None, [*opening, item.data["context"], f"{item.data['question']}\n{listed}", request])
+    earlier, opening = _past(item)
+    parts = filter(None, [opening, f"{item.data['question']}\n{listed}", request])
     return *earlier, Message("user", "\n\n".join(parts)), *([Message("assistant", "Answer:")] * (mode == PROBE))
+
+
+def _past(item: Item) -> tuple[list[Message], str]:
+    """The earlier messages, and what opens the last. Many chat templates refuse two turns of the user in a row."""
+    earlier = [Message(*turn) for turn in item.data["messages"]]
+    last = earlier.pop().content if earlier and earlier[-1].role == "user" else ""
+    return earlier, "\n\n".join(filter(None, [last, item.data["context"]]))
 
 
 def history(item: Item) -> History:
@@ -62,10 +67,10 @@ def history(item: Item) -> History:
         sessions[-1].append((role.capitalize(), content))
     if context := item.data["context"]:
         sessions.append([("Context", line) for line in context.splitlines() if line.strip()])
-    # A single turn is part of the question's own message.
-    said = [content if len(turns) == 1 else f"{role.capitalize()}: {content}" for role, content in turns]
-    text = "\n\n".join(filter(None, [*said, context]))
-    return History(tuple(map(Session, sessions)), text, item.data["question"])
+    earlier, opening = _past(item)
+    said = [f"{role.capitalize()}: {content}" for role, content in turns]
+    text = "\n\n".join(filter(None, [*said, context])) if earlier else opening
+    return History(tuple(map(Session, sessions)), text, item.data["question"], opening)
 
 
 def decoding(mode: str) -> dict[str, str]:

@@ -168,3 +168,10 @@ def test_a_set_with_other_families_leaves_the_reported_rows_in_view(store, setti
     add_suite(store, settings, "pev", write_lines(tmp_path / "own.jsonl", sample_records()[1:3]))
     assert set(Suites(store).named()) == {"pev", placeholder.key}
     assert len(answers.scores(Board(store, settings), placeholder.key)) == 6
+
+
+@pytest.mark.parametrize(("name", "flagged"), [("EnvLoop/Pev-27B-LoRA", True), (OWL.id, False)])
+def test_the_papers_model_is_marked_as_asked_outside_its_training_format(store, card, name, flagged):
+    runner = Runner(OWL.model_copy(update={"id": name}), ScriptedEngine(), shard_items=50)
+    run = runner.run(Assignment.load(store, card, "test", "probe"))
+    assert ("other_format" in [flag.code for flag in run.summary.flags]) == flagged
