@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from eval_backend.benchmarks import benchmark_names, skipping_broken, working_benchmarks
 from eval_backend.benchmarks.protocol import (
@@ -29,17 +29,16 @@ from submissions.settings import Settings
 from submissions.store.folder import Store
 from submissions.store.suites import Suites
 
-if TYPE_CHECKING:
-    from eval_backend.suites.writers import Writer
-
 OPEN_SUFFIX = "-open"
+WriteContexts = Callable[[Benchmark, Splits, Store, Settings], Splits]
 log = logging.getLogger(__name__)
 
 
 def prepare_suites(store: Store, only: str | None = None) -> None:
     """Adds the open suites that the store lacks, and brings all in step with the code. Quick once that is done."""
     suites, benchmarks = Suites(store), working_benchmarks()
-    wanted = [b for b in benchmarks.values() if isinstance(b, HasOpenSuite) and is_wanted(b.name + OPEN_SUFFIX, only)]
+    generated: list[Benchmark] = [b for b in benchmarks.values() if isinstance(b, HasOpenSuite)]
+    wanted = [benchmark for benchmark in generated if is_wanted(benchmark.name + OPEN_SUFFIX, only)]
     for number, benchmark in enumerate(wanted, start=1):
         with skipping_broken(benchmark.name):
             _generate(store, benchmark, f" ({number} of {len(wanted)})" if len(wanted) > 1 else "")
@@ -70,7 +69,7 @@ def add_suite(
     report: Callable[[str], None] = log.info,
     public: bool = False,
     new_edition: bool = False,
-    writer: "Writer | None" = None,
+    write_contexts: WriteContexts | None = None,
 ) -> SuiteCard:
     """From a path, a Hub data set or its publisher. Nothing is stored until all of it has been checked.
 
@@ -89,8 +88,8 @@ def add_suite(
         report(f"Reading {name} and scoring its baselines")
         splits, training = _read(benchmark, files, settings, report)
     private = bool(benchmark.access) and not public
-    if writer:
-        splits = writer.write(benchmark, splits, store.holding(private), settings)
+    if write_contexts:
+        splits = write_contexts(benchmark, splits, store.holding(private), settings)
     with store.lock(f"suite-{name}"), _no_garbage_collection():
         card = _describe(benchmark, splits, name, files.source, private=private)
         _check_name_is_free(Suites(store), benchmark, card, splits, new_edition)

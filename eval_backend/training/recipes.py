@@ -3,6 +3,7 @@
 import math
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
+from typing import Any
 
 from eval_backend.engines.devices import can_run_models
 from submissions.errors import InputError
@@ -54,7 +55,11 @@ class Recipe:
     @classmethod
     def settle(cls, choices: Choices, kind: str, n_examples: int) -> "Recipe":
         steps = choices.steps or math.ceil(n_examples / choices.batch_size)
-        defaults = {"steps": steps, "learning_rate": LEARNING_RATES[kind], "val_every": math.ceil(steps / SCORINGS)}
+        defaults: dict[str, Any] = {
+            "steps": steps,
+            "learning_rate": LEARNING_RATES[kind],
+            "val_every": math.ceil(steps / SCORINGS),
+        }
         return cls(**defaults | {name: value for name, value in asdict(choices).items() if value is not None})
 
     @property

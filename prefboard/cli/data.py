@@ -75,7 +75,7 @@ def add(
     session = Session(context, json, store)
     if base_url and not writer:
         raise InputError("--base-url is the server of --writer. Give that too, or leave it out.")
-    writing = Writer(writer, base_url, reporter("Writing contexts")) if writer else None
+    writing = Writer(writer, base_url, reporter("Writing contexts")).write if writer else None
     card = add_suite(session.store, session.settings, benchmark, source, name, tell, public, new_edition, writing)
     for outputs in published_outputs(session.store, session.settings):
         outputs.take_in_items(tell)

@@ -40,7 +40,7 @@ def _key_positions(pairs: Sequence[Pair]) -> dict[str, int]:
 
 def _weights(pairs: Sequence[Pair]) -> dict[str, float]:
     """Each subset has its official share of its section, however many of its pairs are here."""
-    counts, weights = Counter(pair.subset for pair in pairs), {}
+    counts, weights = Counter(pair.subset for pair in pairs), dict[str, float]()
     for subsets in SECTIONS.values():
         each = {subset: whole / counts[subset] for subset, whole in subsets.items() if subset in counts}
         weights |= {subset: weight / max(each.values()) for subset, weight in each.items()}
