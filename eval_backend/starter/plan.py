@@ -34,7 +34,7 @@ TRAINED = {
     "ms-marco-MiniLM-L6-v2-carm": Trained("cross-encoder/ms-marco-MiniLM-L6-v2", "--suite rpr-open"),
     "SmolLM2-135M-Instruct-pev": Trained(
         "HuggingFaceTB/SmolLM2-135M-Instruct",
-        "--suite pev-open --steps 200 --batch-size 4 --learning-rate 4e-4 --val-every 100",
+        "--suite pev-open --steps 120 --batch-size 4 --learning-rate 4e-4 --val-every 60",
     ),
 }
 _PROBES = [(suite, "probe") for suite in ("event-open", "pev-open", "rpr-open")]
