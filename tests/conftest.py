@@ -1,5 +1,6 @@
 """Shared fixtures. Only tests in files named test_real_*.py, or marked `real_hub`, can reach the real Hub."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -11,6 +12,7 @@ from submissions.queue.requests import Queue
 from submissions.settings import Settings
 from submissions.store.folder import Store
 from tests.support.fake_hub import FakeHub
+from tests.support.sharing import built_once
 
 pytest_plugins = ["tests.support.board_fixtures"]
 
@@ -19,6 +21,7 @@ EMPTY_HUB = pytest.StashKey[FakeHub]()
 
 
 def pytest_configure(config):
+    gc.set_threshold(50_000, 20, 20)
     config.addinivalue_line("markers", "real_hub: downloads a real model on purpose")
     for name in [name for name in os.environ if name.upper().startswith("PREFBOARD_") and name != REFERENCE_DATA]:
         del os.environ[name]
@@ -27,6 +30,11 @@ def pytest_configure(config):
     config.add_cleanup(home.cleanup)
     hub = config.stash[EMPTY_HUB] = FakeHub(home.name).__enter__()
     config.add_cleanup(hub.__exit__)
+
+
+def pytest_collection_finish():
+    """Otherwise the collector goes through all of torch and gradio again and again."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -72,9 +80,7 @@ def prepared_store(tmp_path_factory):
     """The folder of a store with the whole open suites and their baselines. Read it or copy it; never change it."""
     from eval_backend.suites.catalog import prepare_suites
 
-    store = Store(tmp_path_factory.mktemp("prepared-store"))
-    prepare_suites(store)
-    return store.root
+    return built_once(tmp_path_factory, "prepared-store", lambda folder: prepare_suites(Store(folder)) or folder)
 
 
 @pytest.fixture

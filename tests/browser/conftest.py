@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from eval_backend.running.runner import Runner
 from tests.browser.serving import serving
 from tests.browser.visitor import DESKTOP, Visitor
-from tests.support.boards import assignment_of, fill_board, model
+from tests.support.boards import assignment_of, model
 from tests.support.fake_hub import FakeHub
 from tests.support.scripted_engine import ScriptedEngine
 
@@ -48,9 +48,9 @@ def new_visitor(context):
 
 
 @pytest.fixture(scope="session")
-def shown(tmp_path_factory, prepared_store):
+def shown(tmp_path_factory, filled, prepared_store):
     """The invented runs of `fill_board`, the open suites, and `calibrated`, a run on `pev-open`."""
-    filled = fill_board(tmp_path_factory.mktemp("shown"))
+    filled = filled.copy(tmp_path_factory.mktemp("shown"))
     shutil.copytree(prepared_store, filled.store.root, dirs_exist_ok=True)
     for split in ("val", "lite"):
         assignment = assignment_of(filled.store, "pev-open", split)

@@ -15,13 +15,14 @@ from submissions.store.runs import Runs
 from tests.support.board_reading import plain_rows
 from tests.support.boards import fill_board
 from tests.support.gated_boards import fill_gated
+from tests.support.sharing import built_once
 from tests.support.small_suites import SMALL_SUITE
 
 
 @pytest.fixture(scope="session")
 def filled(tmp_path_factory):
     """A store of invented runs. Read it, or change `filled.copy(tmp_path)`."""
-    return fill_board(tmp_path_factory.mktemp("filled"))
+    return built_once(tmp_path_factory, "filled", fill_board)
 
 
 @pytest.fixture(scope="session")

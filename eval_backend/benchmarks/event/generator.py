@@ -22,7 +22,7 @@ WRITER = "model_written"
 
 
 def generate_records(
-    seed: int = SEED, attributes: Sequence[dict[str, Any]] = (), lengths: Sequence[int] = LENGTHS
+    seed: int = SEED, attributes: Sequence[dict[str, Any]] = (), lengths: Sequence[int] = ()
 ) -> Iterator[dict[str, Any]]:
     for attribute in attributes or bank.attributes():
         for event in attribute["events"]:
@@ -35,7 +35,7 @@ def generate_records(
                     "realization": wording,
                     "event_pos": position,
                 }
-                for length, frame in itertools.product(lengths, FRAMES):
+                for length, frame in itertools.product(lengths or LENGTHS, FRAMES):
                     yield from _twins(attribute, event, {**setting, "n_turns": length, "setup_frame": frame})
 
 

@@ -58,7 +58,7 @@ def test_other_data_never_replaces_a_suite(store, settings, tmp_path):
 @pytest.mark.parametrize(
     ("benchmark_name", "path", "name", "message"),
     [
-        ("evnt", SAMPLE, None, "no benchmark 'evnt'. Choose from: event"),
+        ("evnt", SAMPLE, None, "no benchmark 'evnt'. Choose from: choice, event"),
         ("event", SAMPLE, "../up", "cannot name a suite"),
         ("event", SAMPLE, "Event-Open", "built-in suite"),
         ("event", SAMPLE.parent, None, "has no items/items.json"),

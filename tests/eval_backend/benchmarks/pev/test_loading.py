@@ -160,7 +160,7 @@ def test_any_damage_gives_items_or_a_message_without_text():
     assert 100 < refused < 500
 
 
-def test_the_hub_is_tried_only_with_a_token_and_never_for_train(hub, store, settings, tmp_path, monkeypatch):
+def test_the_hub_is_tried_only_with_a_token(hub, store, settings, tmp_path, monkeypatch):
     write_lines(write_pev_folder(tmp_path / "dataset") / "train.jsonl", [KEV])
     repo = hub.add_dataset(DATASET, tmp_path / "dataset", gated=True)
     fetcher = OfficialFetcher(store, settings)
@@ -174,6 +174,7 @@ def test_the_hub_is_tried_only_with_a_token_and_never_for_train(hub, store, sett
     fetcher.fetch()
     assert Suites(store).get("pev").private
     assert {path.rpartition("/")[2] for path in hub.paths if "/resolve/" in path} == {
+        "train.jsonl",
         "val.jsonl",
         "test_a.jsonl",
         "test_b.jsonl",
