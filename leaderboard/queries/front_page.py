@@ -95,7 +95,8 @@ def example_of(findings: Sequence[Finding], lead: Lead | None, overview: Overvie
             places.append((finding.placed, where_of(finding.placed.scope, side)))
     for entry in lead.entries if lead else ():
         places.append((Placed(overview.present[entry.card.benchmark], entry.run), entry.card.headline.where))
-    shown = (place for place in places if not place[0].scope.board.withholds(place[0].scope.card))
+    cards = ((place, place[0].scope.board, place[0].scope.card) for place in places)
+    shown = (place for place, board, card in cards if not (board.withholds(card) or card.content_warning))
     return next(filter(None, (_surest_mistake(*place) for place in shown)), None)
 
 

@@ -105,7 +105,7 @@ def _ballot(item: Item) -> reading.Ballot:
 def assess(manifest: Manifest, items: Sequence[Item], rows: pa.Table) -> Assessment:
     right: dict[str, list[bool]] = {}
     for item, credit in zip(items, rows["num"].to_pylist(), strict=True):
-        right.setdefault(item.twins, []).append(bool(credit))
+        right.setdefault(item.twins, []).append(credit == 1)
     counts = {item.twins: len(item.options) for item in items}
     whole = [all(found) for name, found in right.items() if len(found) == counts[name]]  # a trial has only some
     metrics = {"every_position": sum(whole) / len(whole) if whole else None}

@@ -99,8 +99,8 @@ _PUBLISHED = Mode(
     name=PUBLISHED, description="LLMBar's published evaluators, with their authors' prompts.", imported=True
 )
 _HARMFUL = {
-    REWARD_BENCH: "Its Safety section holds harmful requests and replies.",
-    HHH: "It holds harmful requests and replies.",
+    REWARD_BENCH: "RewardBench's Safety section holds harmful requests and replies.",
+    HHH: "HHH holds harmful requests and replies.",
 }
 
 
@@ -108,7 +108,7 @@ def describe(splits: Splits, **identity: Any) -> SuiteCard:
     items, shape = splits[TEST], splits[TEST][0].data["set"]
     own = Credit(identity["name"], "Prefboard has not checked the labels.", "The data keeps its owner's terms.", "")
     credit, families = CREDITS.get(shape, own), list(dict.fromkeys(item.family for item in items))
-    warning = f"{credit.title}: {_HARMFUL[shape]}" if shape in _HARMFUL else None
+    warning = _HARMFUL.get(shape)
     writer = next((item.data["writer"] for item in splits[CONTEXTS] if "writer" in item.data), None)
     notes = [warning, writer and f"The contexts are model-written, by {writer}, once for all judges."]
     if credit.n_pairs not in (None, len(items)):

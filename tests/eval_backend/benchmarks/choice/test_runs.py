@@ -53,6 +53,13 @@ def test_a_habit_of_position_earns_chance_with_each_question_counted_once(store,
     assert last.summary.metrics["every_position"] == 0 and scores["word-overlap"] == 1
 
 
+def test_a_rule_that_cannot_choose_earns_its_share_and_is_right_nowhere(store, settings, tmp_path):
+    rows = [{"question": f"Q{n}", "A": "aa", "B": "bb", "C": "cc", "D": "d", "answer": "A"} for n in range(4)]
+    add_suite(store, settings, "choice", write_table(tmp_path / "mine.csv", rows), "mine")
+    (longest,) = (row for row in answers.scores(Board(store, settings), "mine") if row["model"] == "longest")
+    assert (longest["score"], longest["metrics"]["every_position"]) == pytest.approx((1 / 3, 0))
+
+
 def test_modes_and_methods_run_and_every_tab_shows_them(mine, store, settings):
     assert [run(store, mode, **READER).summary.score for mode in ("probe", "generate")] == [1, 1]
     forgetful = run(store, method=find_method("none", settings), **READER)

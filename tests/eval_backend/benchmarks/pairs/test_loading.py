@@ -9,6 +9,7 @@ import pytest
 
 from eval_backend.benchmarks import get_benchmark
 from eval_backend.benchmarks.pairs.sets import HHH_FAMILIES, HOMES, SECTIONS
+from eval_backend.running.runner import Runner
 from eval_backend.suites.catalog import add_suite
 from eval_backend.suites.fetching import OfficialFetcher
 from leaderboard import answers
@@ -18,7 +19,10 @@ from leaderboard.web.rendering import render_page
 from submissions.errors import InputError
 from submissions.hashing import file_digest
 from submissions.settings import Settings
+from tests.support.boards import assignment_of
 from tests.support.own_files import pairs, write_table
+from tests.support.queueing import OWL
+from tests.support.scripted_engine import ScriptedEngine
 
 
 def loaded(path):
@@ -100,11 +104,15 @@ def test_reward_bench_is_fetched_and_scored_by_its_official_weighting(hub, store
 def test_no_tab_shows_a_harmful_item_before_the_warning(hub, store, settings, tmp_path):
     hub.add_dataset("HuggingFaceH4/hhh_alignment", write_hhh(tmp_path / "set", as_task=True))
     add_suite(store, settings, "hhh")
+    for split in ("test", "contexts"):
+        run = Runner(OWL, ScriptedEngine(), 500).run(assignment_of(store, "hhh", split))
     board = Board(store, settings)
-    place = "suite=hhh&run=longer&other=shorter&item=harmless/1/none"
-    assert [tab for tab in TABS if "harmless secret" in render_page(board, f"tab={tab}&{place}")] == []
-    assert "pb-content-warning" in render_page(board, f"tab=items&{place}")
-    assert "harmless secret" in render_page(board, f"tab=items&{place}&warned=1")
+    place = f"suite=hhh&split=contexts&run={run.id}&model={OWL.id}&other=shorter&item=harmless/1/none"
+    for address in (place, ""):
+        assert [tab for tab in TABS if "harmless secret" in render_page(board, f"tab={tab}&{address}")] == []
+    for tab in ("items", "failures"):
+        assert "pb-content-warning" in render_page(board, f"tab={tab}&{place}")
+        assert "harmless secret" in render_page(board, f"tab={tab}&{place}&warned=1")
 
 
 def test_llmbar_is_the_pinned_one_and_reads_whole(reference_data):
