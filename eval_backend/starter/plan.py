@@ -45,7 +45,7 @@ PLAN: dict[str, Sequence[tuple[str, ...]]] = {
     "google/flan-t5-base": _PROBES,
     "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, *_MEMORIES],
     "HuggingFaceTB/SmolLM2-360M-Instruct": [*_PROBES, ("mpt-open", "full")],
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": [("event-open", "probe"), ("rpr-open", "probe"), ("mpt-open", "full")],
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": [*_PROBES, ("mpt-open", "full")],
     "cross-encoder/ms-marco-MiniLM-L6-v2": [("rpr-open", "reward")],
     "ms-marco-MiniLM-L6-v2-carm": [("rpr-open", "reward")],
     "HuggingFaceTB/SmolLM3-3B": [("event-open", "think", MINI), ("event-open", "generate", MINI)],
