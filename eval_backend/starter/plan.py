@@ -44,7 +44,7 @@ PLAN: dict[str, Sequence[tuple[str, ...]]] = {
     "google/flan-t5-small": [*_PROBES, ("mpt-open", "full")],
     "google/flan-t5-base": _PROBES,
     "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, *_MEMORIES],
-    "SmolLM2-135M-Instruct-pev": [("pev-open", "probe")],
+    "SmolLM2-135M-Instruct-pev": [*_PROBES, ("mpt-open", "full")],
     "HuggingFaceTB/SmolLM2-360M-Instruct": [*_PROBES, ("mpt-open", "full")],
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": [*_PROBES, ("mpt-open", "full")],
     "cross-encoder/ms-marco-MiniLM-L6-v2": [("rpr-open", "reward")],
