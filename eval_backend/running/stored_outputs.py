@@ -1,8 +1,6 @@
 """Finds a run's outputs for another edition's items. What a model wrote depends only on what it was asked."""
 
-import json
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow.parquet as pq
@@ -59,19 +57,6 @@ def reader_of(assignment: Assignment) -> dict[str, str]:
     """The part of a manifest's `decoding` that says how replies are read, and not how they are written."""
     benchmark = assignment.benchmark
     return benchmark.reader_settings(assignment.mode) if isinstance(benchmark, RereadsReplies) else {}
-
-
-def changed_settings(stored: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    """The names in a run's `decoding` that have another value now. A setting that was added since is no change."""
-    return sorted(name for name, value in stored.items() if not _fields(value) <= _fields(now.get(name)))
-
-
-def _fields(setting: str | None) -> set[str | None]:
-    """A setting may itself hold a whole `Decoding`."""
-    with suppress(ValueError):
-        if isinstance(nested := json.loads(setting or ""), dict):
-            return {json.dumps(field) for field in nested.items()}
-    return {setting}
 
 
 def reusable_rows(assignment: Assignment, manifest: Manifest) -> list[Row]:

@@ -16,10 +16,11 @@ from eval_backend.running.agreement import EXACT, Finding, Standard, compare_row
 from eval_backend.running.passing_faults import faulted_items
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.rounds import Rounds
-from eval_backend.running.stored_outputs import changed_settings, reader_of
+from eval_backend.running.stored_outputs import reader_of
 from eval_backend.running.subjects import resolve_subject
 from submissions.errors import InputError, NotFoundError
 from submissions.models.ids import looks_like_path
+from submissions.records.decoding import changed_settings
 from submissions.records.run import IN_MEMORY, Manifest, Run
 from submissions.settings import Settings
 from submissions.store.folder import Store

@@ -6,6 +6,7 @@ from leaderboard.queries.comparison import Paired, compare, compare_parts
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.standings import Entry, entry_for, may_rank
 from leaderboard.stats import ALPHA, Difference, holm
+from submissions.records.decoding import decoded_alike
 from submissions.records.run import Run
 from submissions.records.suite import Metric
 
@@ -66,17 +67,18 @@ def tokens_per_item(run: Run) -> tuple[float, float] | None:
     return usage.build_tokens / n_items, (usage.prompt_tokens + usage.completion_tokens) / n_counted
 
 
-def asking_of(run: Run) -> object:
-    """What must be equal for a difference to be the method's, or the training's."""
-    made = run.manifest
-    return made.engine.get("engine"), made.prompt_hash, made.decoding, made.judgement is None
+def asked_alike(run: Run, other: Run) -> bool:
+    """What must hold for a difference to be the method's, or the training's."""
+    made = run.manifest, other.manifest
+    ways = {(each.engine.get("engine"), each.prompt_hash, each.judgement is None) for each in made}
+    return len(ways) == 1 and decoded_alike(made[0].decoding, made[1].decoding)
 
 
 def _gain(scope: Scope, run: Run, plain: Run | None) -> Gain:
     entry = entry_for(scope, run)
     if plain is None:
         return Gain(entry, lacking="run the model without it, in this mode and precision")
-    alike = next((other for other in scope.versions(plain) if asking_of(other) == asking_of(run)), None)
+    alike = next((other for other in scope.versions(plain) if asked_alike(other, run)), None)
     beside = entry_for(scope, plain := alike or plain)
     if alike is None:
         return Gain(entry, beside, lacking="the two runs differ in their engine, prompts or reading of replies")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from leaderboard.queries.comparison import Paired, compare, pair_on
-from leaderboard.queries.gains import asking_of, verdict_of
+from leaderboard.queries.gains import asked_alike, verdict_of
 from leaderboard.queries.scope import Scope
 from leaderboard.queries.small_groups import sift
 from leaderboard.queries.standings import Entry, entry_for, may_rank
@@ -35,11 +35,12 @@ def effects_of(placed: Sequence[tuple[Scope, Entry]]) -> list[Effect]:
 def _base_of(scope: Scope, run: Run) -> Run | None:
     """Asked alike, and where there is a choice, in the same precision."""
     made = run.manifest
-    wanted = (made.base_model or "").casefold(), made.base_revision, made.method, made.method_settings, asking_of(run)
+    wanted = (made.base_model or "").casefold(), made.base_revision, made.method, made.method_settings
     alike = [
         other
         for other in scope.in_mode
-        if (*other.entrant.commit, other.manifest.method, other.manifest.method_settings, asking_of(other)) == wanted
+        if (*other.entrant.commit, other.manifest.method, other.manifest.method_settings) == wanted
+        and asked_alike(other, run)
         and may_rank(other)
         and scope.has_rows(other)
     ]

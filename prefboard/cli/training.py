@@ -1,5 +1,6 @@
 """The command that trains a model."""
 
+import os
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -50,6 +51,8 @@ def train(
         revision=revision,
         dtype=dtype,
     )
+    if os.environ.get("RANK", "0") != "0":  # a launcher runs this in each of its processes
+        return
     record = record_in(folder)
     assert record
     scores = {point.step: point.score for point in record.curve}

@@ -7,7 +7,7 @@ import pytest
 from eval_backend.methods.finding import installed_method
 from eval_backend.running.publishing import Assignment
 from eval_backend.running.runner import Runner
-from eval_backend.running.stored_outputs import changed_settings, matches_in, reader_of, scored_again
+from eval_backend.running.stored_outputs import matches_in, reader_of, scored_again
 from eval_backend.starter.plan import PLAN, Work
 from eval_backend.starter.rebuild import missing
 from eval_backend.starter.shipped import FOLDER, install_starter_runs, shipped_runs
@@ -16,6 +16,7 @@ from leaderboard import answers
 from leaderboard.queries.board import Board
 from leaderboard.tabs import TABS
 from leaderboard.web.rendering import render_page
+from submissions.records.decoding import changed_settings
 from submissions.records.request import PinnedModel
 from submissions.store.runs import Runs
 from submissions.store.suites import Suites
@@ -76,6 +77,13 @@ def test_a_first_start_shows_them_on_every_tab_with_no_network(board):
     assert funnel.judgement.passed and funnel.judgement.n_verdicts >= 150 and funnel.n_items == 40
     traced = next(answers.items(board, SMALLEST, "mpt-open", mode="prefine"))
     assert traced["messages"] and traced["reply"]
+
+
+def test_a_trained_model_is_set_against_a_base_that_an_earlier_release_ran(board):
+    install_starter_runs(board.store)
+    page = render_page(board, "tab=model&model=SmolLM2-135M-Instruct-pev")
+    changed = page.partition("What training changed")[2].partition("</table>")[0]
+    assert all(f"{name}-open lite" in changed for name in ("event", "pev", "rpr", "mpt"))
 
 
 def test_only_what_is_not_shipped_is_built(full_store, monkeypatch):
