@@ -46,7 +46,12 @@ PLAN: dict[str, Sequence[tuple[str, ...]]] = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": [*_PROBES, *_MEMORIES],
     "SmolLM2-135M-Instruct-pev": [*_PROBES, ("mpt-open", "full")],
     "HuggingFaceTB/SmolLM2-360M-Instruct": [*_PROBES, ("mpt-open", "full")],
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": [*_PROBES, ("mpt-open", "full"), ("event-open", "probe", MINI)],
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": [
+        *_PROBES,
+        ("mpt-open", "full"),
+        ("event-open", "probe", MINI),
+        ("event-open", "probe", MINI, "reminder"),
+    ],
     "cross-encoder/ms-marco-MiniLM-L6-v2": [("rpr-open", "reward")],
     "ms-marco-MiniLM-L6-v2-carm": [("rpr-open", "reward")],
     "HuggingFaceTB/SmolLM3-3B": [("event-open", "think", MINI), ("event-open", "generate", MINI)],
