@@ -51,6 +51,7 @@ PLAN: dict[str, Sequence[tuple[str, ...]]] = {
         ("mpt-open", "full"),
         ("event-open", "probe", MINI),
         ("event-open", "probe", MINI, "reminder"),
+        ("mpt-open", "full", LITE, "rag"),
     ],
     "cross-encoder/ms-marco-MiniLM-L6-v2": [("rpr-open", "reward")],
     "ms-marco-MiniLM-L6-v2-carm": [("rpr-open", "reward")],
