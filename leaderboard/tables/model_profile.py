@@ -93,7 +93,10 @@ def slices_table(profile: ModelProfile, link: Callable[[Place, Slice], str] = la
         for place in profile.places
         for number, part in enumerate(place.worst.slices)
     ]
-    note = "Every value of every facet was tried, so each gap's interval and p are corrected for that search."
+    note = (
+        "Every value of every facet was tried, so each gap's interval and p are corrected for that search. "
+        "A slice is really worse only if both say so."
+    )
     return Table("slices", "Where it does worst", columns, rows, notes=[note])
 
 

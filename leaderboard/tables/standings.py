@@ -42,8 +42,10 @@ def optional_columns(scope: Scope) -> list[Column]:
 
 def default_columns(card: SuiteCard, entries: Sequence[Entry]) -> list[str]:
     unanswered = [key for key in _UNANSWERED if any(entry.score.outcomes.get(key) for entry in entries)]
+    # A split may lack the items that a metric is about.
+    scored = {name for entry in entries for name, value in entry.score.metrics.items() if value is not None}
     return [
-        *(metric.name for metric in card.metrics if metric.shown),
+        *(metric.name for metric in card.metrics if metric.shown and (not metric.where or metric.name in scored)),
         *(f"family_{name}" for name in card.families),
         *(["answered", *unanswered] if unanswered else []),
         "parameters",

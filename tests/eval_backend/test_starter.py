@@ -84,6 +84,8 @@ def test_a_trained_model_is_set_against_a_base_that_an_earlier_release_ran(board
     page = render_page(board, "tab=model&model=SmolLM2-135M-Instruct-pev")
     changed = page.partition("What training changed")[2].partition("</table>")[0]
     assert all(f"{name}-open lite" in changed for name in ("event", "pev", "rpr", "mpt"))
+    # The table has several warnings, so each dagger says which is its own.
+    assert changed.count("†") == changed.count("†<sup>") > 0
 
 
 def test_only_what_is_not_shipped_is_built(full_store, monkeypatch):

@@ -125,6 +125,13 @@ def test_it_learns_a_planted_rule_and_the_board_shows_that_unasked(planted, gues
     assert json.loads(done.stdout)["step"] == record.step and "nothing was done" in done.stderr
 
 
+def test_only_the_first_of_a_launchers_processes_answers(planted, learnt, monkeypatch):
+    monkeypatch.setattr("prefboard.training.train", lambda *given, **flags: learnt)
+    words = ["train", "acme/owl", "--suite", "planted", "--out", str(learnt), "--store", str(planted), "--json"]
+    first, second = (CliRunner().invoke(build_app(), words, env={"RANK": rank}) for rank in "01")
+    assert json.loads(first.stdout)["out"] == str(learnt) and (second.exit_code, second.stdout) == (0, "")
+
+
 def test_the_trained_tokens_are_the_scored_ones(planted, chat_model, tmp_path, fed):
     prefboard.train(chat_model, "planted", tmp_path / "out", 8, planted, val_every=0)
     suites, pev = Suites(Store(planted)), get_benchmark("pev")

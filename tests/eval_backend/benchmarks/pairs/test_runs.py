@@ -55,6 +55,14 @@ def test_contexts_are_written_once_and_only_the_score_without_one_is_ranked(stor
         assert SERVER_FAILURE not in render_page(board, address), address
 
 
+def test_a_split_with_no_contexts_has_no_columns_for_them(store, settings, table):
+    add_suite(store, settings, "pairs", table, "mine")
+    board = Board(store, settings)
+    for split, has_them in (("test", False), ("contexts", True)):
+        page = render_page(board, f"tab=leaderboard&suite=mine&split={split}")
+        assert ('data-column="teacher"' in page) == ('data-column="oracle"' in page) == has_them
+
+
 def test_a_named_writer_makes_an_edition_whose_judges_write_nothing(store, settings, table, cli, decisive_model):
     plain = add_suite(store, settings, "pairs", table, "mine")
     command = ["suites", "add", "pairs", "--from", table, "--name", "mine", "--writer", decisive_model, "--json"]
