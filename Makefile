@@ -10,7 +10,7 @@ run: .venv/.worker
 test: .venv/.dev browser
 	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-starter: .venv/.worker
+starter: .venv/.dev
 	$(BIN)/python -m eval_backend.starter.rebuild
 
 rescore-starter: .venv/.worker
