@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from leaderboard.queries.gains import Gain, tokens_per_item, what_moved
 from leaderboard.queries.scope import Scope
-from leaderboard.tables.model import Column, Table, TableRow, cell_text, points
+from leaderboard.tables.model import Column, Table, TableRow, interval, points
 
 _COLUMNS = [
     Column("run", "Model and method", "run"),
@@ -33,7 +33,9 @@ def gains_table(scope: Scope, gains: Sequence[Gain], link: Callable[[Gain], str]
 def gain_sentence(scope: Scope, gain: Gain) -> str:
     if not gain.paired:
         return f"There is no gain to show for the method: {gain.lacking}."
-    against = f"Against the plain model: {cell_text('difference', gain.paired.difference)} points, {gain.verdict}."
+    gap = gain.paired.difference
+    against = f"Against the plain model: {points(gap.delta)} points, {interval('difference', gap)}, {gain.verdict}."
+    against += f" {gap.warning}" if gap.warning else ""
     return f"{against} What moved: {moved}." if (moved := _moved(scope, gain)) else against
 
 

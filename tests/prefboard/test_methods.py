@@ -81,7 +81,8 @@ def test_a_server_gets_the_system_prompt_and_the_command_tells_the_gain(cli, set
         assert {call.body["messages"][0]["content"] for call in server.item_calls} == {"Be kind."}
         cli(settings, *run)
         told = cli(settings, *run, "--system", "Be kind.", "--method", "reflect").out
-    assert "scripted-model+reflect+system" in told and "Against the plain model: 0.0" in told
+    assert "scripted-model+reflect+system" in told and "†" not in told
+    assert "Against the plain model: 0.0 points, no interval, no clear change. The two score the same" in told
 
 
 def test_a_stopped_run_ranks_nothing_resumes_and_an_edit_makes_another(
