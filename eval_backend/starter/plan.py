@@ -51,6 +51,7 @@ PLAN: dict[str, Sequence[tuple[str, ...]]] = {
         ("mpt-open", "full"),
         ("event-open", "probe", MINI),
         ("event-open", "probe", MINI, "reminder"),
+        ("event-open", "probe", MINI, "reflect"),
         ("mpt-open", "full", LITE, "rag"),
     ],
     "cross-encoder/ms-marco-MiniLM-L6-v2": [("rpr-open", "reward")],
