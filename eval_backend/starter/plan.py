@@ -53,6 +53,7 @@ PLAN: dict[str, Sequence[tuple[str, ...]]] = {
         ("event-open", "probe", MINI, "reminder"),
         ("event-open", "probe", MINI, "reflect"),
         ("mpt-open", "full", LITE, "rag"),
+        ("mpt-open", "full", LITE, "prefine"),
     ],
     "cross-encoder/ms-marco-MiniLM-L6-v2": [("rpr-open", "reward")],
     "ms-marco-MiniLM-L6-v2-carm": [("rpr-open", "reward")],
