@@ -19,7 +19,7 @@ _COLUMNS = [
 ]
 _NOTE = (
     "A verdict allows for the number of methods tried on this split, and what moved for the number of conditions "
-    "(Holm). Tokens are those read and written, as a mean for each item."
+    "(Holm). Tokens are those read and written, as a mean for each item. A memory that items share counts once."
 )
 
 
