@@ -57,5 +57,9 @@ PLAN: dict[str, Sequence[tuple[str, ...]]] = {
     ],
     "cross-encoder/ms-marco-MiniLM-L6-v2": [("rpr-open", "reward")],
     "ms-marco-MiniLM-L6-v2-carm": [("rpr-open", "reward")],
-    "HuggingFaceTB/SmolLM3-3B": [("event-open", "think", MINI), ("event-open", "generate", MINI)],
+    "HuggingFaceTB/SmolLM3-3B": [
+        ("event-open", "think", MINI),
+        ("event-open", "generate", MINI),
+        ("rpr-open", "probe"),
+    ],
 }
